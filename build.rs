@@ -1,0 +1,59 @@
+//! Compiles hip/ for each enabled backend. build/ holds the steps.
+
+// The library uses more of these files than this script does.
+#[allow(dead_code)]
+#[path = "src/dtype.rs"]
+mod dtype;
+#[allow(dead_code)]
+#[path = "src/family.rs"]
+mod family;
+#[allow(dead_code)]
+#[path = "src/variants.rs"]
+mod variants;
+
+#[cfg(feature = "bindgen")]
+#[path = "build/abi.rs"]
+mod abi;
+#[path = "build/gpu.rs"]
+mod gpu;
+#[cfg(feature = "host")]
+#[path = "build/host.rs"]
+mod host;
+#[path = "build/source.rs"]
+mod source;
+#[path = "build/targets.rs"]
+mod targets;
+
+use std::path::PathBuf;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+
+fn main() {
+    if let Err(error) = build() {
+        for line in error.to_string().lines() {
+            println!("cargo::error={line}");
+        }
+    }
+}
+
+fn build() -> Result<()> {
+    println!("cargo::rerun-if-changed=hip");
+    let out = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
+    #[cfg(feature = "bindgen")]
+    abi::generate(&out)?;
+    gpu::compile(&out)?;
+    #[cfg(feature = "host")]
+    host::compile(&out)?;
+    Ok(())
+}
+
+/// An environment variable that the build depends on. Empty counts as unset.
+fn setting(name: &str) -> Option<String> {
+    println!("cargo::rerun-if-env-changed={name}");
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// docs.rs links and runs nothing, and has no GPU compiler.
+fn documenting() -> bool {
+    setting("DOCS_RS").is_some()
+}

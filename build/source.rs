@@ -1,0 +1,95 @@
+//! Writes the source files that instantiate the variant table.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use crate::family::Family;
+use crate::variants::{Body, FLAT_LANES, Group, Kernel, MaskBody, kernels, transpose_tile};
+
+/// Writes one file for each unit of `family`, and returns the units with their files.
+pub fn write_units(
+    directory: &Path,
+    family: Family,
+    extension: &str,
+) -> crate::Result<Vec<(&'static str, PathBuf)>> {
+    let mut units = BTreeMap::<_, (BTreeSet<String>, String)>::new();
+    for kernel in kernels().iter().filter(|kernel| kernel.is_built_for(family)) {
+        let (headers, definitions) = units.entry(kernel.unit()).or_default();
+        headers.extend(headers_of(kernel).iter().map(|name| format!("#include \"{name}.hpp\"\n")));
+        definitions.push_str(&define(kernel));
+    }
+    std::fs::create_dir_all(directory)?;
+    let mut files = Vec::new();
+    for (unit, (headers, definitions)) in units {
+        let path = directory.join(unit).with_extension(extension);
+        let headers: String = headers.into_iter().collect();
+        std::fs::write(&path, format!("{headers}using namespace trihip;\n{definitions}"))?;
+        files.push((unit, path));
+    }
+    Ok(files)
+}
+
+fn headers_of(kernel: &Kernel) -> Vec<String> {
+    let own = match kernel.body {
+        Body::Mask(MaskBody::Rows { .. }) => "mask/rows",
+        Body::Mask(MaskBody::Flat { .. }) => "mask/flat",
+        Body::Mask(MaskBody::Strided { .. }) => "mask/strided",
+        Body::Mask(MaskBody::Transpose) => "mask/transpose",
+        Body::Direct => "matmul/direct",
+        Body::Staged { atom, .. } => {
+            return vec!["matmul/staged".into(), format!("arch/{}", atom.header)];
+        }
+        Body::Probe { .. } => "probe",
+    };
+    vec![own.into()]
+}
+
+fn define(kernel: &Kernel) -> String {
+    let Kernel { threads, shared_bytes, .. } = kernel;
+    let name = kernel.symbol();
+    let size = kernel.group.element_size();
+    let input = match kernel.group {
+        Group::Matmul(dtype) => dtype.name().to_uppercase(),
+        _ => String::new(),
+    };
+    let independent = |params: &str, body: String| {
+        format!("TRIHIP_KERNEL({name}, {params}, {threads}, {body})\n")
+    };
+    let cooperative = |params: &str, blocks: u32, waves: u32, body: String| {
+        format!(
+            "TRIHIP_BLOCK_KERNEL({name}, {params}, {threads}, {shared_bytes}, {blocks}, {waves}, \
+             {body})\n"
+        )
+    };
+    match kernel.body {
+        Body::Mask(MaskBody::Rows { chunks, in_place }) => {
+            independent("MaskParams", format!("mask_rows<{size}, {chunks}, {in_place}>"))
+        }
+        Body::Mask(MaskBody::Flat { chunks }) => {
+            independent("FlatMaskParams", format!("mask_flat<{size}, {chunks}, {FLAT_LANES}>"))
+        }
+        Body::Mask(MaskBody::Strided { elements }) => {
+            independent("MaskParams", format!("mask_strided<{size}, {elements}>"))
+        }
+        Body::Mask(MaskBody::Transpose) => {
+            let tile = transpose_tile(size);
+            let body = format!("mask_transpose<{size}, {tile}, {threads}, {shared_bytes}>");
+            cooperative("MaskParams", 4, 1, body)
+        }
+        Body::Direct => independent("MatmulParams", format!("matmul_direct<{input}>")),
+        Body::Staged { atom, tile, k_major: [a, b] } => {
+            let [down, across] = tile.waves;
+            let body = format!(
+                "Staged<{}<{input}>, {}, {}, {}, {down}, {across}, {a}, {b}>\
+                 ::run<{threads}, {shared_bytes}>",
+                atom.name, tile.rows, tile.columns, tile.step_bytes
+            );
+            // A compute unit has four SIMDs.
+            let waves = (down * across * tile.resident).div_ceil(4);
+            cooperative("MatmulParams", tile.resident, waves, body)
+        }
+        Body::Probe { live_values } => {
+            format!("TRIHIP_UNBOUNDED_KERNEL({name}, ProbeParams, probe<{live_values}>)\n")
+        }
+    }
+}

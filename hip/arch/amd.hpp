@@ -1,0 +1,130 @@
+// Threads, barriers and memory on AMD GPUs.
+#pragma once
+
+#include "../bits.hpp"
+
+#define TRIHIP_DEVICE __attribute__((device, always_inline)) inline
+#define TRIHIP_CONSTEXPR __attribute__((host, device, always_inline)) constexpr
+#define TRIHIP_LAMBDA __attribute__((always_inline))
+#define TRIHIP_UNROLL _Pragma("unroll")
+#define TRIHIP_NO_UNROLL _Pragma("nounroll")
+
+#define TRIHIP_ENTRY(threads) \
+  extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, threads)))
+
+// A kernel whose threads are independent: any block of up to `threads` will do.
+#define TRIHIP_KERNEL(name, Params, threads, ...) \
+  TRIHIP_ENTRY(threads) void name(const Params params) { __VA_ARGS__(params); }
+
+// The same, leaving the compiler all the registers that a block of 256 can have.
+#define TRIHIP_UNBOUNDED_KERNEL(name, Params, ...) TRIHIP_KERNEL(name, Params, 256, __VA_ARGS__)
+
+// A kernel of exactly `threads` that share memory. `waves` is how many must fit on one SIMD.
+#define TRIHIP_BLOCK_KERNEL(name, Params, threads, shared_bytes, blocks, waves, ...) \
+  TRIHIP_ENTRY(threads)                                                              \
+  __attribute__((amdgpu_waves_per_eu(waves))) void name(const Params params) {       \
+    __attribute__((shared, aligned(128))) char shared[shared_bytes];                 \
+    __VA_ARGS__(params, shared);                                                     \
+  }
+
+namespace trihip {
+
+constexpr bool kUnalignedChunks = true;
+
+TRIHIP_DEVICE uint32_t thread_index() { return __builtin_amdgcn_workitem_id_x(); }
+TRIHIP_DEVICE uint32_t block_index() { return __builtin_amdgcn_workgroup_id_x(); }
+
+// Orders shared memory only, so that global loads stay in flight across it.
+TRIHIP_DEVICE void barrier() {
+#if TRIHIP_HAS_SHARED_FENCE
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+#else
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+#endif
+}
+
+// Hides a value from the optimizer, which then cannot hoist what is computed from it.
+TRIHIP_DEVICE uint32_t opaque(uint32_t value) {
+  asm volatile("" : "+v"(value));
+  return value;
+}
+
+template <class T, int N>
+using Vector = T __attribute__((ext_vector_type(N)));
+
+template <class To, class From>
+TRIHIP_DEVICE To bit_cast(const From& from) {
+  return __builtin_bit_cast(To, from);
+}
+
+template <class T>
+using Register = Either<sizeof(T) == kChunkBytes, Vector<uint32_t, 4>, Bits<sizeof(T)>>;
+
+template <class T, int Alignment = sizeof(T)>
+TRIHIP_DEVICE T load_global(const char* address) {
+  typedef Register<T> Stored __attribute__((aligned(Alignment)));
+  const Register<T> value = *(const __attribute__((address_space(1))) Stored*)address;
+  return bit_cast<T>(value);
+}
+
+template <class T, int Alignment = sizeof(T)>
+TRIHIP_DEVICE void store_global(char* address, const T& value) {
+  typedef Register<T> Stored __attribute__((aligned(Alignment)));
+  *(__attribute__((address_space(1))) Stored*)address = bit_cast<Register<T>>(value);
+}
+
+template <class T>
+TRIHIP_DEVICE T load_shared(const char* address) {
+  return bit_cast<T>(*reinterpret_cast<const Register<T>*>(address));
+}
+
+template <class T>
+TRIHIP_DEVICE void store_shared(char* address, const T& value) {
+  *reinterpret_cast<Register<T>*>(address) = bit_cast<Register<T>>(value);
+}
+
+// Sixteen bytes that are always safe to load.
+TRIHIP_DEVICE const char* spare_chunk() {
+  static __attribute__((device)) Chunk spare;
+  return reinterpret_cast<const char*>(&spare);
+}
+
+TRIHIP_DEVICE void count_atomically(uint32_t* counter) {
+  __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
+}
+
+TRIHIP_DEVICE uint64_t multiply_high(uint64_t a, uint64_t b) {
+  return uint64_t((unsigned __int128)a * b >> 64);
+}
+
+// Byte i of the result is byte `nibble i of selector` of high:low.
+TRIHIP_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
+  const uint32_t spread = (selector & 0xf) | (selector & 0xf0) << 4 | (selector & 0xf00) << 8 |
+                          (selector & 0xf000) << 12;
+  return __builtin_amdgcn_perm(high, low, spread);
+}
+
+TRIHIP_DEVICE float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+TRIHIP_DEVICE double multiply_add(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+// Adds the products of four signed bytes.
+TRIHIP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
+#if TRIHIP_HAS_SDOT4
+  return __builtin_amdgcn_sdot4(a, b, sum, false);
+#else
+  return __builtin_amdgcn_sudot4(true, a, true, b, sum, false);
+#endif
+}
+
+TRIHIP_DEVICE float widen(F16 value) { return bit_cast<_Float16>(value); }
+TRIHIP_DEVICE F16 round_to_f16(float value) { return bit_cast<F16>(_Float16(value)); }
+
+#if TRIHIP_HAS_BF16_CONVERT
+TRIHIP_DEVICE BF16 round_to_bf16(float value) { return bit_cast<BF16>(__bf16(value)); }
+#endif
+
+}  // namespace trihip

@@ -1,0 +1,115 @@
+// Threads, barriers and memory on NVIDIA GPUs. arch/amd.hpp describes each function.
+#pragma once
+
+#include "../bits.hpp"
+
+#define TRIHIP_DEVICE __device__ __forceinline__
+#define TRIHIP_CONSTEXPR __host__ __device__ __forceinline__ constexpr
+#define TRIHIP_LAMBDA
+#define TRIHIP_UNROLL _Pragma("unroll")
+#define TRIHIP_NO_UNROLL _Pragma("unroll 1")
+
+#define TRIHIP_KERNEL(name, Params, threads, ...)                                                \
+  extern "C" __global__ __launch_bounds__(threads) void name(const __grid_constant__ Params p) { \
+    __VA_ARGS__(p);                                                                              \
+  }
+
+#define TRIHIP_UNBOUNDED_KERNEL(name, Params, ...) \
+  extern "C" __global__ void name(const __grid_constant__ Params p) { __VA_ARGS__(p); }
+
+// Static shared memory stops at 48 KiB, so the launch supplies it.
+#define TRIHIP_BLOCK_KERNEL(name, Params, threads, shared_bytes, blocks, waves, ...)            \
+  extern "C" __global__ __launch_bounds__(threads,                                              \
+                                          blocks) void name(const __grid_constant__ Params p) { \
+    extern __shared__ __align__(128) char shared[];                                             \
+    __VA_ARGS__(p, shared);                                                                     \
+  }
+
+namespace trihip {
+
+constexpr bool kUnalignedChunks = false;
+
+TRIHIP_DEVICE uint32_t thread_index() { return threadIdx.x; }
+TRIHIP_DEVICE uint32_t block_index() { return blockIdx.x; }
+TRIHIP_DEVICE void barrier() { __syncthreads(); }
+
+TRIHIP_DEVICE uint32_t opaque(uint32_t value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+template <class To, class From>
+TRIHIP_DEVICE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  union {
+    From from;
+    To to;
+  } both = {from};
+  return both.to;
+}
+
+template <class T>
+using Register = Either<sizeof(T) == kChunkBytes, uint4, Bits<sizeof(T)>>;
+
+template <class T, int Alignment = sizeof(T)>
+TRIHIP_DEVICE T load_global(const char* address) {
+  static_assert(Alignment == sizeof(T));
+  __builtin_assume(__isGlobal(address));
+  const Register<T> value = *reinterpret_cast<const Register<T>*>(address);
+  return bit_cast<T>(value);
+}
+
+template <class T, int Alignment = sizeof(T)>
+TRIHIP_DEVICE void store_global(char* address, const T& value) {
+  static_assert(Alignment == sizeof(T));
+  __builtin_assume(__isGlobal(address));
+  *reinterpret_cast<Register<T>*>(address) = bit_cast<Register<T>>(value);
+}
+
+template <class T>
+TRIHIP_DEVICE T load_shared(const char* address) {
+  const Register<T> value = *reinterpret_cast<const Register<T>*>(address);
+  return bit_cast<T>(value);
+}
+
+template <class T>
+TRIHIP_DEVICE void store_shared(char* address, const T& value) {
+  *reinterpret_cast<Register<T>*>(address) = bit_cast<Register<T>>(value);
+}
+
+__device__ Chunk spare;
+TRIHIP_DEVICE const char* spare_chunk() { return reinterpret_cast<const char*>(&spare); }
+
+TRIHIP_DEVICE void count_atomically(uint32_t* counter) { atomicAdd(counter, 1); }
+TRIHIP_DEVICE uint64_t multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
+
+TRIHIP_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
+  return __byte_perm(low, high, selector);
+}
+
+TRIHIP_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
+TRIHIP_DEVICE double multiply_add(double a, double b, double c) { return __fma_rn(a, b, c); }
+
+TRIHIP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
+  return __dp4a(int(a), int(b), int(sum));
+}
+
+TRIHIP_DEVICE float widen(F16 value) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+  return wide;
+}
+
+TRIHIP_DEVICE F16 round_to_f16(float value) {
+  F16 narrow;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
+  return narrow;
+}
+
+TRIHIP_DEVICE BF16 round_to_bf16(float value) {
+  BF16 narrow;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
+  return narrow;
+}
+
+}  // namespace trihip

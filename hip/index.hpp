@@ -1,0 +1,74 @@
+// Index arithmetic: division by a constant, bands, and the folded loops.
+#pragma once
+
+#include "platform.hpp"
+
+namespace trihip {
+
+template <class T>
+TRIHIP_CONSTEXPR T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+TRIHIP_CONSTEXPR T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+// Narrows a 64-bit position to a window that 32 bits can hold.
+TRIHIP_DEVICE int clamp(int64_t value, int low, int high) {
+  return int(lesser<int64_t>(greater<int64_t>(value, low), high));
+}
+
+struct Division {
+  uint64_t quotient;
+  uint64_t remainder;
+};
+
+TRIHIP_DEVICE Division divide(uint64_t n, const Divisor& by) {
+  const uint64_t quotient = (multiply_high(n, by.multiplier) + n) >> by.shift;
+  return {quotient, n - quotient * by.value};
+}
+
+TRIHIP_DEVICE uint32_t divide_small(uint32_t n, const Divisor& by) {
+  return (uint32_t(uint64_t(n) * by.multiplier32 >> 32) + n) >> by.shift;
+}
+
+// The half-open range [begin, end).
+struct Span {
+  int begin;
+  int end;
+
+  TRIHIP_DEVICE bool empty() const { return begin >= end; }
+  TRIHIP_DEVICE bool holds(int first, int count = 1) const {
+    return first >= begin && first + count <= end;
+  }
+  TRIHIP_DEVICE Span operator&(Span other) const {
+    return {greater(begin, other.begin), lesser(end, other.end)};
+  }
+};
+
+// Which x in `window` have diagonal + x in the band.
+TRIHIP_DEVICE Span live_span(const Band& band, int64_t diagonal, Span window) {
+  const int begin = clamp(band.lo - diagonal, window.begin, window.end);
+  return {begin, clamp(band.hi + 1 - diagonal, begin, window.end)};
+}
+
+TRIHIP_DEVICE bool is_live(const Band& band, int64_t diagonal) {
+  return band.lo <= diagonal && diagonal <= band.hi;
+}
+
+template <class Body>
+TRIHIP_DEVICE void for_thread_items(const Fold& fold, Body body) {
+  const uint32_t worker = block_index() * fold.block_threads + thread_index();
+  TRIHIP_NO_UNROLL
+  for (uint64_t item = worker; item < fold.items; item += fold.workers) body(item);
+}
+
+template <class Body>
+TRIHIP_DEVICE void for_block_items(const Fold& fold, Body body) {
+  TRIHIP_NO_UNROLL
+  for (uint64_t item = block_index(); item < fold.items; item += fold.workers) body(item);
+}
+
+}  // namespace trihip

@@ -1,0 +1,35 @@
+// Masks by single elements: takes any strides.
+#pragma once
+
+#include "line.hpp"
+
+namespace trihip {
+
+template <int Size, int Elements>
+TRIHIP_DEVICE void mask_strided(const MaskParams& p) {
+  const MaskAxis& along = p.axes[0];
+  for_thread_items(p.fold, [&](uint64_t item) TRIHIP_LAMBDA {
+    LinePiece piece = find_piece<Size, Elements>(p, item);
+    piece.start.advance(along, piece.lane);
+    const int64_t input_step = along.input_stride * piece.lanes;
+    const int64_t output_step = along.output_stride * piece.lanes;
+
+    Bits<Size> values[Elements];
+    TRIHIP_UNROLL
+    for (int i = 0; i < Elements; ++i) {
+      values[i] = element<Size>(chunk_of(p.fill), 0);
+      if (!p.in_place && piece.live.holds(piece.lane + i * piece.lanes)) {
+        values[i] = load_global<Bits<Size>>(piece.start.input + i * input_step);
+      }
+    }
+    TRIHIP_UNROLL
+    for (int i = 0; i < Elements; ++i) {
+      const int x = piece.lane + i * piece.lanes;
+      if (piece.inside.holds(x) && !(p.in_place && piece.live.holds(x))) {
+        store_global(piece.start.output + i * output_step, values[i]);
+      }
+    }
+  });
+}
+
+}  // namespace trihip

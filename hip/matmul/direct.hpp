@@ -1,0 +1,53 @@
+// One thread for each element of C. For matrices far smaller than a tile, and for any block size.
+#pragma once
+
+#include "problem.hpp"
+
+namespace trihip {
+
+template <class Input>
+TRIHIP_DEVICE SumOf<Input> dot(const MatmulParams& p, const Matrices& at, int64_t row,
+                               int64_t column) {
+  using Sum = SumOf<Input>;
+  const Span depth = any_row_live(p.a.reach, row, 1, p.k) & any_row_live(p.b.reach, column, 1, p.k);
+  const Span a_stored = any_row_live(p.a.stored, row, 1, p.k);
+  const Span b_stored = any_row_live(p.b.stored, column, 1, p.k);
+  const char* a = at.a + row * p.a.row_stride + depth.begin * p.a.k_stride;
+  const char* b = at.b + column * p.b.row_stride + depth.begin * p.b.k_stride;
+  Sum sum = 0;
+  for (int k = depth.begin; k < depth.end; ++k, a += p.a.k_stride, b += p.b.k_stride) {
+    const Sum left = widen(load_global<Input>(a)), right = widen(load_global<Input>(b));
+    sum = multiply_add(a_stored.holds(k) ? left : Sum(1), b_stored.holds(k) ? right : Sum(1), sum);
+  }
+  return sum;
+}
+
+template <class Input>
+TRIHIP_DEVICE void matmul_direct(const MatmulParams& p) {
+  const Product& c = p.c;
+  for_thread_items(p.fold, [&](uint64_t item) TRIHIP_LAMBDA {
+    const Division by_column = divide(item, p.n);
+    const Division by_row = divide(by_column.quotient, p.m);
+    const int64_t row = by_row.remainder, column = by_column.remainder;
+    const Matrices at = find_matrices(p, by_row.quotient);
+    const bool live = is_live(c.band, column - row);
+    const SumOf<Input> sum = live ? dot<Input>(p, at, row, column) : 0;
+
+    with_output_type<Input>(c, [&](auto value) TRIHIP_LAMBDA {
+      using Output = decltype(value);
+      char* own = at.c + row * c.row_stride + column * c.column_stride;
+      if (live) {
+        if (c.reads_old) value = load_global<Output>(own);
+        value = scale(c, sum, value);
+        store_global(own, value);
+        if (c.rest == TRIHIP_REST_MIRROR) {
+          store_global(at.c + column * c.row_stride + row * c.column_stride, value);
+        }
+      } else if (c.rest == TRIHIP_REST_FILL) {
+        store_global(own, element<sizeof(Output)>(chunk_of(c.fill), 0));
+      }
+    });
+  });
+}
+
+}  // namespace trihip

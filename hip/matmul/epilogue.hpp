@@ -1,0 +1,159 @@
+// Writes a tile of C. Sums arrive a slab of rows at a time in shared memory, so that one piece of
+// code serves every lane layout and stores 16 bytes a thread along rows, or down columns to mirror.
+#pragma once
+
+#include "panel.hpp"
+#include "schedule.hpp"
+
+namespace trihip {
+
+template <class Sum, int Columns>
+TRIHIP_CONSTEXPR int slab_offset(Spot spot) {
+  constexpr int kSize = sizeof(Sum);
+  return spot.row * Columns * kSize + ((spot.at * kSize) ^ spread(spot.row) * kChunkBytes);
+}
+
+template <class Output, int SlabRows, int Columns, int Threads>
+class Epilogue {
+  using Sum = SumOf<Output>;
+  static constexpr int kSize = sizeof(Output), kSumSize = sizeof(Sum);
+  static constexpr int kWidth = kPerChunk<kSize>;
+  static constexpr uint32_t kWhole = kWholeChunk<kSize>;
+  static constexpr int kAcross = Columns / kWidth, kRowStep = Threads / kAcross;
+  static constexpr int kChunks = SlabRows / kRowStep;
+  static_assert(kRowStep >= 1 && kChunks >= 1);
+
+ public:
+  TRIHIP_DEVICE Epilogue(const Product& c, const Tile& tile, char* slab)
+      : c_(c), tile_(tile), slab_(slab), thread_(opaque(thread_index())) {}
+
+  // For a tile with no live element.
+  TRIHIP_DEVICE void fill() const {
+    const int column = thread_ % kAcross * kWidth;
+    const uint32_t inside = elements_in<kSize>({0, tile_.columns}, column);
+    TRIHIP_NO_UNROLL
+    for (int row = thread_ / kAcross; row < tile_.rows; row += kRowStep) {
+      write(address(tile_.row + row, tile_.column + column), inside, chunk_of(c_.fill));
+    }
+  }
+
+  TRIHIP_DEVICE void store_slab(int first_row) const {
+    if (c_.vectors && tile_.columns == Columns && first_row + SlabRows <= tile_.rows &&
+        tile_.all_live()) {
+      store_interior(first_row);
+    } else {
+      store_edge(first_row);
+    }
+    if (c_.rest == TRIHIP_REST_MIRROR) {
+      barrier();
+      store_mirrored(first_row);
+    }
+  }
+
+ private:
+  TRIHIP_DEVICE char* address(int64_t row, int64_t column) const {
+    return tile_.at.c + row * c_.row_stride + column * c_.column_stride;
+  }
+
+  static TRIHIP_DEVICE Chunk read_whole(const char* first) {
+    return load_global<Chunk, kChunkAlignment<kSize>>(first);
+  }
+
+  static TRIHIP_DEVICE void write_whole(char* first, const Chunk& chunk) {
+    store_global<Chunk, kChunkAlignment<kSize>>(first, chunk);
+  }
+
+  TRIHIP_DEVICE void write(char* first, uint32_t set, const Chunk& chunk) const {
+    if (c_.vectors && set == kWhole) {
+      write_whole(first, chunk);
+    } else if (set != 0) {
+      scatter_chunk<kSize>(first, c_.column_stride, set, chunk);
+    }
+  }
+
+  // Scales one chunk's sums. The mirror must see the final values, so they replace the first sums.
+  TRIHIP_DEVICE Chunk finish(int row, int column, const Chunk& old) const {
+    constexpr int kSums = kPerChunk<kSumSize>;
+    Chunk result = {};
+    TRIHIP_UNROLL
+    for (int first = 0; first < kWidth; first += kSums) {
+      const Chunk sums =
+          load_shared<Chunk>(slab_ + slab_offset<Sum, Columns>({row, column + first}));
+      TRIHIP_UNROLL
+      for (int i = 0; i < kSums; ++i) {
+        const Output value = scale(c_, bit_cast<Sum>(element<kSumSize>(sums, i)),
+                                   bit_cast<Output>(element<kSize>(old, first + i)));
+        put_element<kSize>(result, first + i, bit_cast<Bits<kSize>>(value));
+      }
+    }
+    if (c_.rest == TRIHIP_REST_MIRROR) {
+      store_shared(slab_ + slab_offset<Sum, Columns>({row, column}), result);
+    }
+    return result;
+  }
+
+  TRIHIP_DEVICE void store_interior(int first_row) const {
+    constexpr int kInFlight = lesser(int(kChunks), 4);
+    const int column = thread_ % kAcross * kWidth;
+    const int64_t step = kRowStep * c_.row_stride;
+    int row = thread_ / kAcross;
+    char* first = address(tile_.row + first_row + row, tile_.column + column);
+    TRIHIP_NO_UNROLL
+    for (int done = 0; done < kChunks; done += kInFlight) {
+      Chunk old[kInFlight] = {};
+      if (c_.reads_old) {
+        TRIHIP_UNROLL
+        for (int i = 0; i < kInFlight; ++i) old[i] = read_whole(first + i * step);
+      }
+      TRIHIP_UNROLL
+      for (int i = 0; i < kInFlight; ++i, row += kRowStep, first += step) {
+        write_whole(first, finish(row, column, old[i]));
+      }
+    }
+  }
+
+  TRIHIP_DEVICE void store_edge(int first_row) const {
+    const int column = thread_ % kAcross * kWidth;
+    const uint32_t inside = elements_in<kSize>({0, tile_.columns}, column);
+    const int rows = lesser(tile_.rows - first_row, SlabRows);
+    TRIHIP_NO_UNROLL
+    for (int row = thread_ / kAcross; row < rows; row += kRowStep) {
+      const uint32_t live = inside & elements_in<kSize>(tile_.diagonals, column - first_row - row);
+      char* first = address(tile_.row + first_row + row, tile_.column + column);
+      Chunk old = {};
+      if (c_.reads_old) {
+        old = c_.vectors && live == kWhole ? read_whole(first)
+                                           : gather_chunk<kSize>(first, c_.column_stride, live);
+      }
+      write(first, c_.rest == TRIHIP_REST_FILL ? inside : live,
+            blend<kSize>(live, finish(row, column, old), chunk_of(c_.fill)));
+    }
+  }
+
+  TRIHIP_DEVICE void store_mirrored(int first_row) const {
+    constexpr uint32_t kLanes = lesser(SlabRows / kWidth, 4);
+    const Span diagonals = tile_.diagonals;
+    TRIHIP_NO_UNROLL
+    for (uint32_t chunk = thread_; chunk < SlabRows * kAcross; chunk += Threads) {
+      const int column = chunk / kLanes % Columns;
+      const int row = (chunk / (kLanes * Columns) * kLanes + chunk % kLanes) * kWidth;
+      const Span live_rows = {column + 1 - diagonals.end, column + 1 - diagonals.begin};
+      const uint32_t live = elements_in<kSize>(live_rows & Span{0, tile_.rows}, first_row + row);
+      if (column >= tile_.columns || live == 0) continue;
+      Chunk values = {};
+      TRIHIP_UNROLL
+      for (int i = 0; i < kWidth; ++i) {
+        const char* finished = slab_ + slab_offset<Sum, Columns>({row + i, column & -kWidth});
+        put_element<kSize>(values, i, load_shared<Bits<kSize>>(finished + column % kWidth * kSize));
+      }
+      write(address(tile_.column + column, tile_.row + first_row + row), live, values);
+    }
+  }
+
+  const Product& c_;
+  const Tile& tile_;
+  char* slab_;
+  uint32_t thread_;
+};
+
+}  // namespace trihip

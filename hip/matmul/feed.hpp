@@ -1,0 +1,173 @@
+// Moves one factor from global memory to its panel, a step of k at a time.
+#pragma once
+
+#include "panel.hpp"
+#include "problem.hpp"
+
+namespace trihip {
+
+// Element `column` of Count consecutive chunks, side by side.
+template <int Size, int Count>
+TRIHIP_DEVICE Bits<Size * Count> transpose(const Chunk* chunks, int column) {
+  Chunk packed = {};
+  if constexpr (Size >= 4 || Count == 1) {
+    TRIHIP_UNROLL
+    for (int i = 0; i < Count; ++i) put_element<Size>(packed, i, element<Size>(chunks[i], column));
+  } else {
+    const int word = column * Size / 4, byte = column * Size % 4;
+    const auto pair = [&](int i, uint32_t selector) TRIHIP_LAMBDA {
+      return pick_bytes(chunks[i].word[word], chunks[i + 1].word[word], selector);
+    };
+    if constexpr (Size == 2 || Count == 2) {
+      TRIHIP_UNROLL
+      for (int w = 0; w < Count / 2; ++w) {
+        packed.word[w] = pair(2 * w, Size == 2 ? 0x5410 + 0x1111 * byte : 0x40 + 0x11 * byte);
+      }
+    } else {
+      // Two columns share the first round of picks.
+      const uint32_t interleave = byte < 2 ? 0x5140 : 0x7362;
+      TRIHIP_UNROLL
+      for (int w = 0; w < Count / 4; ++w) {
+        packed.word[w] = pick_bytes(pair(4 * w, interleave), pair(4 * w + 2, interleave),
+                                    byte % 2 == 0 ? 0x5410 : 0x7632);
+      }
+    }
+  }
+  return element<Size * Count>(packed, 0);
+}
+
+// The rows of one factor that a tile needs.
+struct Strip {
+  const Factor& factor;
+  const char* data;  // the first row, at k = 0
+  int64_t row;
+  int rows;
+};
+
+// The fast path, which has no branch: load() and store() run at every step. Rows past the edge
+// repeat the last one, and only feed sums that are never stored. At a step that cannot be loaded
+// this way, they move bytes that are safe to read, and gather() overwrites them.
+template <class Panel>
+class Feed {
+  static constexpr int kSize = Panel::kSize;
+
+ public:
+  TRIHIP_DEVICE Feed(const Strip& strip, uint32_t thread) {
+    const Factor& factor = strip.factor;
+    const bool ragged = !Panel::kKMajor && strip.rows % Panel::kWidth != 0;
+    last_k_ = ragged ? factor.last_ragged_vector_k : factor.last_vector_k;
+    const bool usable = last_k_ >= 0;
+    const int last_row = Panel::kKMajor ? strip.rows - 1 : (strip.rows - 1) & -Panel::kWidth;
+    const int row_stride = usable ? int(factor.row_stride) : 0;
+    k_stride_ = usable ? int(factor.k_stride) : 0;
+
+    // Offsets count up from the lowest address, because AMD's are unsigned.
+    const int lowest =
+        lesser(last_row * row_stride, 0) + lesser((Panel::kDepth - 1) * k_stride_, 0);
+    base_ = usable ? strip.data + lowest : spare_chunk();
+    TRIHIP_UNROLL
+    for (int i = 0; i < Panel::kChunks; ++i) {
+      const Spot spot = Panel::source(thread, i);
+      offsets_[i] = lesser(spot.row, last_row) * row_stride + spot.at / kSize * k_stride_ - lowest;
+    }
+    first_store_ = Panel::offset(Panel::source(thread, 0));
+  }
+
+  // Steps that start after this must be gathered.
+  TRIHIP_DEVICE int last_k() const { return last_k_; }
+
+  TRIHIP_DEVICE void load(int k) {
+    const char* step = base_ + int64_t(lesser(k, last_k_)) * k_stride_;
+    TRIHIP_UNROLL
+    for (int i = 0; i < Panel::kChunks; ++i) {
+      held_[i] = load_global<Chunk, kChunkAlignment<kSize>>(step + offsets_[i]);
+    }
+  }
+
+  TRIHIP_DEVICE void store(char* shared, int panel) const {
+    TRIHIP_UNROLL
+    for (int i = 0; i < Panel::kStores; ++i) {
+      char* address = shared + Panel::store_offset(first_store_ + panel, i);
+      if constexpr (Panel::kKMajor) {
+        store_shared(address, held_[i]);
+      } else {
+        const Chunk* run = held_ + i / Panel::kWidth * Panel::kRun;
+        store_shared(address, transpose<kSize, Panel::kRun>(run, i % Panel::kWidth));
+      }
+    }
+  }
+
+ private:
+  const char* base_;
+  int k_stride_;
+  int last_k_;
+  int first_store_;
+  uint32_t offsets_[Panel::kChunks];
+  Chunk held_[Panel::kChunks];
+};
+
+// Fills a panel element by element: any strides, any alignment. Zeros pad it past `k_end`.
+template <class Panel>
+TRIHIP_DEVICE void gather(const Strip& strip, int k, int k_end, char* panel) {
+  using Element = Bits<Panel::kSize>;
+  constexpr uint32_t kAcross = Panel::kKMajor ? Panel::kDepth : Panel::kRows;
+  constexpr int kLines = Panel::kThreads / kAcross;
+  constexpr int kElements = Panel::kChunks * Panel::kWidth;
+  constexpr int kInFlight = lesser(kElements, Panel::kSize == 8 ? 4 : 8);
+  static_assert(kLines >= 1);
+  const uint32_t thread = opaque(thread_index());
+  const auto spot = [&](int i) TRIHIP_LAMBDA {
+    const int across = thread % kAcross, line = thread / kAcross + i * kLines;
+    return Panel::kKMajor ? Spot{line, across} : Spot{across, line};
+  };
+  const Factor& factor = strip.factor;
+  const int64_t step = kLines * (Panel::kKMajor ? factor.row_stride : factor.k_stride);
+  const char* source =
+      strip.data + spot(0).row * factor.row_stride + (int64_t(k) + spot(0).at) * factor.k_stride;
+
+  TRIHIP_NO_UNROLL
+  for (int first = 0; first < kElements; first += kInFlight) {
+    Element values[kInFlight] = {};
+    TRIHIP_UNROLL
+    for (int i = 0; i < kInFlight; ++i, source += step) {
+      const Spot from = spot(first + i);
+      if (from.row < strip.rows && from.at < k_end - k) values[i] = load_global<Element>(source);
+    }
+    TRIHIP_UNROLL
+    for (int i = 0; i < kInFlight; ++i) {
+      const Spot to = spot(first + i);
+      store_shared(panel + Panel::offset({to.row, to.at * Panel::kSize}), values[i]);
+    }
+  }
+}
+
+// Replaces what must not count in a panel that starts at `k`: dead elements, and the first
+// `repeated`, by zero, and a unit diagonal by one. It selects, so that NaN does no harm.
+template <class Panel, class Input>
+TRIHIP_DEVICE void repair(const Strip& strip, int k, int repeated, int k_end, char* panel) {
+  constexpr int kSize = Panel::kSize;
+  const Span diagonals = {-Panel::kRows, Panel::kDepth};
+  const Span stored = live_span(strip.factor.stored, k - strip.row, diagonals);
+  const Span reach = live_span(strip.factor.reach, k - strip.row, diagonals);
+  const Span fresh = {repeated, k_end - k};
+  Chunk ones = {};
+  TRIHIP_UNROLL
+  for (int i = 0; i < Panel::kWidth; ++i) {
+    put_element<kSize>(ones, i, bit_cast<Bits<kSize>>(narrow<Input>(1)));
+  }
+
+  const uint32_t thread = opaque(thread_index());
+  TRIHIP_NO_UNROLL
+  for (int i = 0; i < Panel::kChunks; ++i) {
+    const uint32_t chunk = thread + i * Panel::kThreads;
+    const int row = chunk % Panel::kRows, first = chunk / Panel::kRows * Panel::kWidth;
+    const uint32_t counted = elements_in<kSize>(fresh, first);
+    const uint32_t kept = counted & elements_in<kSize>(stored, first - row);
+    if (kept == kWholeChunk<kSize>) continue;
+    const Chunk rest = blend<kSize>(counted & elements_in<kSize>(reach, first - row), ones, {});
+    char* address = panel + Panel::offset({row, first * kSize});
+    store_shared(address, blend<kSize>(kept, load_shared<Chunk>(address), rest));
+  }
+}
+
+}  // namespace trihip

@@ -1,0 +1,74 @@
+// Address maps of one factor's panel: Rows rows by RowBytes bytes of k, in shared memory.
+#pragma once
+
+#include "../chunk.hpp"
+
+namespace trihip {
+
+// A place in a panel, or in a tile of sums: a row, and a byte or column within it.
+struct Spot {
+  int row;
+  int at;
+};
+
+// 0 2 4 6 1 3 5 7: both two and four neighbours land in different pairs of bank groups.
+TRIHIP_CONSTEXPR int spread(int index) { return (index & 3) << 1 | (index >> 2 & 1); }
+
+// The bits of an offset that choose among eight 16-byte bank groups.
+constexpr int kBankGroupBits = 0x70;
+
+// The offset of the sum of two spots that share no bit. The swizzles are linear over XOR, so a
+// constant `fixed` costs at most one XOR, and the rest goes in the instruction.
+TRIHIP_CONSTEXPR int combine(int varying, int fixed) {
+  return (varying ^ (fixed & kBankGroupBits)) + (fixed & ~kBankGroupBits);
+}
+
+// Shared memory always has k contiguous, as matrix instructions need. A factor stored the other
+// way (KMajor false) is transposed in registers on its way in.
+template <int Size, int Rows, int RowBytes, int Threads, bool KMajor>
+struct Panel {
+  static constexpr int kSize = Size, kRows = Rows, kThreads = Threads;
+  static constexpr bool kKMajor = KMajor;
+  static constexpr int kBytes = Rows * RowBytes;
+  static constexpr int kDepth = RowBytes / Size;
+  static constexpr int kWidth = kPerChunk<Size>;
+  static constexpr int kUnits = RowBytes / kChunkBytes;
+  static constexpr int kChunks = kBytes / kChunkBytes / Threads;  // for each thread
+  static_assert(kChunks * Threads * kChunkBytes == kBytes);
+
+  // A thread transposes kRun chunks of consecutive k at a time, and kLanes threads load a line.
+  static constexpr int kRun = lesser(kChunks, kWidth);
+  static constexpr int kLanes = lesser(Rows / kWidth, 8);
+  static constexpr int kStores = KMajor ? kChunks : kChunks / kRun * kWidth;
+  static constexpr int kStoreBytes = KMajor ? kChunkBytes : kRun * Size;
+
+  // All rows' first 16 bytes, then all rows' second, so a fragment is read from consecutive
+  // addresses. Rows are swapped within eights to keep the stores off each other's banks.
+  static TRIHIP_CONSTEXPR int offset(Spot spot) {
+    const int unit = spot.at / kChunkBytes;
+    const int group = KMajor ? 0 : spot.row / greater(int(kWidth), 8) % lesser(int(kWidth), 8);
+    const int swap = kLanes < 8 && !KMajor ? group ^ (unit & 1) << 2 : group ^ spread(unit);
+    return (unit * Rows + (spot.row ^ swap)) * kChunkBytes + spot.at % kChunkBytes;
+  }
+
+  // Where the first element of a thread's i-th chunk belongs.
+  static TRIHIP_CONSTEXPR Spot source(uint32_t thread, int i) {
+    if (KMajor) {
+      const uint32_t chunk = thread + i * Threads;
+      return {int(chunk / kUnits), int(chunk % kUnits) * kChunkBytes};
+    }
+    constexpr uint32_t kRuns = kDepth / kRun;
+    const uint32_t block = thread + i / kRun * Threads;
+    const uint32_t chunk = block / (kLanes * kRuns) * kLanes + block % kLanes;
+    return {int(chunk) * kWidth, (int(block / kLanes % kRuns) * kRun + i % kRun) * Size};
+  }
+
+  // The i-th store of a thread whose first goes to `first`.
+  static TRIHIP_CONSTEXPR int store_offset(int first, int i) {
+    if (KMajor) return combine(first, offset(source(0, i)));
+    const Spot run = source(0, i / kWidth * kRun);
+    return combine(first, offset({run.row + i % kWidth, run.at}));
+  }
+};
+
+}  // namespace trihip

@@ -1,0 +1,147 @@
+// Which tile of C an item of work is, and which k it needs.
+//
+// Tiles are taken a stripe of lines at a time, across the stripe first, so that the tiles in flight
+// share rows of A and columns of B. Every matrix's first stripe comes before any second stripe:
+// the planner puts the longest tiles there. Dead tiles have no number at all.
+#pragma once
+
+#include "problem.hpp"
+
+namespace trihip {
+
+// How many (i, j) in [0, lines) x [0, places) have j - i <= most.
+TRIHIP_DEVICE int pairs_up_to(int lines, int places, int most) {
+  const int first = lesser(greater(-most, 0), lines);
+  const int full = lesser(greater(places - 1 - most, first), lines);
+  return int(int64_t(full - first) * (first + full + 2 * int64_t(most) + 1) / 2) +
+         (lines - full) * places;
+}
+
+// Visited tiles in `lines` lines from `first_line`, at the places below `places`. Lines or places
+// with the same remainder form a square lattice, whose tiles pairs_up_to counts.
+TRIHIP_DEVICE int count_tiles(const Schedule& s, int first_line, int lines, int places) {
+  const int scale = s.line_step_log2 + s.place_step_log2;
+  int count = 0;
+  TRIHIP_NO_UNROLL
+  for (int phase = 0; phase < 1 << scale; ++phase) {
+    const int line = s.place_step_log2 ? phase : 0, place = phase - line;
+    const int rows = (lines - line + (1 << s.place_step_log2) - 1) >> s.place_step_log2;
+    const int columns = (places - place + (1 << s.line_step_log2) - 1) >> s.line_step_log2;
+    const int shift = ((first_line + line) << s.line_step_log2) - place;
+    count += pairs_up_to(rows, columns, (s.hi + shift) >> scale) -
+             pairs_up_to(rows, columns, (s.lo - 1 + shift) >> scale);
+  }
+  return count;
+}
+
+struct Found {
+  int index;
+  int before;
+};
+
+// The last index below `end` whose count(index), the tiles before it, is at most `rank`.
+template <class Count>
+TRIHIP_DEVICE Found search(int end, int rank, Count count) {
+  Found found = {0, 0};
+  TRIHIP_NO_UNROLL
+  while (end - found.index > 1) {
+    const int middle = (found.index + end) / 2;
+    const int before = count(middle);
+    if (before <= rank) {
+      found = {middle, before};
+    } else {
+      end = middle;
+    }
+  }
+  return found;
+}
+
+// Hardware deals consecutive blocks to the dies in turn, and each die has its own L2 cache.
+// Renumbers the items so that a die gets a run of neighbours.
+TRIHIP_DEVICE uint64_t gather_on_dies(const Schedule& s, uint64_t item, uint64_t items) {
+  if (s.dies_log2 == 0) return item;
+  const uint32_t window = 1u << (s.dies_log2 + s.die_run_log2), last_die = (1u << s.dies_log2) - 1;
+  const uint32_t dealt = uint32_t(item) & (window - 1), die = dealt & last_die;
+  const uint32_t size = uint32_t(lesser<uint64_t>(items - (item - dealt), window));
+  return item - dealt + die * (size >> s.dies_log2) + lesser(die, size & last_die) +
+         (dealt >> s.dies_log2);
+}
+
+struct TileIndex {
+  uint64_t matrix;
+  int row;
+  int column;
+};
+
+TRIHIP_DEVICE TileIndex find_tile(const Schedule& s, uint64_t item, uint64_t items) {
+  item = gather_on_dies(s, item, items);
+  if (s.reversed) item = items - 1 - item;
+  const int rank = int(divide(item, s.matrices).quotient);
+  const int height = 1 << s.stripe_log2;
+
+  Found stripe;
+  if (s.banded) {
+    stripe = search((s.lines + height - 1) >> s.stripe_log2, rank, [&](int index) TRIHIP_LAMBDA {
+      return count_tiles(s, 0, index << s.stripe_log2, s.places);
+    });
+  } else {
+    stripe.index = divide_small(rank, s.stripe_tiles);
+    stripe.before = stripe.index * int(s.stripe_tiles.value);
+  }
+  const int first_line = stripe.index << s.stripe_log2;
+  const int lines = lesser(height, s.lines - first_line);
+
+  const uint64_t in_stripes = item - uint64_t(stripe.before) * s.matrices.value;
+  uint64_t matrix = 0;
+  uint32_t in_stripe = uint32_t(in_stripes);
+  if (s.matrices.value > 1) {
+    const uint32_t tiles =
+        s.banded ? count_tiles(s, first_line, lines, s.places) : lines * s.places;
+    matrix = in_stripes / tiles;
+    in_stripe -= uint32_t(matrix) * tiles;
+  }
+
+  int line, place;
+  if (s.banded) {
+    const Found found = search(s.places, in_stripe, [&](int index) TRIHIP_LAMBDA {
+      return count_tiles(s, first_line, lines, index);
+    });
+    place = found.index;
+    const int top = -((s.hi - (place << s.place_step_log2)) >> s.line_step_log2);
+    line = greater(top, first_line) + in_stripe - found.before;
+  } else {
+    place = in_stripe / uint32_t(lines);
+    line = first_line + in_stripe - place * lines;
+  }
+  return {matrix, s.transposed ? place : line, s.transposed ? line : place};
+}
+
+struct Tile {
+  Matrices at;
+  int64_t row;
+  int64_t column;
+  int rows;  // inside C
+  int columns;
+  Span diagonals;  // the column - row, counted from the tile's corner, that are live
+  Span depth;      // the k that matter
+
+  TRIHIP_DEVICE bool dead() const { return diagonals.empty(); }
+  TRIHIP_DEVICE bool all_live() const { return diagonals.holds(1 - rows, rows + columns - 1); }
+};
+
+template <int Rows, int Columns>
+TRIHIP_DEVICE Tile open_tile(const MatmulParams& p, uint64_t item) {
+  const TileIndex index = find_tile(p.schedule, item, p.fold.items);
+  Tile tile;
+  tile.at = find_matrices(p, index.matrix);
+  tile.row = int64_t(index.row) * Rows;
+  tile.column = int64_t(index.column) * Columns;
+  tile.rows = clamp(p.m.value - tile.row, 0, Rows);
+  tile.columns = clamp(p.n.value - tile.column, 0, Columns);
+  tile.diagonals = live_span(p.c.band, tile.column - tile.row, {1 - tile.rows, tile.columns});
+  tile.depth = any_row_live(p.a.reach, tile.row, tile.rows, p.k) &
+               any_row_live(p.b.reach, tile.column, tile.columns, p.k);
+  return tile;
+}
+
+}  // namespace trihip

@@ -1,0 +1,51 @@
+// The arithmetic of each element type. Integers are unsigned here so that they wrap.
+#pragma once
+
+#include "platform.hpp"
+
+namespace trihip {
+
+using I8 = int8_t;
+using I32 = uint32_t;
+using I64 = uint64_t;
+using F32 = float;
+using F64 = double;
+
+template <class T>
+using SumOf = Either<sizeof(T) == 1, I32, Either<sizeof(T) == 2, F32, T>>;
+
+TRIHIP_DEVICE float widen(BF16 value) { return bit_cast<float>(uint32_t(value.bits) << 16); }
+TRIHIP_DEVICE I32 widen(I8 value) { return I32(int32_t(value)); }
+template <class T>
+TRIHIP_DEVICE T widen(T value) {
+  return value;
+}
+
+#if !TRIHIP_HAS_BF16_CONVERT
+TRIHIP_DEVICE BF16 round_to_bf16(float value) {
+  const uint32_t bits = bit_cast<uint32_t>(value);
+  return {uint16_t((value != value ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+}
+#endif
+
+template <class A, class B>
+constexpr bool kSame = false;
+template <class A>
+constexpr bool kSame<A, A> = true;
+
+// Rounds to nearest, ties to even.
+template <class T>
+TRIHIP_DEVICE T narrow(SumOf<T> value) {
+  if constexpr (kSame<T, F16>) {
+    return round_to_f16(value);
+  } else if constexpr (kSame<T, BF16>) {
+    return round_to_bf16(value);
+  } else {
+    return T(value);
+  }
+}
+
+TRIHIP_DEVICE I32 multiply_add(I32 a, I32 b, I32 c) { return a * b + c; }
+TRIHIP_DEVICE I64 multiply_add(I64 a, I64 b, I64 c) { return a * b + c; }
+
+}  // namespace trihip

@@ -1,0 +1,38 @@
+// The only reader of compiler and architecture macros. Kernels use compiler builtins through this
+// file and no vendor header, so they build with any ROCm or CUDA release, and as plain C++.
+#pragma once
+
+#include "abi.h"
+
+#if defined(__HIP__)
+#define TRIHIP_AMD 1
+#elif defined(__CUDACC__)
+#define TRIHIP_NVIDIA 1
+#else
+#define TRIHIP_HOST 1
+#endif
+
+#if TRIHIP_AMD
+#if defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || \
+    defined(__gfx950__) || defined(__GFX10__)
+#define TRIHIP_HAS_SDOT4 1
+#endif
+#if __clang_major__ >= 19
+#define TRIHIP_HAS_SHARED_FENCE 1
+#endif
+#if __has_builtin(__builtin_amdgcn_sched_group_barrier)
+#define TRIHIP_HAS_SCHEDULE_GROUPS 1
+#endif
+#if defined(__gfx950__)
+#define TRIHIP_HAS_BF16_CONVERT 1
+#endif
+#include "arch/amd.hpp"
+#elif TRIHIP_NVIDIA
+#if __CUDA_ARCH__ >= 900
+#define TRIHIP_HAS_WIDE_F64_MMA 1
+#endif
+#define TRIHIP_HAS_BF16_CONVERT 1
+#include "arch/nvidia.hpp"
+#else
+#include "host/thread.hpp"
+#endif

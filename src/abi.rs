@@ -1,0 +1,417 @@
+// Generated from hip/abi.h by bindgen; see docs/contributing.md.
+
+pub const TRIHIP_MAX_BATCH_AXES: u32 = 8;
+pub const TRIHIP_MAX_MASK_AXES: u32 = 10;
+pub const TRIHIP_REST_KEEP: u32 = 0;
+pub const TRIHIP_REST_FILL: u32 = 1;
+pub const TRIHIP_REST_MIRROR: u32 = 2;
+pub const TRIHIP_SYNC_WAVE: u32 = 0;
+pub const TRIHIP_SYNC_BLOCK: u32 = 1;
+pub const TRIHIP_EXCHANGE_BYTES: u32 = 16384;
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct Divisor {
+    pub value: u64,
+    pub multiplier: u64,
+    pub shift: u32,
+    pub multiplier32: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Divisor"][::std::mem::size_of::<Divisor>() - 24usize];
+    ["Alignment of Divisor"][::std::mem::align_of::<Divisor>() - 8usize];
+    ["Offset of field: Divisor::value"][::std::mem::offset_of!(Divisor, value) - 0usize];
+    ["Offset of field: Divisor::multiplier"][::std::mem::offset_of!(Divisor, multiplier) - 8usize];
+    ["Offset of field: Divisor::shift"][::std::mem::offset_of!(Divisor, shift) - 16usize];
+    ["Offset of field: Divisor::multiplier32"]
+        [::std::mem::offset_of!(Divisor, multiplier32) - 20usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct Band {
+    pub lo: i64,
+    pub hi: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Band"][::std::mem::size_of::<Band>() - 16usize];
+    ["Alignment of Band"][::std::mem::align_of::<Band>() - 8usize];
+    ["Offset of field: Band::lo"][::std::mem::offset_of!(Band, lo) - 0usize];
+    ["Offset of field: Band::hi"][::std::mem::offset_of!(Band, hi) - 8usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct Fold {
+    pub items: u64,
+    pub workers: u32,
+    pub block_threads: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Fold"][::std::mem::size_of::<Fold>() - 16usize];
+    ["Alignment of Fold"][::std::mem::align_of::<Fold>() - 8usize];
+    ["Offset of field: Fold::items"][::std::mem::offset_of!(Fold, items) - 0usize];
+    ["Offset of field: Fold::workers"][::std::mem::offset_of!(Fold, workers) - 8usize];
+    ["Offset of field: Fold::block_threads"][::std::mem::offset_of!(Fold, block_threads) - 12usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct MaskAxis {
+    pub size: Divisor,
+    pub input_stride: i64,
+    pub output_stride: i64,
+    pub slope: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of MaskAxis"][::std::mem::size_of::<MaskAxis>() - 48usize];
+    ["Alignment of MaskAxis"][::std::mem::align_of::<MaskAxis>() - 8usize];
+    ["Offset of field: MaskAxis::size"][::std::mem::offset_of!(MaskAxis, size) - 0usize];
+    ["Offset of field: MaskAxis::input_stride"]
+        [::std::mem::offset_of!(MaskAxis, input_stride) - 24usize];
+    ["Offset of field: MaskAxis::output_stride"]
+        [::std::mem::offset_of!(MaskAxis, output_stride) - 32usize];
+    ["Offset of field: MaskAxis::slope"][::std::mem::offset_of!(MaskAxis, slope) - 40usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct MaskParams {
+    pub input: *const ::std::os::raw::c_char,
+    pub output: *mut ::std::os::raw::c_char,
+    pub fill: [u32; 4usize],
+    pub band: Band,
+    pub fold: Fold,
+    pub pieces: [Divisor; 2usize],
+    pub lanes_log2: u32,
+    pub align_mask: u32,
+    pub rank: u32,
+    pub in_place: u32,
+    pub axes: [MaskAxis; 10usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of MaskParams"][::std::mem::size_of::<MaskParams>() - 608usize];
+    ["Alignment of MaskParams"][::std::mem::align_of::<MaskParams>() - 8usize];
+    ["Offset of field: MaskParams::input"][::std::mem::offset_of!(MaskParams, input) - 0usize];
+    ["Offset of field: MaskParams::output"][::std::mem::offset_of!(MaskParams, output) - 8usize];
+    ["Offset of field: MaskParams::fill"][::std::mem::offset_of!(MaskParams, fill) - 16usize];
+    ["Offset of field: MaskParams::band"][::std::mem::offset_of!(MaskParams, band) - 32usize];
+    ["Offset of field: MaskParams::fold"][::std::mem::offset_of!(MaskParams, fold) - 48usize];
+    ["Offset of field: MaskParams::pieces"][::std::mem::offset_of!(MaskParams, pieces) - 64usize];
+    ["Offset of field: MaskParams::lanes_log2"]
+        [::std::mem::offset_of!(MaskParams, lanes_log2) - 112usize];
+    ["Offset of field: MaskParams::align_mask"]
+        [::std::mem::offset_of!(MaskParams, align_mask) - 116usize];
+    ["Offset of field: MaskParams::rank"][::std::mem::offset_of!(MaskParams, rank) - 120usize];
+    ["Offset of field: MaskParams::in_place"]
+        [::std::mem::offset_of!(MaskParams, in_place) - 124usize];
+    ["Offset of field: MaskParams::axes"][::std::mem::offset_of!(MaskParams, axes) - 128usize];
+};
+impl Default for MaskParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct FlatMaskParams {
+    pub input: *const ::std::os::raw::c_char,
+    pub output: *mut ::std::os::raw::c_char,
+    pub fill: [u32; 4usize],
+    pub fold: Fold,
+    pub elements: i64,
+    pub area: Divisor,
+    pub columns: Divisor,
+    pub rows: i32,
+    pub lo: i32,
+    pub hi: i32,
+    pub lead: u32,
+    pub phase: u32,
+    pub in_place: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of FlatMaskParams"][::std::mem::size_of::<FlatMaskParams>() - 128usize];
+    ["Alignment of FlatMaskParams"][::std::mem::align_of::<FlatMaskParams>() - 8usize];
+    ["Offset of field: FlatMaskParams::input"]
+        [::std::mem::offset_of!(FlatMaskParams, input) - 0usize];
+    ["Offset of field: FlatMaskParams::output"]
+        [::std::mem::offset_of!(FlatMaskParams, output) - 8usize];
+    ["Offset of field: FlatMaskParams::fill"]
+        [::std::mem::offset_of!(FlatMaskParams, fill) - 16usize];
+    ["Offset of field: FlatMaskParams::fold"]
+        [::std::mem::offset_of!(FlatMaskParams, fold) - 32usize];
+    ["Offset of field: FlatMaskParams::elements"]
+        [::std::mem::offset_of!(FlatMaskParams, elements) - 48usize];
+    ["Offset of field: FlatMaskParams::area"]
+        [::std::mem::offset_of!(FlatMaskParams, area) - 56usize];
+    ["Offset of field: FlatMaskParams::columns"]
+        [::std::mem::offset_of!(FlatMaskParams, columns) - 80usize];
+    ["Offset of field: FlatMaskParams::rows"]
+        [::std::mem::offset_of!(FlatMaskParams, rows) - 104usize];
+    ["Offset of field: FlatMaskParams::lo"][::std::mem::offset_of!(FlatMaskParams, lo) - 108usize];
+    ["Offset of field: FlatMaskParams::hi"][::std::mem::offset_of!(FlatMaskParams, hi) - 112usize];
+    ["Offset of field: FlatMaskParams::lead"]
+        [::std::mem::offset_of!(FlatMaskParams, lead) - 116usize];
+    ["Offset of field: FlatMaskParams::phase"]
+        [::std::mem::offset_of!(FlatMaskParams, phase) - 120usize];
+    ["Offset of field: FlatMaskParams::in_place"]
+        [::std::mem::offset_of!(FlatMaskParams, in_place) - 124usize];
+};
+impl Default for FlatMaskParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct Factor {
+    pub data: *const ::std::os::raw::c_char,
+    pub row_stride: i64,
+    pub k_stride: i64,
+    pub stored: Band,
+    pub reach: Band,
+    pub last_vector_k: i32,
+    pub last_ragged_vector_k: i32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Factor"][::std::mem::size_of::<Factor>() - 64usize];
+    ["Alignment of Factor"][::std::mem::align_of::<Factor>() - 8usize];
+    ["Offset of field: Factor::data"][::std::mem::offset_of!(Factor, data) - 0usize];
+    ["Offset of field: Factor::row_stride"][::std::mem::offset_of!(Factor, row_stride) - 8usize];
+    ["Offset of field: Factor::k_stride"][::std::mem::offset_of!(Factor, k_stride) - 16usize];
+    ["Offset of field: Factor::stored"][::std::mem::offset_of!(Factor, stored) - 24usize];
+    ["Offset of field: Factor::reach"][::std::mem::offset_of!(Factor, reach) - 40usize];
+    ["Offset of field: Factor::last_vector_k"]
+        [::std::mem::offset_of!(Factor, last_vector_k) - 56usize];
+    ["Offset of field: Factor::last_ragged_vector_k"]
+        [::std::mem::offset_of!(Factor, last_ragged_vector_k) - 60usize];
+};
+impl Default for Factor {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct Product {
+    pub data: *mut ::std::os::raw::c_char,
+    pub row_stride: i64,
+    pub column_stride: i64,
+    pub band: Band,
+    pub fill: [u32; 4usize],
+    pub alpha: u64,
+    pub beta: u64,
+    pub reads_old: u32,
+    pub rest: u32,
+    pub wide: u32,
+    pub vectors: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Product"][::std::mem::size_of::<Product>() - 88usize];
+    ["Alignment of Product"][::std::mem::align_of::<Product>() - 8usize];
+    ["Offset of field: Product::data"][::std::mem::offset_of!(Product, data) - 0usize];
+    ["Offset of field: Product::row_stride"][::std::mem::offset_of!(Product, row_stride) - 8usize];
+    ["Offset of field: Product::column_stride"]
+        [::std::mem::offset_of!(Product, column_stride) - 16usize];
+    ["Offset of field: Product::band"][::std::mem::offset_of!(Product, band) - 24usize];
+    ["Offset of field: Product::fill"][::std::mem::offset_of!(Product, fill) - 40usize];
+    ["Offset of field: Product::alpha"][::std::mem::offset_of!(Product, alpha) - 56usize];
+    ["Offset of field: Product::beta"][::std::mem::offset_of!(Product, beta) - 64usize];
+    ["Offset of field: Product::reads_old"][::std::mem::offset_of!(Product, reads_old) - 72usize];
+    ["Offset of field: Product::rest"][::std::mem::offset_of!(Product, rest) - 76usize];
+    ["Offset of field: Product::wide"][::std::mem::offset_of!(Product, wide) - 80usize];
+    ["Offset of field: Product::vectors"][::std::mem::offset_of!(Product, vectors) - 84usize];
+};
+impl Default for Product {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct BatchAxis {
+    pub size: Divisor,
+    pub a_stride: i64,
+    pub b_stride: i64,
+    pub c_stride: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of BatchAxis"][::std::mem::size_of::<BatchAxis>() - 48usize];
+    ["Alignment of BatchAxis"][::std::mem::align_of::<BatchAxis>() - 8usize];
+    ["Offset of field: BatchAxis::size"][::std::mem::offset_of!(BatchAxis, size) - 0usize];
+    ["Offset of field: BatchAxis::a_stride"][::std::mem::offset_of!(BatchAxis, a_stride) - 24usize];
+    ["Offset of field: BatchAxis::b_stride"][::std::mem::offset_of!(BatchAxis, b_stride) - 32usize];
+    ["Offset of field: BatchAxis::c_stride"][::std::mem::offset_of!(BatchAxis, c_stride) - 40usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct Schedule {
+    pub matrices: Divisor,
+    pub stripe_tiles: Divisor,
+    pub lines: i32,
+    pub places: i32,
+    pub line_step_log2: i32,
+    pub place_step_log2: i32,
+    pub lo: i32,
+    pub hi: i32,
+    pub banded: u32,
+    pub transposed: u32,
+    pub reversed: u32,
+    pub stripe_log2: u32,
+    pub dies_log2: u32,
+    pub die_run_log2: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Schedule"][::std::mem::size_of::<Schedule>() - 96usize];
+    ["Alignment of Schedule"][::std::mem::align_of::<Schedule>() - 8usize];
+    ["Offset of field: Schedule::matrices"][::std::mem::offset_of!(Schedule, matrices) - 0usize];
+    ["Offset of field: Schedule::stripe_tiles"]
+        [::std::mem::offset_of!(Schedule, stripe_tiles) - 24usize];
+    ["Offset of field: Schedule::lines"][::std::mem::offset_of!(Schedule, lines) - 48usize];
+    ["Offset of field: Schedule::places"][::std::mem::offset_of!(Schedule, places) - 52usize];
+    ["Offset of field: Schedule::line_step_log2"]
+        [::std::mem::offset_of!(Schedule, line_step_log2) - 56usize];
+    ["Offset of field: Schedule::place_step_log2"]
+        [::std::mem::offset_of!(Schedule, place_step_log2) - 60usize];
+    ["Offset of field: Schedule::lo"][::std::mem::offset_of!(Schedule, lo) - 64usize];
+    ["Offset of field: Schedule::hi"][::std::mem::offset_of!(Schedule, hi) - 68usize];
+    ["Offset of field: Schedule::banded"][::std::mem::offset_of!(Schedule, banded) - 72usize];
+    ["Offset of field: Schedule::transposed"]
+        [::std::mem::offset_of!(Schedule, transposed) - 76usize];
+    ["Offset of field: Schedule::reversed"][::std::mem::offset_of!(Schedule, reversed) - 80usize];
+    ["Offset of field: Schedule::stripe_log2"]
+        [::std::mem::offset_of!(Schedule, stripe_log2) - 84usize];
+    ["Offset of field: Schedule::dies_log2"][::std::mem::offset_of!(Schedule, dies_log2) - 88usize];
+    ["Offset of field: Schedule::die_run_log2"]
+        [::std::mem::offset_of!(Schedule, die_run_log2) - 92usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct MatmulParams {
+    pub a: Factor,
+    pub b: Factor,
+    pub c: Product,
+    pub m: Divisor,
+    pub n: Divisor,
+    pub k: i32,
+    pub last_step_k: i32,
+    pub fold: Fold,
+    pub schedule: Schedule,
+    pub batch_rank: u64,
+    pub batch: [BatchAxis; 8usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 776usize];
+    ["Alignment of MatmulParams"][::std::mem::align_of::<MatmulParams>() - 8usize];
+    ["Offset of field: MatmulParams::a"][::std::mem::offset_of!(MatmulParams, a) - 0usize];
+    ["Offset of field: MatmulParams::b"][::std::mem::offset_of!(MatmulParams, b) - 64usize];
+    ["Offset of field: MatmulParams::c"][::std::mem::offset_of!(MatmulParams, c) - 128usize];
+    ["Offset of field: MatmulParams::m"][::std::mem::offset_of!(MatmulParams, m) - 216usize];
+    ["Offset of field: MatmulParams::n"][::std::mem::offset_of!(MatmulParams, n) - 240usize];
+    ["Offset of field: MatmulParams::k"][::std::mem::offset_of!(MatmulParams, k) - 264usize];
+    ["Offset of field: MatmulParams::last_step_k"]
+        [::std::mem::offset_of!(MatmulParams, last_step_k) - 268usize];
+    ["Offset of field: MatmulParams::fold"][::std::mem::offset_of!(MatmulParams, fold) - 272usize];
+    ["Offset of field: MatmulParams::schedule"]
+        [::std::mem::offset_of!(MatmulParams, schedule) - 288usize];
+    ["Offset of field: MatmulParams::batch_rank"]
+        [::std::mem::offset_of!(MatmulParams, batch_rank) - 384usize];
+    ["Offset of field: MatmulParams::batch"]
+        [::std::mem::offset_of!(MatmulParams, batch) - 392usize];
+};
+impl Default for MatmulParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct ProbeParams {
+    pub visits: *mut u32,
+    pub size: [u64; 3usize],
+    pub rounds: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of ProbeParams"][::std::mem::size_of::<ProbeParams>() - 40usize];
+    ["Alignment of ProbeParams"][::std::mem::align_of::<ProbeParams>() - 8usize];
+    ["Offset of field: ProbeParams::visits"][::std::mem::offset_of!(ProbeParams, visits) - 0usize];
+    ["Offset of field: ProbeParams::size"][::std::mem::offset_of!(ProbeParams, size) - 8usize];
+    ["Offset of field: ProbeParams::rounds"][::std::mem::offset_of!(ProbeParams, rounds) - 32usize];
+};
+impl Default for ProbeParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct HostThread {
+    pub thread: [u32; 3usize],
+    pub block: [u32; 3usize],
+    pub block_size: [u32; 3usize],
+    pub grid_size: [u32; 3usize],
+    pub shared: *mut ::std::os::raw::c_char,
+    pub exchange: *mut ::std::os::raw::c_char,
+    pub sync:
+        ::std::option::Option<unsafe extern "C" fn(arg1: *mut ::std::os::raw::c_void, arg2: u32)>,
+    pub fiber: *mut ::std::os::raw::c_void,
+    pub exchanges: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of HostThread"][::std::mem::size_of::<HostThread>() - 88usize];
+    ["Alignment of HostThread"][::std::mem::align_of::<HostThread>() - 8usize];
+    ["Offset of field: HostThread::thread"][::std::mem::offset_of!(HostThread, thread) - 0usize];
+    ["Offset of field: HostThread::block"][::std::mem::offset_of!(HostThread, block) - 12usize];
+    ["Offset of field: HostThread::block_size"]
+        [::std::mem::offset_of!(HostThread, block_size) - 24usize];
+    ["Offset of field: HostThread::grid_size"]
+        [::std::mem::offset_of!(HostThread, grid_size) - 36usize];
+    ["Offset of field: HostThread::shared"][::std::mem::offset_of!(HostThread, shared) - 48usize];
+    ["Offset of field: HostThread::exchange"]
+        [::std::mem::offset_of!(HostThread, exchange) - 56usize];
+    ["Offset of field: HostThread::sync"][::std::mem::offset_of!(HostThread, sync) - 64usize];
+    ["Offset of field: HostThread::fiber"][::std::mem::offset_of!(HostThread, fiber) - 72usize];
+    ["Offset of field: HostThread::exchanges"]
+        [::std::mem::offset_of!(HostThread, exchanges) - 80usize];
+};
+impl Default for HostThread {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! NVIDIA GPUs, through the driver API, which is loaded at run time.
+
+use std::collections::HashMap;
+use std::ffi::{CString, c_void};
+use std::time::Duration;
+
+use cudarc::driver::sys::CUdevice_attribute::*;
+use cudarc::driver::sys::CUfunction_attribute::*;
+use cudarc::driver::{DriverError, result as driver, sys};
+
+use super::images::{self, IMAGES, not_built};
+use super::{Backend, Opened, RawStream};
+use crate::error::{Error, Result};
+use crate::family::{Family, compute_capability};
+use crate::plan::{KernelLimits, Limits};
+use crate::variants::{Kernel, kernels};
+
+type Outcome<T> = std::result::Result<T, DriverError>;
+
+struct Cuda {
+    id: String,
+    /// The device's primary context. It and the modules are kept for the life of the process.
+    context: usize,
+    /// `CUfunction` by kernel index, or 0.
+    functions: Vec<usize>,
+}
+
+fn failure(device: &str, call: &'static str, error: DriverError) -> Error {
+    let message = error.error_string().unwrap_or_default().to_string_lossy().into_owned();
+    Error::Runtime { device: device.to_owned(), call, code: error.0 as u32, message }
+}
+
+pub(crate) fn count() -> Result<usize> {
+    // SAFETY: loading the driver's library runs only its own initializers.
+    if !unsafe { sys::is_culib_present() } {
+        return Ok(0);
+    }
+    match driver::init().and_then(|()| driver::device::get_count()) {
+        Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
+        outcome => outcome.map(|count| count as usize).map_err(|e| failure("cuda", "cuInit", e)),
+    }
+}
+
+pub(crate) fn open(id: &str, ordinal: usize) -> Result<Opened> {
+    match count()? {
+        0 => {
+            let reason = "no NVIDIA GPU was found: install the NVIDIA driver (libcuda), and check \
+                          CUDA_VISIBLE_DEVICES";
+            return Err(Error::unavailable(id, reason));
+        }
+        count if ordinal >= count => {
+            return Err(Error::unavailable(
+                id,
+                format!("the last NVIDIA GPU is cuda:{}", count - 1),
+            ));
+        }
+        _ => {}
+    }
+    let asking = |error| failure(id, "reading the device's properties", error);
+    let device = driver::device::get(ordinal as i32).map_err(asking)?;
+    let attribute = |which| {
+        // SAFETY: the driver gave this device.
+        unsafe { driver::device::get_attribute(device, which) }.map(|n| n as u32).map_err(asking)
+    };
+    let capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+        + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let own = format!("sm_{capability}");
+    let target = image_for(capability).ok_or_else(|| not_built(id, &own))?;
+
+    let mut limits = Limits::for_target(&own)?;
+    limits.family = Family::of(target).unwrap_or(limits.family);
+    let ([grid_x, grid_y, grid_z], [x, y, z]) = (&mut limits.max_grid, &mut limits.max_block);
+    for (limit, which) in [
+        (grid_x, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+        (grid_y, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+        (grid_z, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z),
+        (x, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+        (y, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+        (z, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z),
+        (&mut limits.max_threads_per_block, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        (
+            &mut limits.max_shared_bytes_per_block,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+        ),
+        (&mut limits.registers_per_unit, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+        (&mut limits.max_blocks_per_unit, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+        (
+            &mut limits.shared_bytes_per_unit,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+        ),
+        (&mut limits.reserved_shared_bytes, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
+        (&mut limits.units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+    ] {
+        *limit = attribute(which)?;
+    }
+    limits.max_waves_per_unit =
+        attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? / limits.wave_size;
+
+    // SAFETY: the driver gave this device.
+    let (context, memory) =
+        unsafe { (driver::primary_ctx::retain(device), driver::device::total_mem(device)) };
+    let context = context.map_err(|error| failure(id, "cuDevicePrimaryCtxRetain", error))? as usize;
+    let mut cuda = Cuda { id: id.to_owned(), context, functions: Vec::new() };
+    let loaded = cuda.current("loading the kernels", || load(target, &limits))?;
+    let (functions, kernels) = loaded.into_iter().unzip();
+    cuda.functions = functions;
+    let name = driver::device::get_name(device).map_err(asking)?;
+    let memory = Some(memory.map_err(asking)? as u64);
+    Ok(Opened { backend: Box::new(cuda), name, memory, limits, kernels })
+}
+
+/// The newest image that the card can run. Hopper's has no PTX, and runs only there.
+fn image_for(capability: u32) -> Option<&'static str> {
+    let built = images::targets().into_iter().filter_map(|t| Some((compute_capability(t)?, t)));
+    let runs = |&(built, _): &(u32, _)| built == capability || built < capability && built != 90;
+    built.filter(runs).max().map(|(_, target)| target)
+}
+
+fn load(target: &str, limits: &Limits) -> Outcome<Vec<(usize, Option<KernelLimits>)>> {
+    let mut modules = HashMap::new();
+    for image in IMAGES.iter().filter(|image| image.target == target) {
+        // SAFETY: the image is a whole, static fatbin.
+        let module = unsafe { driver::module::load_data(image.bytes.0.as_ptr().cast())? };
+        modules.insert(image.unit, module);
+    }
+    let load = |kernel: &Kernel| {
+        if !kernel.is_built_for(limits.family) {
+            return Ok((0, None));
+        }
+        let symbol = CString::new(kernel.symbol()).unwrap_or_default();
+        let shared = kernel.shared_bytes.min(limits.max_shared_bytes_per_block) as i32;
+        // SAFETY: the module is loaded, and the function is its own.
+        unsafe {
+            let function = driver::module::get_function(modules[kernel.unit()], symbol)?;
+            let attribute = |which| driver::function::get_function_attribute(function, which);
+            if shared > attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)? {
+                let opt_in = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                driver::function::set_function_attribute(function, opt_in, shared)?;
+            }
+            let needs = KernelLimits::new()
+                .max_threads(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)? as u32)
+                .registers(attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)? as u32)
+                .shared(
+                    attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)? as u32 + kernel.shared_bytes,
+                );
+            Ok((function as usize, Some(needs)))
+        }
+    };
+    kernels().iter().map(load).collect()
+}
+
+impl Cuda {
+    /// Runs `body` with this as the thread's device.
+    fn current<T>(&self, call: &'static str, body: impl FnOnce() -> Outcome<T>) -> Result<T> {
+        let run = || {
+            if driver::ctx::get_current()? == Some(self.context as _) {
+                return body();
+            }
+            // SAFETY: the context is never released, and each push has its pop.
+            unsafe {
+                sys::cuCtxPushCurrent_v2(self.context as _).result()?;
+                let outcome = body();
+                sys::cuCtxPopCurrent_v2(&mut std::ptr::null_mut()).result().and(outcome)
+            }
+        };
+        run().map_err(|error| failure(&self.id, call, error))
+    }
+}
+
+struct Event<'a>(&'a Cuda, sys::CUevent);
+
+impl<'a> Event<'a> {
+    fn new(cuda: &'a Cuda) -> Result<Self> {
+        let create = || driver::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT);
+        Ok(Self(cuda, cuda.current("cuEventCreate", create)?))
+    }
+
+    fn record(&self, stream: RawStream) -> Result<()> {
+        // SAFETY: the event and the stream are alive.
+        self.0.current("cuEventRecord", || unsafe { driver::event::record(self.1, stream.0 as _) })
+    }
+}
+
+impl Drop for Event<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this owns the event.
+        let _ = self.0.current("cuEventDestroy", || unsafe { driver::event::destroy(self.1) });
+    }
+}
+
+impl Backend for Cuda {
+    fn allocate(&self, bytes: usize) -> Result<usize> {
+        const OUT_OF_MEMORY: u32 = sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32;
+        // SAFETY: any bytes are valid in device memory.
+        match self.current("cuMemAlloc", || unsafe { driver::malloc_sync(bytes) }) {
+            Err(Error::Runtime { code: OUT_OF_MEMORY, .. }) => {
+                Err(Error::OutOfMemory { device: self.id.clone(), bytes })
+            }
+            outcome => outcome.map(|address| address as usize),
+        }
+    }
+
+    unsafe fn free(&self, address: usize, _: usize) {
+        // SAFETY: the caller gives up the allocation, and no kernel is running after the wait.
+        let _ = self.current("cuMemFree", || unsafe {
+            driver::ctx::synchronize().and_then(|()| driver::free_sync(address as _))
+        });
+    }
+
+    fn create_stream(&self) -> Result<RawStream> {
+        let create = || driver::stream::create(driver::stream::StreamKind::NonBlocking);
+        Ok(RawStream(self.current("cuStreamCreate", create)? as usize))
+    }
+
+    unsafe fn destroy_stream(&self, stream: RawStream) {
+        // SAFETY: the caller gives up the stream.
+        let _ =
+            self.current("cuStreamDestroy", || unsafe { driver::stream::destroy(stream.0 as _) });
+    }
+
+    fn synchronize(&self, stream: RawStream) -> Result<()> {
+        // SAFETY: the stream is alive.
+        self.current("cuStreamSynchronize", || unsafe {
+            driver::stream::synchronize(stream.0 as _)
+        })
+    }
+
+    unsafe fn write(&self, stream: RawStream, to: usize, from: &[u8]) -> Result<()> {
+        // SAFETY: the caller promises the room, and the source outlives the wait.
+        self.current("cuMemcpyHtoDAsync", || unsafe {
+            driver::memcpy_htod_async(to as _, from, stream.0 as _)
+        })?;
+        self.synchronize(stream)
+    }
+
+    unsafe fn read(&self, stream: RawStream, to: &mut [u8], from: usize) -> Result<()> {
+        // SAFETY: the caller promises the bytes, and the target outlives the wait.
+        self.current("cuMemcpyDtoHAsync", || unsafe {
+            driver::memcpy_dtoh_async(to, from as _, stream.0 as _)
+        })?;
+        self.synchronize(stream)
+    }
+
+    unsafe fn launch(
+        &self,
+        stream: RawStream,
+        kernel: &Kernel,
+        grid: [u32; 3],
+        block: [u32; 3],
+        params: *const c_void,
+    ) -> Result<()> {
+        let (function, shared) = (self.functions[kernel.index] as _, kernel.shared_bytes);
+        let (stream, mut arguments) = (stream.0 as _, [params.cast_mut()]);
+        // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
+        self.current("cuLaunchKernel", || unsafe {
+            driver::launch_kernel(
+                function,
+                grid.into(),
+                block.into(),
+                shared,
+                stream,
+                &mut arguments,
+            )
+        })
+    }
+
+    fn time(&self, stream: RawStream, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
+        let (start, end) = (Event::new(self)?, Event::new(self)?);
+        start.record(stream)?;
+        work()?;
+        end.record(stream)?;
+        // SAFETY: both events are alive and recorded.
+        let milliseconds = self.current("cuEventElapsedTime", || unsafe {
+            driver::event::synchronize(end.1).and_then(|()| driver::event::elapsed(start.1, end.1))
+        })?;
+        Ok(Duration::from_secs_f32(milliseconds.max(0.0) / 1e3))
+    }
+
+    #[cfg(feature = "cli")]
+    fn resident_blocks(&self, kernel: &Kernel, threads: u32, shared: u32) -> Option<Result<u32>> {
+        let function = self.functions[kernel.index] as _;
+        // SAFETY: a function that is not loaded is null, which the driver refuses.
+        let blocks = self.current("cuOccupancyMaxActiveBlocksPerMultiprocessor", || unsafe {
+            driver::occupancy::max_active_block_per_multiprocessor(
+                function,
+                threads as _,
+                shared as _,
+            )
+        });
+        Some(blocks.map(|blocks| blocks as u32))
+    }
+}

@@ -1,0 +1,114 @@
+//! Runs one block of a kernel that has barriers, each thread on a fiber.
+//!
+//! A wave runs alone until it reaches a barrier, and the order of the waves changes at every
+//! barrier. Whatever a missing barrier lets a wave overtake, it therefore does overtake.
+
+use std::cell::RefCell;
+use std::ffi::c_void;
+
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+
+use super::Call;
+use crate::abi::{HostThread, TRIHIP_EXCHANGE_BYTES, TRIHIP_SYNC_BLOCK, TRIHIP_SYNC_WAVE};
+use crate::variants::{Body, Kernel};
+
+const STACK_BYTES: usize = 256 << 10;
+
+/// Yields the scope that it waits for.
+type Fiber = Coroutine<(), u32, (), DefaultStack>;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+struct Chunk([u8; 16]);
+
+thread_local! {
+    static STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Every float in it is NaN, so that reading what was never written shows.
+fn poisoned(bytes: u32) -> Vec<Chunk> {
+    vec![Chunk([0xff; 16]); bytes.div_ceil(16) as usize]
+}
+
+unsafe extern "C" fn suspend(fiber: *mut c_void, scope: u32) {
+    // SAFETY: `run_block` stored the running fiber's own yielder there.
+    unsafe { &*fiber.cast::<Yielder<(), u32>>() }.suspend(scope);
+}
+
+/// # Safety
+/// As for a launch. `block` describes the block, which is the one the kernel was compiled for.
+pub(super) unsafe fn run_block(
+    call: Call,
+    kernel: &Kernel,
+    block: HostThread,
+    seed: u64,
+) -> Result<(), &'static str> {
+    let (mut shared, mut exchange) =
+        (poisoned(kernel.shared_bytes), poisoned(TRIHIP_EXCHANGE_BYTES));
+    // Waves never interleave, so one exchange serves them all.
+    let block = HostThread {
+        shared: shared.as_mut_ptr().cast(),
+        exchange: exchange.as_mut_ptr().cast(),
+        sync: Some(suspend),
+        ..block
+    };
+    let mut stacks = STACKS.take();
+    let mut fibers = Vec::with_capacity(kernel.threads as usize);
+    for index in 0..kernel.threads {
+        let stack = stacks.pop().map_or_else(|| DefaultStack::new(STACK_BYTES), Ok);
+        let stack = stack.map_err(|_| "no memory for a thread's stack")?;
+        fibers.push(Fiber::with_stack(stack, move |yielder: &Yielder<(), u32>, ()| {
+            let fiber = std::ptr::from_ref(yielder).cast_mut().cast();
+            let mut thread = HostThread { thread: [index, 0, 0], fiber, ..block };
+            // SAFETY: the caller vouches for the call; shared memory outlives every fiber.
+            unsafe { (call.entry)(call.params, &mut thread) }
+        }));
+    }
+
+    let lanes = match kernel.body {
+        Body::Staged { atom, .. } => atom.lanes,
+        _ => 64,
+    };
+    let outcome = run_waves(fibers.chunks_mut(lanes as usize).collect(), seed);
+    for mut fiber in fibers {
+        if !fiber.done() {
+            // SAFETY: a kernel's frames own nothing that needs dropping.
+            unsafe { fiber.force_reset() };
+        }
+        stacks.push(fiber.into_stack());
+    }
+    STACKS.set(stacks);
+    outcome
+}
+
+fn run_waves(mut waves: Vec<&mut [Fiber]>, mut seed: u64) -> Result<(), &'static str> {
+    loop {
+        for last in 1..waves.len() {
+            seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            waves.swap(last, (seed >> 33) as usize % (last + 1));
+        }
+        let mut waiting = 0;
+        for wave in &mut waves {
+            waiting += usize::from(run_to_barrier(wave)?);
+        }
+        match waiting {
+            0 => return Ok(()),
+            some if some < waves.len() => return Err("only some waves reached a barrier"),
+            _ => {}
+        }
+    }
+}
+
+/// False if the wave finished instead.
+fn run_to_barrier(wave: &mut [Fiber]) -> Result<bool, &'static str> {
+    loop {
+        let mut stops = wave.iter_mut().map(|lane| lane.resume(()));
+        let stop = stops.next().unwrap_or(CoroutineResult::Return(()));
+        match stop {
+            _ if stops.any(|other| other != stop) => return Err("a wave's lanes stopped apart"),
+            CoroutineResult::Yield(TRIHIP_SYNC_WAVE) => {}
+            _ => return Ok(stop == CoroutineResult::Yield(TRIHIP_SYNC_BLOCK)),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The code objects that build.rs embedded.
+
+#[cfg(any(feature = "rocm", feature = "cuda"))]
+use crate::error::Error;
+
+#[cfg_attr(not(any(feature = "rocm", feature = "cuda")), allow(dead_code))]
+pub(crate) struct Image {
+    pub target: &'static str,
+    pub unit: &'static str,
+    pub bytes: &'static Aligned<[u8]>,
+}
+
+/// The runtimes read headers in place.
+#[repr(C, align(64))]
+pub(crate) struct Aligned<T: ?Sized>(pub T);
+
+#[allow(unused_macros)] // Without a GPU feature there is no image.
+macro_rules! image {
+    ($target:literal, $unit:literal, $path:literal) => {
+        Image { target: $target, unit: $unit, bytes: &Aligned(*include_bytes!($path)) }
+    };
+}
+
+pub(crate) static IMAGES: &[Image] = include!(concat!(env!("OUT_DIR"), "/images.rs"));
+
+pub(crate) fn targets() -> Vec<&'static str> {
+    let mut targets: Vec<_> = IMAGES.iter().map(|image| image.target).collect();
+    targets.dedup();
+    targets
+}
+
+#[cfg(any(feature = "rocm", feature = "cuda"))]
+pub(super) fn not_built(device: &str, target: &str) -> Error {
+    let advice = match crate::family::Family::of(target) {
+        Some(_) => format!("rebuild with GPU_TARGETS={target}"),
+        None => "trihip does not support that architecture".to_owned(),
+    };
+    let built = targets().join(", ");
+    Error::unavailable(
+        device,
+        format!("it is a {target}, and this build has only {built}: {advice}"),
+    )
+}

@@ -1,0 +1,99 @@
+//! Runs jobs for the suite, and remembers which kernels ran.
+
+use std::collections::HashSet;
+
+use anyhow::{Context as _, Result, ensure};
+use trihip::plan::Plan;
+use trihip::{Device, Stream};
+
+use super::Skipped;
+use crate::job::{Job, Loaded, Tuning};
+
+pub struct Context {
+    pub device: Device,
+    pub stream: Stream,
+    pub ran: HashSet<&'static str>,
+}
+
+/// Which of the kernels that can do a job are made to.
+#[derive(Clone, Copy)]
+pub enum Kernels {
+    Planned,
+    Every,
+    /// Every one, and then again with a limit that forces a fold, to the same bits.
+    EveryFolded,
+    /// The n-th, counting round.
+    One(usize),
+}
+
+impl Context {
+    pub fn new(device: Device) -> Result<Self> {
+        Ok(Self { stream: device.stream()?, device, ran: HashSet::new() })
+    }
+
+    pub fn load(&self, job: &Job) -> Result<Box<dyn Loaded>> {
+        job.load(&self.stream).map_err(|error| match error.downcast_ref() {
+            Some(trihip::Error::OutOfMemory { .. }) => Skipped(error.to_string()).into(),
+            _ => error,
+        })
+    }
+
+    /// Runs and verifies. Gives the plan, and a digest of the output.
+    pub fn run(&mut self, loaded: &mut dyn Loaded, tuning: &Tuning) -> Result<(Plan, u64)> {
+        let plan = loaded.run(&self.stream, tuning)?;
+        let threads =
+            [plan.grid(), plan.block()].concat().into_iter().map(u64::from).product::<u64>();
+        let limit = tuning.max_threads.unwrap_or(u32::MAX.into());
+        ensure!(threads <= limit, "the launch has {threads} threads, over {limit}");
+        let verdict = loaded.verify(&self.stream)?;
+        ensure!(
+            verdict.mismatches == 0,
+            "{} at fold {}: {}",
+            plan.kernel(),
+            plan.fold(),
+            verdict.report
+        );
+        self.ran.insert(plan.kernel());
+        Ok((plan, verdict.digest))
+    }
+
+    pub fn check(&mut self, job: &Job, which: Kernels) -> Result<()> {
+        self.check_kernels(job, which).with_context(|| format!("{job:?}"))
+    }
+
+    fn check_kernels(&mut self, job: &Job, which: Kernels) -> Result<()> {
+        let mut loaded = self.load(job)?;
+        let mut names = loaded.kernels(&self.device)?;
+        match which {
+            Kernels::Planned => names.clear(),
+            Kernels::One(n) if !names.is_empty() => names = vec![names[n % names.len()]],
+            _ => {}
+        }
+        if names.is_empty() {
+            return self.run(&mut *loaded, &Tuning::default()).map(drop);
+        }
+        for (index, name) in names.into_iter().enumerate() {
+            if index > 0 {
+                loaded.reset(&self.stream)?;
+            }
+            let tuning = Tuning { kernel: Some(name.to_owned()), max_threads: None };
+            let (plan, digest) = self.run(&mut *loaded, &tuning)?;
+            let (blocks, threads) = (u64::from(plan.grid()[0]), u64::from(plan.block()[0]));
+            if matches!(which, Kernels::EveryFolded) && blocks > 1 {
+                loaded.reset(&self.stream)?;
+                let max_threads = Some((blocks * 2 / 5).max(1) * threads + 1);
+                let (plan, folded) = self.run(&mut *loaded, &Tuning { max_threads, ..tuning })?;
+                ensure!(plan.fold() > 1, "{name} did not fold under {max_threads:?} threads");
+                ensure!(folded == digest, "{name} gave other bits at fold {}", plan.fold());
+            }
+        }
+        Ok(())
+    }
+
+    pub fn check_coverage(&mut self) -> Result<()> {
+        let mut missed = self.device.kernels();
+        missed.retain(|name| !self.ran.contains(name));
+        ensure!(missed.is_empty(), "no case ran {missed:?}");
+        Ok(())
+    }
+}

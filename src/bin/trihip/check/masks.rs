@@ -1,0 +1,102 @@
+//! Masks: every variant on chosen layouts, then random ones.
+
+use fastrand::Rng;
+use trihip::DType;
+
+use super::context::Kernels;
+use super::layouts::{Storage, any_diagonal, edgy_size, guarded, tangled};
+use super::{Level, Suite};
+use crate::job::{Job, MaskJob, Pattern, Placement, Tuning};
+
+/// One type of each size.
+const SIZES: [DType; 5] = [DType::U8, DType::BF16, DType::F32, DType::I64, DType::Complex128];
+
+pub fn triu(dtype: DType, input: Option<Placement>, output: Placement) -> MaskJob {
+    MaskJob {
+        dtype,
+        upper: true,
+        diagonal: 0,
+        fill: "1".into(),
+        input,
+        output,
+        pattern: Pattern::Bits,
+    }
+}
+
+pub fn add(suite: &mut Suite) {
+    for dtype in SIZES {
+        add_chosen(suite, dtype);
+    }
+    for (index, &dtype) in DType::ALL.iter().enumerate() {
+        for (level, round, count, most) in [(Level::Quick, 0, 4, 40), (Level::Full, 1, 150, 300)] {
+            suite.add(level, format!("mask/{dtype}/random layouts {round}"), move |context| {
+                let rng = &mut Rng::with_seed(100 * round + index as u64);
+                let which = if round == 0 { Kernels::Every } else { Kernels::EveryFolded };
+                (0..count).try_for_each(|_| context.check(&random(rng, dtype, most), which))
+            });
+        }
+    }
+    suite.add(Level::Quick, "mask/eight batch axes that cannot merge", |context| {
+        let shape = [2, 2, 2, 2, 2, 2, 2, 2, 3, 2];
+        let place = |seed| tangled(&mut Rng::with_seed(seed), &shape, false);
+        context.check(&Job::Mask(triu(DType::I16, Some(place(1)), place(2))), Kernels::Every)
+    });
+    suite.add(Level::Quick, "mask/limits down to one thread", |context| {
+        let place = |column_major| Storage::SKEWED.by_columns(column_major).place(&[2, 19, 33]);
+        for input in [None, Some(place(false)), Some(place(true))] {
+            let mut loaded = context.load(&Job::Mask(triu(DType::F32, input, place(false))))?;
+            for limit in [1, 7, 64, 100] {
+                context.run(&mut *loaded, &Tuning { max_threads: Some(limit), kernel: None })?;
+                loaded.reset(&context.stream)?;
+            }
+        }
+        Ok(())
+    });
+}
+
+fn add_chosen(suite: &mut Suite, dtype: DType) {
+    let (packed, skewed) = (Storage::PACKED, Storage::SKEWED);
+    let off_by_one = Storage { skew: 1, ..packed };
+    let (wide, narrow) = ([2, 37, 1100 / dtype.size()], [1500 / dtype.size(), 3, 5]);
+    let stepped = |shape: [usize; 3]| guarded(&shape, &[3, -7 * shape[2] as isize, 7], 0);
+    let layouts = [
+        ("packed", Some(packed.place(&wide)), packed.place(&wide)),
+        ("differently aligned", Some(off_by_one.place(&wide)), skewed.place(&wide)),
+        ("in place", None, off_by_one.place(&wide)),
+        ("in place by columns", None, skewed.by_columns(true).place(&[70, 45])),
+        ("tiny matrices", Some(packed.place(&narrow)), off_by_one.place(&narrow)),
+        (
+            "transposed",
+            Some(skewed.by_columns(true).place(&[2, 70, 67])),
+            packed.place(&[2, 70, 67]),
+        ),
+        ("stepped and reversed", Some(packed.place(&[2, 21, 30])), stepped([2, 21, 30])),
+    ];
+    for (index, (name, input, output)) in layouts.into_iter().enumerate() {
+        let (upper, diagonal) = (index % 2 == 0, [0, 9, -3, 1, 0, -2, 5][index]);
+        let job = Job::Mask(MaskJob { upper, diagonal, ..triu(dtype, input, output) });
+        let name = format!("mask/{dtype}/{name}");
+        suite.add(Level::Quick, name, move |context| context.check(&job, Kernels::EveryFolded));
+    }
+}
+
+fn random(rng: &mut Rng, dtype: DType, most: usize) -> Job {
+    let mut shape: Vec<_> = (0..rng.usize(0..3)).map(|_| rng.usize(1..4)).collect();
+    let (rows, columns) = match rng.u8(0..4) {
+        0 => (rng.usize(1..6), edgy_size(rng, 30 * most)),
+        1 => (edgy_size(rng, 8 * most), rng.usize(1..20)),
+        _ => (edgy_size(rng, most), edgy_size(rng, most)),
+    };
+    shape.extend([rows, columns]);
+    let packed = rng.u8(0..3) == 0;
+    let mut place = |is_input| match packed {
+        true => Storage { skew: rng.usize(0..3), ..Storage::PACKED }.place(&shape),
+        false => tangled(rng, &shape, is_input),
+    };
+    let (input, output) = (place(true), place(false));
+    Job::Mask(MaskJob {
+        upper: rng.bool(),
+        diagonal: any_diagonal(rng, rows, columns),
+        ..triu(dtype, (rng.u8(0..3) > 0).then_some(input), output)
+    })
+}

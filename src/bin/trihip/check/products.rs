@@ -1,0 +1,194 @@
+//! Products: every variant in each storage order, every structure, then random ones.
+
+use fastrand::Rng;
+use trihip::{DType, Rest, Triangle};
+
+use super::context::Kernels;
+use super::layouts::{Storage, any_diagonal, edgy_size, tangled};
+use super::{Level, Suite};
+use crate::job::{Job, MatmulJob, PRODUCT_TYPES, Pattern, Placement};
+
+type Types = (DType, DType);
+
+const ORDERS: [[bool; 2]; 4] = [[false, false], [false, true], [true, false], [true, true]];
+const LOWER: Triangle = Triangle::lower();
+const UPPER: Triangle = Triangle::upper();
+
+pub fn dense(types: Types, [a, b, c]: [Placement; 3]) -> MatmulJob {
+    let (alpha, beta) = ("1".into(), "0".into());
+    MatmulJob {
+        types,
+        a,
+        b,
+        c,
+        alpha,
+        beta,
+        parts: [None; 3],
+        rest: Rest::Keep,
+        pattern: Pattern::Random,
+    }
+}
+
+pub fn operands(
+    storage: Storage,
+    orders: [bool; 2],
+    batch: usize,
+    [m, n, k]: [usize; 3],
+) -> [Placement; 3] {
+    let place = |column_major, rows, columns| {
+        storage.by_columns(column_major).place(&[batch, rows, columns])
+    };
+    [place(orders[0], m, k), place(orders[1], k, n), place(false, m, n)]
+}
+
+fn label((input, output): Types) -> String {
+    format!("matmul/{input} to {output}")
+}
+
+pub fn add(suite: &mut Suite) {
+    for (index, &types) in PRODUCT_TYPES.iter().enumerate() {
+        for (turn, orders) in ORDERS.into_iter().enumerate() {
+            add_chosen(suite, types, orders, index + turn);
+        }
+        for (level, round, count, most) in [(Level::Quick, 0, 3, 40), (Level::Full, 1, 40, 300)] {
+            suite.add(level, format!("{}/random layouts {round}", label(types)), move |context| {
+                let rng = &mut Rng::with_seed(100 * round + index as u64);
+                (0..count)
+                    .try_for_each(|_| context.check(&random(rng, types, most), Kernels::Every))
+            });
+        }
+    }
+    add_structures(suite);
+    suite.add(Level::Quick, "matmul/eight batch axes that cannot merge", |context| {
+        let place = |seed, [rows, columns]: [usize; 2]| {
+            tangled(&mut Rng::with_seed(seed), &[2, 2, 2, 2, 2, 2, 2, 2, rows, columns], false)
+        };
+        let places = [place(1, [2, 3]), place(2, [3, 2]), place(3, [2, 2])];
+        context.check(&Job::Matmul(dense((DType::I32, DType::I32), places)), Kernels::Planned)
+    });
+    suite.add(Level::Quick, "matmul/a batch that shares one b", |context| {
+        [1, 5].into_iter().try_for_each(|m| {
+            let places =
+                [&[7, m, 20][..], &[20, 9], &[7, m, 9]].map(|shape| Storage::PACKED.place(shape));
+            context.check(&Job::Matmul(dense((DType::F32, DType::F32), places)), Kernels::Every)
+        })
+    });
+}
+
+/// Between them these reach every path of every kernel: whole and ragged tiles, plain, gathered
+/// and repaired steps, and each way of writing C.
+fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
+    let k = 400 / types.0.size();
+    let job = |storage, batch, size| dense(types, operands(storage, orders, batch, size));
+    let [first, second] = if turn % 2 == 0 { [LOWER, UPPER] } else { [UPPER, LOWER] };
+    let scaled = |job| MatmulJob { alpha: "-2".into(), beta: "3".into(), ..job };
+    let exact = |job| MatmulJob { pattern: Pattern::SmallIntegers, ..job };
+    let structured = |parts, rest, job| MatmulJob { parts, rest, ..job };
+
+    let unit_a = [Some(first.diagonal(3).unit()), None, Some(second)];
+    let unit_b = [None, Some(first.diagonal(-5).unit()), Some(second.diagonal(4))];
+    let mirrored = structured(unit_a, Rest::Mirror, job(Storage::ALIGNED, 1, [40, 40, k - 3]));
+    let filled =
+        structured(unit_b, Rest::Fill("7".into()), job(Storage::SKEWED, 2, [21, 37, k / 3]));
+    let symmetric = structured(
+        [None, None, Some(first)],
+        Rest::Mirror,
+        job(Storage::ALIGNED, 2, [530, 530, k]),
+    );
+    let banded = [Some(first), Some(first.diagonal(40)), Some(second.diagonal(-100))];
+    let jobs = [
+        (
+            Level::Quick,
+            "whole tiles",
+            Kernels::Every,
+            scaled(job(Storage::ALIGNED, 1, [136, 264, k])),
+        ),
+        (Level::Quick, "unit a, mirrored", Kernels::Every, exact(scaled(mirrored))),
+        (Level::Quick, "unaligned, unit b, filled", Kernels::EveryFolded, filled),
+        (Level::Full, "many tiles, mirrored", Kernels::EveryFolded, symmetric),
+        (
+            Level::Full,
+            "many tiles, three bands",
+            Kernels::EveryFolded,
+            exact(structured(banded, Rest::Keep, job(Storage::PACKED, 1, [515, 301, 333]))),
+        ),
+    ];
+    let [a, b] = orders.map(|column_major| if column_major { "columns" } else { "rows" });
+    for (level, name, which, job) in jobs {
+        // Output types share their kernels, so at the quick level they share the orders.
+        let shared = types.0.size() == 2 && (types.1 == DType::F32) != orders[0];
+        let level = if shared { Level::Full } else { level };
+        let (name, job) = (format!("{}/a by {a}, b by {b}/{name}", label(types)), Job::Matmul(job));
+        suite.add(level, name, move |context| context.check(&job, which));
+    }
+}
+
+fn structures() -> Vec<([Option<Triangle>; 3], Rest<String>)> {
+    let factors = [None, Some(LOWER), Some(UPPER), Some(LOWER.unit()), Some(UPPER.unit())];
+    let mut outputs = vec![(None, Rest::Keep)];
+    for rest in [Rest::Keep, Rest::Fill("-3".to_owned()), Rest::Mirror] {
+        outputs.extend([(Some(LOWER), rest.clone()), (Some(UPPER), rest)]);
+    }
+    let pairs = factors.into_iter().flat_map(|a| factors.map(|b| (a, b)));
+    pairs
+        .flat_map(|(a, b)| outputs.clone().into_iter().map(move |(c, rest)| ([a, b, c], rest)))
+        .collect()
+}
+
+/// The quick level gives each structure one type and kernel in turn; the full level, all of them.
+fn add_structures(suite: &mut Suite) {
+    for (index, (parts, rest)) in structures().into_iter().enumerate() {
+        let [a, b, c] = parts.map(|part| part.map_or("dense".to_owned(), |part| part.to_string()));
+        let name = format!("structure/a {a}, b {b}, c {c}, rest {rest:?}");
+        let job = move |turn: usize, side: usize| {
+            let types = PRODUCT_TYPES[turn % PRODUCT_TYPES.len()];
+            let places = operands(Storage::ALIGNED, ORDERS[turn % 4], 1, [side, side, side + 2]);
+            Job::Matmul(MatmulJob {
+                parts,
+                rest: rest.clone(),
+                beta: "1".into(),
+                ..dense(types, places)
+            })
+        };
+        let quick = job(index, 30);
+        suite.add(Level::Quick, &name, move |context| {
+            context.check(&quick, Kernels::One(index / 9))
+        });
+        suite.add(Level::Full, format!("{name}, every type"), move |context| {
+            let turns = index..index + PRODUCT_TYPES.len();
+            turns.into_iter().try_for_each(|turn| context.check(&job(turn, 78), Kernels::Every))
+        });
+    }
+}
+
+fn random(rng: &mut Rng, types: Types, most: usize) -> Job {
+    let [m, mut n, k] = [(); 3].map(|()| edgy_size(rng, most));
+    let rest =
+        [Rest::Keep, Rest::Keep, Rest::Fill("5".into()), Rest::Mirror][rng.usize(0..4)].clone();
+    n = if rest == Rest::Mirror { m } else { n };
+    let batch: Vec<_> = (0..rng.usize(0..3)).map(|_| rng.usize(1..3)).collect();
+    let mut place = |rows, columns, is_input: bool| {
+        let dropped = if is_input { rng.usize(0..=batch.len()) } else { 0 };
+        let own =
+            batch[dropped..].iter().map(|&size| if is_input && rng.bool() { 1 } else { size });
+        let shape: Vec<_> = own.chain([rows, columns]).collect();
+        tangled(rng, &shape, is_input)
+    };
+    let places = [place(m, k, true), place(k, n, true), place(m, n, false)];
+
+    let mut part = |rows, columns, may_be_unit: bool| {
+        let part =
+            if rng.bool() { LOWER } else { UPPER }.diagonal(any_diagonal(rng, rows, columns));
+        (if may_be_unit && rng.u8(0..3) == 0 { part.unit() } else { part }, rng.bool())
+    };
+    let [a, b, c] = [part(m, k, true), part(k, n, true), part(m, n, false)];
+    let c = (if rest == Rest::Mirror { c.0.diagonal(0) } else { c.0 }, c.1 || rest != Rest::Keep);
+    Job::Matmul(MatmulJob {
+        alpha: ["1", "-3", "2", "0"][rng.usize(0..7) / 2].into(),
+        beta: ["0", "1", "-2"][rng.usize(0..3)].into(),
+        parts: [a, b, c].map(|(part, used)| used.then_some(part)),
+        rest,
+        pattern: if rng.bool() { Pattern::Random } else { Pattern::SmallIntegers },
+        ..dense(types, places)
+    })
+}

@@ -1,0 +1,183 @@
+//! A made-up operand on a device. It is uploaded and checked in pieces, on all cores.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use rayon::prelude::*;
+use trihip::reference::{Comparison, Expected, Input};
+use trihip::{Buffer, Layout, Result, Stream, View, ViewMut};
+
+use super::sample::{Pattern, Sample};
+
+/// Elements in a piece. Smaller ones would leave the reference too few rows to reuse B over.
+const PIECE: usize = 1 << 19;
+/// Arrays up to this size have their dead elements and gaps poisoned, which needs a host copy.
+const MOST_POISONED: usize = 1 << 22;
+
+/// A layout in a buffer of `len` elements.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub layout: Layout,
+    pub len: usize,
+}
+
+pub struct Verdict {
+    pub checked: u64,
+    /// Wrong elements, and changed ones outside the output.
+    pub mismatches: u64,
+    pub report: String,
+    /// Of the bits of a small output.
+    pub digest: u64,
+}
+
+enum Contents<T> {
+    Stored(Vec<T>),
+    Generated(Pattern, u64),
+}
+
+pub(super) struct Array<T: Sample> {
+    layout: Layout,
+    contents: Contents<T>,
+    buffer: Buffer<T>,
+}
+
+impl Placement {
+    pub fn tight(layout: Layout) -> Self {
+        Self { len: layout.len(), layout }
+    }
+}
+
+/// The positions in the buffer of the elements at row-major positions `range`.
+fn positions(layout: &Layout, range: Range<usize>) -> impl Iterator<Item = usize> {
+    let axes = || layout.shape().iter().zip(layout.strides()).rev();
+    range.map(move |mut index| {
+        axes().fold(layout.offset(), |position, (&size, &stride)| {
+            let coordinate = index % size;
+            index /= size;
+            position.wrapping_add_signed(coordinate as isize * stride)
+        })
+    })
+}
+
+fn pieces(len: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
+    (0..len.div_ceil(PIECE)).into_par_iter().map(move |i| i * PIECE..len.min((i + 1) * PIECE))
+}
+
+/// Runs `work` on `stream` if there is one piece, else on streams of its own, so that copies overlap.
+fn on_streams<P: Send, R: Send>(
+    stream: &Stream,
+    pieces: impl IndexedParallelIterator<Item = P>,
+    work: impl Fn(&Stream, P) -> Result<R> + Send + Sync,
+) -> Result<Vec<R>> {
+    stream.synchronize()?;
+    if pieces.len() <= rayon::current_num_threads() {
+        return pieces.map(|piece| work(stream, piece)).collect();
+    }
+    let streams = (0..rayon::current_num_threads()).map(|_| stream.device().stream());
+    let streams = streams.collect::<Result<Vec<_>>>()?;
+    pieces.map(|piece| work(&streams[rayon::current_thread_index().unwrap_or(0)], piece)).collect()
+}
+
+impl<T: Sample> Contents<T> {
+    fn copy_to(&self, position: usize, run: &mut [T]) {
+        match self {
+            Self::Stored(values) => run.copy_from_slice(&values[position..][..run.len()]),
+            Self::Generated(pattern, seed) => pattern.fill(*seed, position, run),
+        }
+    }
+
+    fn slice(&self, range: Range<usize>) -> Vec<T> {
+        let mut values = vec![T::zeroed(); range.len()];
+        self.copy_to(range.start, &mut values);
+        values
+    }
+}
+
+impl<T: Sample> Array<T> {
+    /// `matters(row, column)` says which elements may affect the result.
+    pub(super) fn new(
+        stream: &Stream,
+        Placement { layout, len }: &Placement,
+        (pattern, seed): (Pattern, u64),
+        matters: impl Fn(usize, usize) -> bool,
+    ) -> Result<Self> {
+        let mut contents = Contents::Generated(pattern, seed);
+        if *len.max(&layout.len()) > MOST_POISONED {
+            let mut array = Self { layout: layout.clone(), contents, buffer: stream.zeros(*len)? };
+            return array.reset(stream).map(|()| array);
+        }
+        let (generated, mut values) = (contents.slice(0..*len), vec![T::poison(); *len]);
+        if let &[.., rows, columns] = layout.shape() {
+            for (index, position) in positions(layout, 0..layout.len()).enumerate() {
+                if matters(index / columns % rows, index % columns) {
+                    values[position] = generated[position];
+                }
+            }
+        }
+        let buffer = stream.upload(&values)?;
+        contents = Contents::Stored(values);
+        Ok(Self { layout: layout.clone(), contents, buffer })
+    }
+
+    pub(super) fn reset(&mut self, stream: &Stream) -> Result<()> {
+        let (mut rest, mut views) = (self.buffer.view_mut([self.buffer.len()])?, Vec::new());
+        while let left @ 1.. = rest.shape()[0] {
+            let piece;
+            (piece, rest) = rest.split_at(0, left.min(PIECE))?;
+            views.push(piece);
+        }
+        let write = |stream: &Stream, view: ViewMut<T>| {
+            let (first, len) = (view.layout().offset(), view.layout().len());
+            stream.write(view, &self.contents.slice(first..first + len))
+        };
+        on_streams(stream, views.into_par_iter(), write).map(drop)
+    }
+
+    pub(super) fn view(&self) -> Result<View<'_, T>> {
+        self.buffer.view(&self.layout)
+    }
+
+    pub(super) fn view_mut(&mut self) -> Result<ViewMut<'_, T>> {
+        self.buffer.view_mut(&self.layout)
+    }
+
+    /// What it held at first.
+    pub(super) fn original(&self) -> Result<Input<'_, T>> {
+        match &self.contents {
+            Contents::Stored(values) => Input::new(values, &self.layout),
+            contents => Input::generated(|first, run| contents.copy_to(first, run), &self.layout),
+        }
+    }
+
+    pub(super) fn verify(&self, stream: &Stream, expected: &Expected<T>) -> Result<Verdict> {
+        let (layout, len) = (&self.layout, self.buffer.len());
+        let in_order = len > MOST_POISONED && *layout == Layout::row_major(layout.shape())?;
+        let mut whole = if in_order { Vec::new() } else { stream.download(&self.buffer)? };
+        let compare = |stream: &Stream, piece: Range<usize>| {
+            let mut values = vec![T::zeroed(); piece.len()];
+            if in_order {
+                stream.read(self.buffer.view([len])?.narrow(0, piece.clone())?, &mut values)?;
+            } else {
+                let found = positions(layout, piece.clone()).map(|position| whole[position]);
+                values.iter_mut().zip(found).for_each(|(slot, value)| *slot = value);
+            }
+            expected.compare_piece(piece.start, &values)
+        };
+        let outcomes = on_streams(stream, pieces(layout.len()), compare)?;
+        let comparison = outcomes.into_iter().fold(Comparison::default(), Comparison::merge);
+
+        let (mut hasher, mut strays) = (DefaultHasher::new(), 0);
+        if let Contents::Stored(original) = &self.contents {
+            bytemuck::cast_slice::<T, u8>(&whole).hash(&mut hasher);
+            positions(layout, 0..layout.len()).for_each(|at| whole[at] = original[at]);
+            let changed = |(a, b): &(&T, &T)| bytemuck::bytes_of(*a) != bytemuck::bytes_of(*b);
+            strays = whole.iter().zip(original).filter(changed).count() as u64;
+        }
+        Ok(Verdict {
+            checked: comparison.checked,
+            mismatches: comparison.mismatches + strays,
+            report: format!("{strays} elements outside the output changed, and {comparison}"),
+            digest: hasher.finish(),
+        })
+    }
+}

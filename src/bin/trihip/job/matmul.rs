@@ -1,0 +1,166 @@
+//! A product with made-up operands.
+
+use anyhow::{Result, bail};
+use trihip::DType::{self, *};
+use trihip::plan::Plan;
+use trihip::{Device, Matmul, Multiplicand, ProductOf, Rest, Stream, Triangle, View, ViewMut};
+use trihip::{bf16, f16, reference};
+
+use super::array::Array;
+use super::sample::Sample;
+use super::{Loaded, Pattern, Placement, Planner, Tuning, Verdict, planned, tuned};
+
+#[derive(Clone, Debug)]
+pub struct MatmulJob {
+    /// Of A and B, and of C.
+    pub types: (DType, DType),
+    pub a: Placement,
+    pub b: Placement,
+    pub c: Placement,
+    pub alpha: String,
+    pub beta: String,
+    /// Of A, B and C.
+    pub parts: [Option<Triangle>; 3],
+    pub rest: Rest<String>,
+    pub pattern: Pattern,
+}
+
+macro_rules! product_types {
+    ($($input:ident $output:ident => $A:ty, $C:ty;)*) => {
+        pub const PRODUCT_TYPES: &[(DType, DType)] = &[$(($input, $output)),*];
+
+        impl MatmulJob {
+            fn typed(&self) -> Result<Box<dyn Typed>> {
+                match self.types {
+                    $(($input, $output) => Ok(Box::new(Settings::<$A, $C>::new(self)?)),)*
+                    (input, output) => {
+                        let known: Vec<_> = PRODUCT_TYPES.iter().map(|(a, c)| format!("{a} to {c}")).collect();
+                        bail!("the types are {input} to {output}, but matmul takes {}", known.join(", "))
+                    }
+                }
+            }
+        }
+    };
+}
+
+product_types! {
+    F16 F16 => f16, f16;
+    F16 F32 => f16, f32;
+    BF16 BF16 => bf16, bf16;
+    BF16 F32 => bf16, f32;
+    F32 F32 => f32, f32;
+    F64 F64 => f64, f64;
+    I8 I32 => i8, i32;
+    I32 I32 => i32, i32;
+    I64 I64 => i64, i64;
+}
+
+impl MatmulJob {
+    pub(super) fn plan(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
+        Ok(self.typed()?.plan(self, planner, tuning)?)
+    }
+
+    pub(super) fn load(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
+        Ok(self.typed()?.load(self, stream)?)
+    }
+
+    pub(super) fn dense_operations(&self) -> f64 {
+        2.0 * self.c.layout.len() as f64 * *self.a.layout.shape().last().unwrap_or(&0) as f64
+    }
+}
+
+trait Typed {
+    fn plan(&self, job: &MatmulJob, planner: &Planner, tuning: &Tuning) -> trihip::Result<Plan>;
+    fn load(&self, job: &MatmulJob, stream: &Stream) -> trihip::Result<Box<dyn Loaded>>;
+}
+
+#[derive(Clone, Copy)]
+struct Settings<A: Multiplicand, C> {
+    alpha: A::Scalar,
+    beta: A::Scalar,
+    parts: [Option<Triangle>; 3],
+    rest: Rest<C>,
+}
+
+/// The operation and its reference have the same options.
+macro_rules! configured {
+    ($product:expr, $settings:expr) => {{
+        let Settings { alpha, beta, parts: [a, b, out], rest } = $settings;
+        $product.alpha(alpha).beta(beta).a_part(a).b_part(b).out_part(out).rest(rest)
+    }};
+}
+
+impl<A: Multiplicand<Scalar: Sample>, C: Sample> Settings<A, C> {
+    fn new(job: &MatmulJob) -> Result<Self> {
+        Ok(Self {
+            alpha: Sample::parse("--alpha", &job.alpha)?,
+            beta: Sample::parse("--beta", &job.beta)?,
+            parts: job.parts,
+            rest: match &job.rest {
+                Rest::Fill(text) => Rest::Fill(C::parse("--rest, if not keep or mirror,", text)?),
+                Rest::Mirror => Rest::Mirror,
+                _ => Rest::Keep,
+            },
+        })
+    }
+}
+
+impl<A, C> Typed for Settings<A, C>
+where
+    A: Multiplicand<Scalar: Sample> + Sample,
+    C: ProductOf<A> + Sample,
+{
+    fn plan(&self, job: &MatmulJob, planner: &Planner, tuning: &Tuning) -> trihip::Result<Plan> {
+        let (a, b) = (View::<A>::placeholder(&job.a.layout)?, View::placeholder(&job.b.layout)?);
+        let product = trihip::matmul(a, b, ViewMut::placeholder(&job.c.layout)?);
+        planned!(tuned!(configured!(product, *self), tuning), planner)
+    }
+
+    fn load(&self, job: &MatmulJob, stream: &Stream) -> trihip::Result<Box<dyn Loaded>> {
+        let [a_read, b_read, c_live] = job
+            .parts
+            .map(|part| move |row, column| part.is_none_or(|part| part.reads(row, column)));
+        let (reads_old, keeps) = (self.beta != Sample::from_f64(0.0), self.rest == Rest::Keep);
+        // A dead half that is kept holds data, or a stray write of NaN would not show.
+        let c_matters = |row, column| if c_live(row, column) { reads_old } else { keeps };
+        Ok(Box::new(LoadedMatmul {
+            settings: *self,
+            a: Array::new(stream, &job.a, (job.pattern, 1), a_read)?,
+            b: Array::new(stream, &job.b, (job.pattern, 2), b_read)?,
+            c: Array::new(stream, &job.c, (job.pattern, 3), c_matters)?,
+        }))
+    }
+}
+
+struct LoadedMatmul<A: Multiplicand + Sample, C: Sample> {
+    settings: Settings<A, C>,
+    a: Array<A>,
+    b: Array<A>,
+    c: Array<C>,
+}
+
+impl<A: Multiplicand + Sample, C: ProductOf<A> + Sample> LoadedMatmul<A, C> {
+    fn operation(&mut self) -> trihip::Result<Matmul<'_, A, C>> {
+        let product = trihip::matmul(self.a.view()?, self.b.view()?, self.c.view_mut()?);
+        Ok(configured!(product, self.settings))
+    }
+}
+
+impl<A: Multiplicand + Sample, C: ProductOf<A> + Sample> Loaded for LoadedMatmul<A, C> {
+    fn kernels(&mut self, device: &Device) -> trihip::Result<Vec<&'static str>> {
+        self.operation()?.kernels(device)
+    }
+
+    fn run(&mut self, stream: &Stream, tuning: &Tuning) -> trihip::Result<Plan> {
+        tuned!(self.operation()?, tuning).run(stream)
+    }
+
+    fn verify(&self, stream: &Stream) -> trihip::Result<Verdict> {
+        let product = reference::matmul(self.a.original()?, self.b.original()?, self.c.original()?);
+        self.c.verify(stream, &configured!(product, self.settings).expected()?)
+    }
+
+    fn reset(&mut self, stream: &Stream) -> trihip::Result<()> {
+        self.c.reset(stream)
+    }
+}

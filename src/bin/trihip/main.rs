@@ -1,0 +1,61 @@
+//! The `trihip` program: lists devices, plans launches, and runs and checks the kernels.
+
+mod args;
+mod check;
+mod info;
+mod job;
+mod plan;
+mod run;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// HIP kernels for triangular matrices.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  trihip info
+  trihip run triu --shape 8192x8192
+  trihip run matmul --shape 1024x1024x1024 --dtype bf16 --a-part lower --device rocm:0
+  trihip plan triu --shape 1000000x1000000 --target gfx942
+  trihip plan range --shape 1x100000000 --target sm_90 --registers 108
+  trihip check --level full";
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices, their limits, and the architectures built in
+    Info,
+    /// Plan an operation, run it, check every element against the reference, and time it
+    #[command(subcommand)]
+    Run(args::Operation<run::Options>),
+    /// Show how an operation or a bare range would be launched; allocates nothing
+    #[command(subcommand)]
+    Plan(plan::Command),
+    /// Run the conformance suite
+    Check(check::Options),
+}
+
+fn main() -> ExitCode {
+    let out = &mut std::io::stdout();
+    let outcome = match Cli::parse().command {
+        Command::Info => info::info(out),
+        Command::Run(operation) => run::run(operation, out),
+        Command::Plan(command) => plan::plan(command, out),
+        Command::Check(options) => check::check(&options, out),
+    };
+    match outcome.and_then(|()| Ok(out.flush()?)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Device memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use crate::device::Device;
+use crate::element::Element;
+use crate::error::Result;
+use crate::layout::{IntoLayout, Layout, check_size};
+use crate::view::{RawView, View, ViewMut};
+
+/// Elements in one device's memory, made by [`Stream::upload`](crate::Stream::upload) or
+/// [`Stream::zeros`](crate::Stream::zeros). Dropping it waits for the device's running work.
+pub struct Buffer<T: Element> {
+    device: Device,
+    address: usize,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> Buffer<T> {
+    /// The contents are whatever was there.
+    pub(crate) fn allocate(device: &Device, len: usize) -> Result<Self> {
+        check_size(len as u128, || "the length of the buffer".to_owned())?;
+        let bytes = len.saturating_mul(size_of::<T>());
+        let address = if len == 0 { 0 } else { device.backend().allocate(bytes)? };
+        Ok(Self { device: device.clone(), address, len, element: PhantomData })
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no element.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Reads it as an array: give a shape for row-major order, or a [`Layout`].
+    pub fn view(&self, layout: impl IntoLayout) -> Result<View<'_, T>> {
+        self.raw_view(layout.into_layout()?).map(View::new)
+    }
+
+    /// The same, for an output.
+    pub fn view_mut(&mut self, layout: impl IntoLayout) -> Result<ViewMut<'_, T>> {
+        self.raw_view(layout.into_layout()?).map(ViewMut::new)
+    }
+
+    /// An output and inputs in the same buffer. It is an error if the output shares an element with
+    /// an input; blocks or interleaved slices of one matrix do not.
+    ///
+    /// ```
+    /// # use trihip::*;
+    /// # let stream = Device::best()?.stream()?;
+    /// let mut buffer = stream.upload(&[1, 2, 0, 0, 3, 4, 0, 0])?;
+    /// let block = |columns| Layout::row_major([2, 4])?.narrow(1, columns);
+    /// let (right, [left]) = buffer.views(block(2..4)?, [block(0..2)?])?;
+    /// triu(left, right).run(&stream)?;
+    /// assert_eq!(stream.download(&buffer)?, [1, 2, 1, 2, 3, 4, 0, 4]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn views<const N: usize>(
+        &mut self,
+        output: Layout,
+        inputs: [Layout; N],
+    ) -> Result<(ViewMut<'_, T>, [View<'_, T>; N])> {
+        let output = self.raw_view(output)?;
+        for layout in &inputs {
+            let input = self.raw_view(layout.clone())?;
+            output
+                .operand("the output")
+                .placed()
+                .check_apart_from(&input.operand("an input").placed())?;
+        }
+        let inputs = inputs.map(|layout| View::new(RawView { layout, ..output.clone() }));
+        Ok((ViewMut::new(output), inputs))
+    }
+
+    fn raw_view(&self, layout: Layout) -> Result<RawView<'_>> {
+        layout.check_within(self.len)?;
+        Ok(RawView { memory: Some((&self.device, self.address)), dtype: T::DTYPE, layout })
+    }
+}
+
+impl<T: Element> Drop for Buffer<T> {
+    fn drop(&mut self) {
+        if self.len > 0 {
+            // SAFETY: this owns the allocation, and no view outlives it.
+            unsafe { self.device.backend().free(self.address, self.len * size_of::<T>()) }
+        }
+    }
+}
+
+impl<T: Element> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Buffer({} {} on {})", self.len, T::DTYPE, self.device)
+    }
+}

@@ -1,0 +1,74 @@
+//! Element types as values. build.rs includes this file, so it uses only `std`.
+
+use std::fmt;
+
+/// The type of an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum DType {
+    Bool,
+    U8,
+    I8,
+    U16,
+    I16,
+    U32,
+    I32,
+    U64,
+    I64,
+    F16,
+    BF16,
+    F32,
+    F64,
+    /// Two `f32`.
+    Complex64,
+    /// Two `f64`.
+    Complex128,
+}
+
+impl DType {
+    /// Every element type.
+    pub const ALL: &'static [Self] = {
+        use DType::*;
+        &[Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64, Complex64, Complex128]
+    };
+
+    /// Bytes in one element.
+    pub const fn size(self) -> usize {
+        use DType::*;
+        match self {
+            Bool | U8 | I8 => 1,
+            U16 | I16 | F16 | BF16 => 2,
+            U32 | I32 | F32 => 4,
+            U64 | I64 | F64 | Complex64 => 8,
+            Complex128 => 16,
+        }
+    }
+
+    /// The name used in messages and on the command line.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "bool",
+            Self::U8 => "u8",
+            Self::I8 => "i8",
+            Self::U16 => "u16",
+            Self::I16 => "i16",
+            Self::U32 => "u32",
+            Self::I32 => "i32",
+            Self::U64 => "u64",
+            Self::I64 => "i64",
+            Self::F16 => "f16",
+            Self::BF16 => "bf16",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+            Self::Complex64 => "complex64",
+            Self::Complex128 => "complex128",
+        }
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,98 @@
+//! The Rust types that a buffer can hold.
+
+use std::fmt::Debug;
+
+use half::{bf16, f16};
+use num_complex::Complex;
+
+use crate::dtype::DType;
+
+pub(crate) mod sealed {
+    pub trait Plain: bytemuck::NoUninit + bytemuck::Zeroable {}
+
+    /// Exact conversions to, and rounding or wrapping ones from, the oracle's two wide types.
+    pub trait Number: Sized {
+        fn to_f64(self) -> f64;
+        fn from_f64(value: f64) -> Self;
+        fn to_i64(self) -> i64;
+        fn from_i64(value: i64) -> Self;
+    }
+
+    pub trait Product<A> {}
+}
+
+/// A type that a buffer can hold: `bool`, the integers of 8 to 64 bits, [`f16`](struct@f16),
+/// [`bf16`], `f32`, `f64`, and [`Complex`] of the last two.
+pub trait Element: sealed::Plain + Copy + Debug + PartialEq + Send + Sync + 'static {
+    /// This type as a value.
+    const DTYPE: DType;
+}
+
+/// A type that [`matmul`](crate::matmul) takes as A and B.
+pub trait Multiplicand: Element + sealed::Number {
+    /// The type in which products are summed, and of alpha and beta.
+    type Scalar: Multiplicand;
+}
+
+/// A type that [`matmul`](crate::matmul) can write when A and B are of type `A`.
+pub trait ProductOf<A: Multiplicand>: Multiplicand + sealed::Product<A> {}
+
+macro_rules! elements {
+    ($($type:ty => $dtype:ident),*) => {$(
+        impl sealed::Plain for $type {}
+        impl Element for $type {
+            const DTYPE: DType = DType::$dtype;
+        }
+    )*};
+}
+
+elements!(
+    bool => Bool, u8 => U8, i8 => I8, u16 => U16, i16 => I16, u32 => U32, i32 => I32, u64 => U64,
+    i64 => I64, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, Complex<f32> => Complex64,
+    Complex<f64> => Complex128
+);
+
+macro_rules! multiplicands {
+    ($($type:ty: $scalar:ty => [$($output:ty),*], $to:expr, $from:expr;)*) => {$(
+        impl Multiplicand for $type {
+            type Scalar = $scalar;
+        }
+        $(
+            impl sealed::Product<$type> for $output {}
+            impl ProductOf<$type> for $output {}
+        )*
+        #[allow(clippy::redundant_closure_call, clippy::unnecessary_cast)]
+        impl sealed::Number for $type {
+            fn to_f64(self) -> f64 {
+                $to(self) as f64
+            }
+            fn from_f64(value: f64) -> Self {
+                $from(value as _)
+            }
+            fn to_i64(self) -> i64 {
+                $to(self) as i64
+            }
+            fn from_i64(value: i64) -> Self {
+                $from(value as _)
+            }
+        }
+    )*};
+}
+
+use std::convert::identity as same;
+
+multiplicands! {
+    i8: i32 => [i32], same, same::<i8>;
+    i32: i32 => [i32], same, same::<i32>;
+    i64: i64 => [i64], same, same::<i64>;
+    f16: f32 => [f16, f32], f16::to_f32, f16::from_f64;
+    bf16: f32 => [bf16, f32], bf16::to_f32, bf16::from_f64;
+    f32: f32 => [f32], same, same::<f32>;
+    f64: f64 => [f64], same, same::<f64>;
+}
+
+/// The bits of a value, repeated to fill 16 bytes.
+pub(crate) fn repeated<T: Element>(value: T) -> [u32; 4] {
+    let bytes = bytemuck::bytes_of(&value);
+    bytemuck::cast::<[u8; 16], _>(std::array::from_fn(|i| bytes[i % bytes.len()]))
+}

@@ -1,0 +1,117 @@
+//! The crate's one error type.
+
+use crate::dtype::DType;
+use crate::violation::Violation;
+
+/// The result of any fallible call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call was refused. But for [`Error::Runtime`], nothing was written and the device is as
+/// usable as before. Strides and offsets count elements.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    /// An operand's shape does not suit the operation or the other operands.
+    #[error("{operand} has shape {shape:?}, but {rule}")]
+    #[non_exhaustive]
+    Shape { operand: &'static str, shape: Vec<usize>, rule: String },
+
+    /// The operation does not take this element type here.
+    #[error("{operand} has type {dtype}, but {rule}")]
+    #[non_exhaustive]
+    DType { operand: &'static str, dtype: DType, rule: String },
+
+    /// An option or argument has a value that is not allowed.
+    #[error("{name} is {value}, but {rule}")]
+    #[non_exhaustive]
+    Argument { name: &'static str, value: String, rule: String },
+
+    /// A view reaches outside its buffer.
+    #[error(
+        "a view of shape {shape:?}, strides {strides:?} and offset {offset} reaches element \
+         {reaches}, outside its buffer of {buffer_len} elements"
+    )]
+    #[non_exhaustive]
+    OutOfBounds {
+        shape: Vec<usize>,
+        strides: Vec<isize>,
+        offset: usize,
+        reaches: i64,
+        buffer_len: usize,
+    },
+
+    /// A size overflows, or passes a stated limit. The value stops at `u128::MAX`.
+    #[error("{what} is {value}, over the limit of {limit}")]
+    #[non_exhaustive]
+    TooLarge { what: String, value: u128, limit: u64 },
+
+    /// Two elements of an output have the same address.
+    #[error(
+        "{operand} has shape {shape:?} and strides {strides:?}, but each element of an output \
+         must have an address of its own"
+    )]
+    #[non_exhaustive]
+    SelfOverlap { operand: &'static str, shape: Vec<usize>, strides: Vec<isize> },
+
+    /// An output shares memory with an input.
+    #[error(
+        "{output} ({output_layout}) overlaps {input} ({input_layout}), but an output must share \
+         no element with an input"
+    )]
+    #[non_exhaustive]
+    Overlap {
+        output: &'static str,
+        output_layout: String,
+        input: &'static str,
+        input_layout: String,
+    },
+
+    /// An operand is not in the memory of the stream's device.
+    #[error("{operand} is on {found}, but must be on the stream's device, {expected}")]
+    #[non_exhaustive]
+    WrongDevice { operand: &'static str, found: String, expected: String },
+
+    /// An allocation failed.
+    #[error("{device} is out of memory: cannot allocate {bytes} bytes")]
+    #[non_exhaustive]
+    OutOfMemory { device: String, bytes: usize },
+
+    /// No launch within the limits does what was asked.
+    #[error("cannot launch on {target}: {}", explain(.violations))]
+    #[non_exhaustive]
+    Launch { target: String, violations: Vec<Violation> },
+
+    /// The device does not exist, or this build cannot use it.
+    #[error("{device} is not available: {reason}")]
+    #[non_exhaustive]
+    Unavailable { device: String, reason: String },
+
+    /// The GPU runtime reported a failure.
+    #[error("{call} failed on {device}: {message} (code {code})")]
+    #[non_exhaustive]
+    Runtime { device: String, call: &'static str, code: u32, message: String },
+}
+
+fn explain(violations: &[Violation]) -> String {
+    let lines: Vec<_> = violations.iter().map(|one| format!("{one} ({})", one.remedy())).collect();
+    lines.join("; ")
+}
+
+impl Error {
+    pub(crate) fn shape(operand: &'static str, shape: &[usize], rule: impl Into<String>) -> Self {
+        Self::Shape { operand, shape: shape.to_vec(), rule: rule.into() }
+    }
+
+    pub(crate) fn argument(
+        name: &'static str,
+        value: impl std::fmt::Debug,
+        rule: impl Into<String>,
+    ) -> Self {
+        Self::Argument { name, value: format!("{value:?}"), rule: rule.into() }
+    }
+
+    pub(crate) fn unavailable(device: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self::Unavailable { device: device.into(), reason: reason.into() }
+    }
+}

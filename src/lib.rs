@@ -1,0 +1,44 @@
+#![doc = include_str!("../README.md")]
+
+// Each group uses only the groups above it.
+#[allow(clippy::all, dead_code, missing_docs)]
+#[rustfmt::skip]
+mod abi;
+mod dtype;
+mod element;
+mod error;
+mod family;
+mod layout;
+mod triangle;
+mod variants;
+mod violation;
+
+pub mod reference;
+
+pub mod plan;
+
+mod backend;
+
+mod buffer;
+mod device;
+mod stream;
+mod view;
+
+mod ops;
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod probe;
+
+pub use buffer::Buffer;
+pub use device::Device;
+pub use dtype::DType;
+pub use element::{Element, Multiplicand, ProductOf};
+pub use error::{Error, Result};
+pub use half::{bf16, f16};
+pub use layout::{IntoLayout, Layout};
+pub use num_complex::Complex;
+pub use ops::{Mask, Matmul, matmul, tril, tril_in_place, triu, triu_in_place};
+pub use stream::Stream;
+pub use triangle::{Rest, Triangle};
+pub use view::{View, ViewMut};

@@ -1,0 +1,116 @@
+//! Products, dense and structured.
+
+use crate::element::sealed::Number;
+use crate::element::{Multiplicand, ProductOf, repeated};
+use crate::plan::Options;
+use crate::plan::matmul::{Problem, Scalars};
+use crate::triangle::{Rest, Triangle};
+use crate::view::{RawView, View, ViewMut};
+
+/// A product, with its options. Nothing happens until [`run`](Self::run).
+#[must_use = "an operation does nothing until it is run"]
+pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
+    a: View<'a, A>,
+    b: View<'a, A>,
+    c: ViewMut<'a, C>,
+    alpha: A::Scalar,
+    beta: A::Scalar,
+    a_part: Option<Triangle>,
+    b_part: Option<Triangle>,
+    out_part: Option<Triangle>,
+    rest: Rest<C>,
+    options: Options,
+}
+
+/// `C = alpha * A * B + beta * C` for each matrix of C. The batch axes of A and B broadcast to C's.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (a, mut c) = (stream.upload(&[1.0f32, 2.0, 3.0, 4.0])?, stream.zeros(4)?);
+/// let a = a.view([2, 2])?;
+/// matmul(a.clone(), a.transpose(), c.view_mut([2, 2])?).alpha(2.0).run(&stream)?;
+/// assert_eq!(stream.download(&c)?, [10.0, 22.0, 22.0, 50.0]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
+    a: View<'a, A>,
+    b: View<'a, A>,
+    c: ViewMut<'a, C>,
+) -> Matmul<'a, A, C> {
+    Matmul {
+        a,
+        b,
+        c,
+        alpha: Number::from_i64(1),
+        beta: Number::from_i64(0),
+        a_part: None,
+        b_part: None,
+        out_part: None,
+        rest: Rest::Keep,
+        options: Options::default(),
+    }
+}
+
+impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
+    /// Scales the product. The default is one; with zero, A and B are not read.
+    pub fn alpha(self, alpha: A::Scalar) -> Self {
+        Self { alpha, ..self }
+    }
+
+    /// Scales C's old value. With zero, the default, C is not read.
+    pub fn beta(self, beta: A::Scalar) -> Self {
+        Self { beta, ..self }
+    }
+
+    /// Takes A to be zero outside a triangle, whatever is stored there, and skips that work.
+    pub fn a_part(self, part: impl Into<Option<Triangle>>) -> Self {
+        Self { a_part: part.into(), ..self }
+    }
+
+    /// The same for B.
+    pub fn b_part(self, part: impl Into<Option<Triangle>>) -> Self {
+        Self { b_part: part.into(), ..self }
+    }
+
+    /// Computes only a triangle of C.
+    pub fn out_part(self, part: impl Into<Option<Triangle>>) -> Self {
+        Self { out_part: part.into(), ..self }
+    }
+
+    /// What becomes of C outside [`out_part`](Self::out_part). By default it keeps its bits.
+    pub fn rest(self, rest: Rest<C>) -> Self {
+        Self { rest, ..self }
+    }
+
+    launch_methods!();
+
+    fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
+        [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)].into_iter()
+    }
+
+    fn problem(&self) -> Problem<'_> {
+        let bits = |value: A::Scalar| bytemuck::cast::<_, [u64; 2]>(repeated(value))[0];
+        Problem {
+            a: self.a.raw.operand("a"),
+            b: self.b.raw.operand("b"),
+            c: self.c.raw.operand("c"),
+            scalars: Scalars {
+                alpha: bits(self.alpha),
+                beta: bits(self.beta),
+                negative_zero: bits(Number::from_f64(-0.0)),
+                alpha_is_zero: self.alpha.to_f64() == 0.0,
+                beta_is_zero: self.beta.to_f64() == 0.0,
+                beta_is_one: self.beta.to_f64() == 1.0,
+            },
+            a_part: self.a_part,
+            b_part: self.b_part,
+            out_part: self.out_part,
+            rest: match self.rest {
+                Rest::Keep => Rest::Keep,
+                Rest::Fill(value) => Rest::Fill(repeated(value)),
+                Rest::Mirror => Rest::Mirror,
+            },
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Picks the cheapest kernel that fits, and folds its launch. Every operation plans through here.
+
+use std::borrow::Cow;
+
+use super::fold::least_fold;
+use super::launch::Geometry;
+use super::occupancy::estimate;
+use super::validate::{require_legal, validate};
+use super::{KernelLimits, Limits, Violation};
+use crate::error::{Error, Result};
+use crate::variants::{Group, Kernel};
+
+/// What a caller may set on any operation.
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub max_threads: Option<u64>,
+    pub kernel: Option<String>,
+}
+
+/// What to plan for.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub limits: &'a Limits,
+    /// What the runtime reports of each kernel in the table, if there is a device.
+    pub loaded: Option<&'a [Option<KernelLimits>]>,
+}
+
+/// How a kernel would do a problem.
+#[derive(Clone, Copy)]
+pub(super) struct Bid {
+    /// Comparable only within one problem.
+    pub cost: f32,
+    /// One for each thread, or for each block of a kernel with shared memory.
+    pub items: u64,
+    pub elements_per_thread: u32,
+}
+
+impl Target<'_> {
+    fn needs(&self, kernel: &Kernel) -> Option<KernelLimits> {
+        match self.loaded {
+            Some(loaded) => loaded[kernel.index],
+            // The compiler keeps the registers within the launch bound.
+            None => kernel.is_built_for(self.limits.family).then(|| {
+                KernelLimits::new().max_threads(kernel.threads).shared(kernel.shared_bytes)
+            }),
+        }
+    }
+
+    fn lowered(&self, options: &Options) -> Result<Cow<'_, Limits>> {
+        self.limits.check()?;
+        match options.max_threads {
+            Some(0) => Err(Error::argument("max_threads", 0, "it must be at least 1")),
+            Some(most) if most < self.limits.max_threads_per_launch.into() => {
+                Ok(Cow::Owned(Limits {
+                    max_threads_per_launch: most as u32,
+                    ..self.limits.clone()
+                }))
+            }
+            _ => Ok(Cow::Borrowed(self.limits)),
+        }
+    }
+
+    pub(crate) fn fits(&self, kernel: &Kernel, needs: &KernelLimits) -> bool {
+        block(self.limits, kernel, needs).is_some()
+    }
+
+    /// The kernels that can do a problem and can be launched.
+    pub(super) fn candidates(
+        &self,
+        group: Group,
+        bid: impl Fn(&Kernel) -> Option<Bid>,
+    ) -> Vec<&'static str> {
+        let fits = |kernel| self.needs(kernel).is_some_and(|needs| self.fits(kernel, &needs));
+        let able = group.kernels().iter().filter(|k| fits(k) && bid(k).is_some());
+        able.map(|kernel| kernel.name.as_str()).collect()
+    }
+
+    pub(super) fn choose(
+        &self,
+        options: &Options,
+        group: Group,
+        bid: impl Fn(&Kernel) -> Option<Bid>,
+    ) -> Result<Geometry> {
+        let limits = self.lowered(options)?;
+        let allowed = |kernel: &&Kernel| options.kernel.as_ref().is_none_or(|n| *n == kernel.name);
+        let bids = || {
+            let kernels = group.kernels().iter().filter(allowed);
+            kernels.filter_map(|kernel| Some((kernel, self.needs(kernel)?, bid(kernel)?)))
+        };
+        let cheaper = |a: &(_, _, Bid), b: &(_, _, Bid)| a.2.cost.total_cmp(&b.2.cost);
+        let Some((preferred, needs, offer)) = bids().min_by(cheaper) else {
+            let able = self.candidates(group, &bid).join(", ");
+            let rule = format!("the kernels for these operands on {} are {able}", limits.target);
+            return Err(Error::argument(
+                "the kernel",
+                options.kernel.as_deref().unwrap_or(""),
+                rule,
+            ));
+        };
+        if let Some(threads) = block(&limits, preferred, &needs) {
+            return fold(&limits, preferred, &needs, threads, offer);
+        }
+
+        let violations = validate(&limits, &needs, [1; 3], [preferred.threads.into(), 1, 1]);
+        let fitting = bids().filter(|(kernel, needs, _)| block(&limits, kernel, needs).is_some());
+        let Some((kernel, needs, offer)) = fitting.min_by(cheaper) else {
+            return Err(Error::Launch { target: limits.target.clone(), violations });
+        };
+        let threads = block(&limits, kernel, &needs).unwrap_or(kernel.threads);
+        let passed_over = violations.first().map(|&broken| (preferred, broken));
+        Ok(Geometry { passed_over, ..fold(&limits, kernel, &needs, threads, offer)? })
+    }
+}
+
+/// The threads of a block of this kernel, if any block fits.
+fn block(limits: &Limits, kernel: &Kernel, needs: &KernelLimits) -> Option<u32> {
+    match limits.max_threads_for(needs).min(limits.max_block[0]) {
+        most if most >= kernel.threads => Some(kernel.threads),
+        most if most == 0 || kernel.shared_bytes > 0 => None,
+        most if most < limits.wave_size => Some(most),
+        most => Some(most - most % limits.wave_size),
+    }
+}
+
+fn fold(
+    limits: &Limits,
+    kernel: &'static Kernel,
+    needs: &KernelLimits,
+    threads: u32,
+    bid: Bid,
+) -> Result<Geometry> {
+    let broken = |blocks: u64, threads: u32| -> Option<Violation> {
+        validate(limits, needs, [blocks, 1, 1], [threads.into(), 1, 1]).pop()
+    };
+    let wanted =
+        if kernel.shared_bytes > 0 { bid.items } else { bid.items.div_ceil(threads.into()) };
+    let [fold, ..] = least_fold(limits, [wanted, 1, 1], threads);
+    let blocks = wanted.div_ceil(fold);
+    require_legal(limits, needs, [blocks, 1, 1], [threads.into(), 1, 1])?;
+    Ok(Geometry {
+        kernel,
+        blocks: blocks as u32,
+        threads,
+        items: bid.items,
+        fold,
+        elements: bid.elements_per_thread,
+        occupancy: estimate(limits, needs, threads),
+        passed_over: None,
+        block_capped: if threads < kernel.threads { broken(1, kernel.threads) } else { None },
+        folded: if fold > 1 { broken(wanted, threads) } else { None },
+    })
+}

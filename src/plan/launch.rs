@@ -1,0 +1,146 @@
+//! The planned launch of one of this crate's kernels.
+
+use std::ffi::c_void;
+use std::fmt;
+
+use super::matmul::Work;
+use super::{Occupancy, Violation};
+use crate::abi::{FlatMaskParams, Fold, MaskParams, MatmulParams};
+use crate::variants::Kernel;
+
+/// How an operation will be launched. Only the planner makes one, and it is always legal.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub(super) geometry: Option<Geometry>,
+    pub(super) work: Option<Work>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Geometry {
+    pub kernel: &'static Kernel,
+    pub blocks: u32,
+    pub threads: u32,
+    pub(super) items: u64,
+    pub(super) fold: u64,
+    /// For each thread, before folding.
+    pub(super) elements: u32,
+    pub(super) occupancy: Occupancy,
+    /// The preferred kernel, if it did not fit.
+    pub(super) passed_over: Option<(&'static Kernel, Violation)>,
+    pub(super) block_capped: Option<Violation>,
+    pub(super) folded: Option<Violation>,
+}
+
+#[allow(clippy::large_enum_variant)] // Boxing would allocate on every call.
+pub(crate) enum Params {
+    Mask(MaskParams),
+    FlatMask(FlatMaskParams),
+    Matmul(MatmulParams),
+}
+
+/// A plan with its kernel's parameters. There are none if there is nothing to do.
+pub(crate) struct Launch {
+    pub plan: Plan,
+    pub params: Option<Params>,
+}
+
+impl Launch {
+    pub(super) const NOTHING: Self =
+        Self { plan: Plan { geometry: None, work: None }, params: None };
+
+    pub(super) fn new(geometry: Geometry, params: Params, work: Option<Work>) -> Self {
+        Self { plan: Plan { geometry: Some(geometry), work }, params: Some(params) }
+    }
+
+    pub(crate) fn parts(&self) -> Option<(&Geometry, *const c_void)> {
+        let params = match self.params.as_ref()? {
+            Params::Mask(params) => std::ptr::from_ref(params).cast(),
+            Params::FlatMask(params) => std::ptr::from_ref(params).cast(),
+            Params::Matmul(params) => std::ptr::from_ref(params).cast(),
+        };
+        Some((self.plan.geometry.as_ref()?, params))
+    }
+}
+
+impl Geometry {
+    pub(super) fn fold_params(&self) -> Fold {
+        let workers = self.blocks * if self.kernel.shared_bytes > 0 { 1 } else { self.threads };
+        Fold { items: self.items, workers, block_threads: self.threads }
+    }
+}
+
+impl Plan {
+    /// Whether there is nothing to do. No kernel is launched then, and the numbers are all zero.
+    pub fn is_empty(&self) -> bool {
+        self.geometry.is_none()
+    }
+
+    /// The kernel variant, or `none`. The names may change in any release.
+    pub fn kernel(&self) -> &'static str {
+        self.geometry.as_ref().map_or("none", |geometry| &geometry.kernel.name)
+    }
+
+    /// Blocks in x, y and z.
+    pub fn grid(&self) -> [u32; 3] {
+        self.geometry.as_ref().map_or([0; 3], |geometry| [geometry.blocks, 1, 1])
+    }
+
+    /// Threads of a block in x, y and z.
+    pub fn block(&self) -> [u32; 3] {
+        self.geometry.as_ref().map_or([0; 3], |geometry| [geometry.threads, 1, 1])
+    }
+
+    /// How many times each thread repeats its kernel's fixed share, so that the launch fits.
+    pub fn fold(&self) -> u64 {
+        self.geometry.as_ref().map_or(0, |geometry| geometry.fold)
+    }
+
+    /// The most output elements for one thread: its kernel's fixed share times the fold.
+    pub fn elements_per_thread(&self) -> u64 {
+        let fixed = self.geometry.as_ref().map_or(0, |geometry| geometry.elements);
+        self.fold().saturating_mul(fixed.into())
+    }
+
+    /// How full a unit will be, unless the plan is empty. Registers count only in a plan made for
+    /// a device.
+    pub fn occupancy(&self) -> Option<Occupancy> {
+        self.geometry.as_ref().map(|geometry| geometry.occupancy)
+    }
+
+    /// For a product, the share of the dense product's tiles and steps that the launch computes.
+    /// Past 512 tiles a side it is estimated from a sample.
+    pub fn work_share(&self) -> Option<f64> {
+        self.work.as_ref().map(Work::share)
+    }
+}
+
+/// The numbers, and the limit behind each choice.
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(geometry) = &self.geometry else {
+            return f.write_str("no launch: there is nothing to write");
+        };
+        writeln!(f, "kernel               {}", self.kernel())?;
+        writeln!(f, "grid                 {:?}", self.grid())?;
+        writeln!(f, "block                {:?}", self.block())?;
+        writeln!(f, "elements per thread  {} (fold {})", self.elements_per_thread(), self.fold())?;
+        if let Some(share) = self.work_share() {
+            writeln!(f, "share of dense work  {:.1}%", 100.0 * share)?;
+        }
+        write!(f, "occupancy            {}", geometry.occupancy)?;
+        let Geometry { passed_over, block_capped, folded, .. } = geometry;
+        if let Some((kernel, broken)) = passed_over {
+            write!(f, "\nkernel changed: with {}, {broken}", kernel.name)?;
+        }
+        if let Some(broken) = block_capped {
+            write!(f, "\nblock capped: otherwise {broken}")?;
+        }
+        if let Some(broken) = folded {
+            write!(f, "\nfolded: otherwise {broken}")?;
+        }
+        if passed_over.is_none() && block_capped.is_none() && folded.is_none() {
+            f.write_str("\nno limit forced a choice")?;
+        }
+        Ok(())
+    }
+}

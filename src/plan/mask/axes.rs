@@ -1,0 +1,148 @@
+//! Reduces a mask's operands to the fewest axes, in the output's memory order.
+
+use smallvec::SmallVec;
+
+use crate::abi::{Band, TRIHIP_MAX_MASK_AXES};
+use crate::error::Result;
+use crate::plan::operand::{Matrix, Operand, too_many_batch_axes};
+use crate::triangle::Triangle;
+
+/// Strides are in bytes. `slope` is what one step adds to the diagonal.
+#[derive(Clone, Copy)]
+pub(super) struct Axis {
+    pub size: u64,
+    pub input: i64,
+    pub output: i64,
+    pub slope: i64,
+}
+
+pub(super) struct Axes {
+    pub input: u64,
+    pub output: u64,
+    pub band: Band,
+    pub in_place: bool,
+    pub element_size: u64,
+    /// By rising output stride, which is positive. There is at least one, and its slope is 0 or 1.
+    pub axes: SmallVec<[Axis; TRIHIP_MAX_MASK_AXES as usize]>,
+}
+
+impl Axes {
+    /// Checks the operands. `None` if there is nothing to write.
+    pub(super) fn new(
+        input: Option<&Operand>,
+        output: &Operand,
+        part: Triangle,
+    ) -> Result<Option<Self>> {
+        let input = input.unwrap_or(output);
+        let (from, to) = (input.matrix()?, output.matrix()?);
+        let shape = input.layout.shape();
+        if output.layout.shape() != shape {
+            return Err(output.shape_error(format!("it must have the input's shape, {shape:?}")));
+        }
+        output.placed().check_distinct_elements()?;
+        if output.layout.is_empty() {
+            return Ok(None);
+        }
+        let alike = |back| input.axis_from_end(back) == output.axis_from_end(back);
+        let in_place = std::ptr::eq(input, output)
+            || input.base.is_some() && from.address == to.address && (0..shape.len()).all(alike);
+        if !in_place {
+            output.check_apart_from(input)?;
+        }
+
+        let band = Band::of(Some(part), to.rows, to.columns);
+        let (all_live, all_dead) =
+            (band.covers(to.rows, to.columns), band.misses(to.rows, to.columns));
+        if in_place && all_live {
+            return Ok(None);
+        }
+        let uniform = all_live || all_dead;
+        let axis = |back: usize| {
+            let ((size, output), (_, input)) =
+                (output.axis_from_end(back), input.axis_from_end(back));
+            let slope = if uniform || back > 1 { 0 } else { [1, -1][back] };
+            Axis { size, input, output, slope }
+        };
+        let mut all = Self {
+            input: from.address,
+            output: to.address,
+            band: if uniform { Band { lo: all_dead.into(), hi: 0 } } else { band },
+            in_place,
+            element_size: output.dtype.size() as u64,
+            axes: (0..shape.len()).map(axis).collect(),
+        };
+        if in_place && !uniform {
+            all.skip_live_margin(&to, part.upper);
+        }
+        all.simplify();
+        match all.axes.len() {
+            rank if rank > TRIHIP_MAX_MASK_AXES as usize => {
+                Err(too_many_batch_axes(output, rank - 2))
+            }
+            _ => Ok(Some(all)),
+        }
+    }
+
+    fn start_at(&mut self, axis: usize, index: u64) {
+        let (Axis { input, output, slope, .. }, index) = (self.axes[axis], index as i64);
+        self.input = self.input.wrapping_add_signed(index * input);
+        self.output = self.output.wrapping_add_signed(index * output);
+        self.band = self.band.from_diagonal(index * slope);
+    }
+
+    /// Leaves out rows and columns with nothing dead, where they are most of the matrix.
+    fn skip_live_margin(&mut self, matrix: &Matrix, upper: bool) {
+        let (rows, columns) = (matrix.rows, matrix.columns);
+        let dead = match upper {
+            true => Band { lo: -(rows as i64), hi: self.band.lo - 1 },
+            false => Band { lo: self.band.hi + 1, hi: columns as i64 },
+        };
+        let needed =
+            [dead.columns_of(0..rows, columns), dead.transposed().columns_of(0..columns, rows)];
+        for (axis, range) in needed.into_iter().enumerate() {
+            if range.end - range.start < self.axes[axis].size / 2 {
+                self.start_at(axis, range.start);
+                self.axes[axis].size = range.end - range.start;
+            }
+        }
+    }
+
+    fn simplify(&mut self) {
+        self.axes.retain(|axis| axis.size > 1);
+        for index in 0..self.axes.len() {
+            let Axis { size, input, output, slope } = self.axes[index];
+            if output < 0 {
+                self.start_at(index, size - 1);
+                self.axes[index] = Axis { size, input: -input, output: -output, slope: -slope };
+            }
+        }
+        self.axes.sort_unstable_by_key(|axis| axis.output);
+        self.axes.dedup_by(|outer, inner| {
+            let merges = inner.slope == 0 && outer.slope == 0 && inner.continues_as(outer);
+            if merges {
+                inner.size *= outer.size;
+            }
+            merges
+        });
+        if self.axes.is_empty() {
+            let stride = self.element_size as i64;
+            self.axes.push(Axis { size: 1, input: stride, output: stride, slope: 0 });
+        }
+        if self.axes[0].slope < 0 {
+            self.band = self.band.transposed();
+            self.axes.iter_mut().for_each(|axis| axis.slope = -axis.slope);
+        }
+    }
+
+    pub(super) fn elements(&self) -> u64 {
+        self.axes.iter().map(|axis| axis.size).product()
+    }
+}
+
+impl Axis {
+    /// Whether a step on `outer` is one more whole run of this axis, in both operands.
+    pub(super) fn continues_as(&self, outer: &Axis) -> bool {
+        let run = |stride: i64| stride.checked_mul(self.size as i64);
+        run(self.input) == Some(outer.input) && run(self.output) == Some(outer.output)
+    }
+}

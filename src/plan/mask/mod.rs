@@ -1,0 +1,221 @@
+//! Plans triu and tril.
+
+mod axes;
+
+use axes::Axes;
+
+use super::choose::Bid;
+use super::launch::Geometry;
+use super::operand::pointer;
+use super::{Launch, Operand, Options, Params, Target};
+use crate::abi::{Divisor, FlatMaskParams, MaskAxis, MaskParams};
+use crate::error::Result;
+use crate::triangle::Triangle;
+use crate::variants::{Body, CHUNK_BYTES, FLAT_LANES, Group, Kernel, MaskBody, transpose_tile};
+
+const CHUNK: u64 = CHUNK_BYTES as u64;
+const CACHE_LINE: u64 = 128;
+
+pub(crate) struct Problem<'a> {
+    /// `None` in place.
+    pub input: Option<Operand<'a>>,
+    pub output: Operand<'a>,
+    pub part: Triangle,
+    pub fill: [u32; 4],
+}
+
+impl Problem<'_> {
+    pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
+        let Some(axes) = Axes::new(self.input.as_ref(), &self.output, self.part)? else {
+            return Ok(Launch::NOTHING);
+        };
+        let geometry = target.choose(options, self.group(), |kernel| axes.bid(kernel))?;
+        let params = axes.params(&geometry, self.fill);
+        Ok(Launch::new(geometry, params, None))
+    }
+
+    pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
+        let axes = Axes::new(self.input.as_ref(), &self.output, self.part)?;
+        Ok(axes.map_or(Vec::new(), |axes| target.candidates(self.group(), |k| axes.bid(k))))
+    }
+
+    fn group(&self) -> Group {
+        Group::Mask { size: self.output.dtype.size() as u32 }
+    }
+}
+
+/// How the lines along axis 0 are cut into pieces, each shared by `lanes` threads.
+struct Pieces {
+    lanes: u64,
+    per_line: u64,
+    align_mask: u64,
+}
+
+impl Pieces {
+    /// For lines of `accesses`, of which each thread makes `per_thread`.
+    fn new(accesses: u64, per_thread: u32, align_mask: u64) -> Self {
+        let threads = accesses.div_ceil(per_thread.into());
+        let mut lanes = threads.next_power_of_two().min(256);
+        while lanes > 32 && threads.next_multiple_of(lanes) - threads > threads / 16 {
+            lanes /= 2;
+        }
+        Self { lanes, per_line: threads.div_ceil(lanes), align_mask }
+    }
+}
+
+impl Axes {
+    fn line_bytes(&self) -> u64 {
+        self.axes[0].size * self.element_size
+    }
+
+    fn lines_are_contiguous(&self) -> bool {
+        let size = self.element_size as i64;
+        self.axes[0].input == size && self.axes[0].output == size
+    }
+
+    /// The rows and columns of each matrix, if all are packed with no gap.
+    fn packed_matrices(&self) -> Option<(u64, u64)> {
+        let rows = match self.axes[1..] {
+            [] => 1,
+            [batch] if batch.slope == 0 => 1,
+            [rows] if rows.slope == -1 => rows.size,
+            [rows, batch] if rows.slope == -1 && batch.slope == 0 => rows.size,
+            _ => return None,
+        };
+        let columns = self.axes[0];
+        let packed = self.axes.windows(2).all(|pair| pair[0].continues_as(&pair[1]));
+        let small = rows * columns.size < 1 << 30;
+        (self.lines_are_contiguous() && columns.slope == 1 && packed && small)
+            .then_some((rows, columns.size))
+    }
+
+    /// Of the other axes, the one along which the input is closest together.
+    fn input_axis(&self) -> Option<usize> {
+        let moving = (1..self.axes.len()).filter(|&axis| self.axes[axis].input != 0);
+        moving.min_by_key(|&axis| self.axes[axis].input.abs())
+    }
+
+    fn pieces(&self, body: MaskBody) -> Pieces {
+        match body {
+            MaskBody::Rows { chunks, .. } => {
+                // Long lines are cut where cache lines are, so that a wave touches whole ones.
+                let align = if self.line_bytes() >= 8 * CACHE_LINE { CACHE_LINE } else { CHUNK };
+                let strides = self.axes[1..].iter().fold(align, |all, a| all | a.output as u64);
+                let period = 1 << strides.trailing_zeros();
+                let longest_lead = align - period + self.output % period;
+                Pieces::new((longest_lead + self.line_bytes()).div_ceil(CHUNK), chunks, align - 1)
+            }
+            MaskBody::Strided { elements } => Pieces::new(self.axes[0].size, elements, 0),
+            MaskBody::Flat { .. } | MaskBody::Transpose => Pieces::new(1, 1, 0),
+        }
+    }
+
+    fn lead(&self) -> u64 {
+        self.output % CHUNK / self.element_size
+    }
+
+    /// The cost is about the time over that of a copy.
+    fn bid(&self, kernel: &Kernel) -> Option<Bid> {
+        let Body::Mask(body) = kernel.body else { return None };
+        let width = CHUNK_BYTES / self.element_size as u32;
+        let outer = |first: usize| self.axes[first..].iter().map(|axis| axis.size).product::<u64>();
+        let by_pieces = |elements_per_thread: u32, access_bytes: u64, cost: f32| {
+            let Pieces { lanes, per_line, .. } = self.pieces(body);
+            let covered = per_line * lanes * u64::from(elements_per_thread);
+            let idle = covered as f32 / self.axes[0].size as f32 - 1.0;
+            let scattered = (CACHE_LINE as f32 / (lanes * access_bytes) as f32 - 1.0).max(0.0);
+            let items = (per_line * lanes).checked_mul(outer(1))?;
+            Some(Bid { cost: cost + 0.2 * idle + 0.1 * scattered, items, elements_per_thread })
+        };
+        match body {
+            MaskBody::Rows { chunks, in_place } => {
+                if in_place != self.in_place || !self.lines_are_contiguous() {
+                    return None;
+                }
+                // The index arithmetic is done once for all of a thread's chunks.
+                by_pieces(chunks * width, CHUNK, 1.0 + 0.1 / chunks as f32)
+            }
+            MaskBody::Flat { chunks } => {
+                self.packed_matrices()?;
+                let per_group = u64::from(FLAT_LANES * chunks * width);
+                let groups = (self.elements() + self.lead()).div_ceil(per_group);
+                let items = groups * u64::from(FLAT_LANES);
+                let cost = if self.line_bytes() < 512 { 0.9 } else { 1.15 } + 0.01 / chunks as f32;
+                Some(Bid { cost, items, elements_per_thread: chunks * width })
+            }
+            MaskBody::Strided { elements } => {
+                let apart = self.axes[0].input.unsigned_abs().min(64) / self.element_size;
+                let wasted = if self.in_place { 0.0 } else { 0.25 * apart.max(1) as f32 };
+                by_pieces(elements, self.element_size, 1.5 + wasted + 0.1 / elements as f32)
+            }
+            MaskBody::Transpose => {
+                let (x, y) = (self.axes[0], self.axes[self.input_axis()?]);
+                if self.in_place || y.input.abs() >= x.input.abs() {
+                    return None;
+                }
+                let tile = transpose_tile(self.element_size as u32);
+                let tiles = x.size.div_ceil(tile.into()) * y.size.div_ceil(tile.into());
+                let covered = tiles as f32 * (tile * tile) as f32 / (x.size * y.size) as f32;
+                Some(Bid {
+                    cost: 1.0 + 0.4 * covered,
+                    items: tiles * (outer(1) / y.size),
+                    elements_per_thread: tile * tile / kernel.threads,
+                })
+            }
+        }
+    }
+
+    fn params(mut self, geometry: &Geometry, fill: [u32; 4]) -> Params {
+        let (input, output) = (pointer(self.input).cast_const(), pointer(self.output));
+        let (fold, in_place) = (geometry.fold_params(), self.in_place.into());
+        let body = match geometry.kernel.body {
+            Body::Mask(body) => body,
+            _ => unreachable!("only mask kernels bid"),
+        };
+        if let (MaskBody::Flat { .. }, Some((rows, columns))) = (body, self.packed_matrices()) {
+            let (area, lead) = (rows * columns, self.lead());
+            let within = |diagonal: i64| diagonal.clamp(-(rows as i64), columns as i64) as i32;
+            return Params::FlatMask(FlatMaskParams {
+                input,
+                output,
+                fill,
+                fold,
+                elements: self.elements() as i64,
+                area: Divisor::new(area),
+                columns: Divisor::new(columns),
+                rows: rows as i32,
+                lo: within(self.band.lo),
+                hi: within(self.band.hi),
+                lead: lead as u32,
+                phase: ((area - lead % area) % area) as u32,
+                in_place,
+            });
+        }
+
+        let Pieces { lanes, per_line, align_mask } = self.pieces(body);
+        let mut pieces = [per_line, 1];
+        if let (MaskBody::Transpose, Some(y)) = (body, self.input_axis()) {
+            self.axes[1..=y].rotate_right(1);
+            let tile = transpose_tile(self.element_size as u32).into();
+            pieces = [0, 1].map(|axis| self.axes[axis].size.div_ceil(tile));
+        }
+        let mut params = MaskParams {
+            input,
+            output,
+            fill,
+            band: self.band,
+            fold,
+            pieces: pieces.map(Divisor::new),
+            lanes_log2: lanes.ilog2(),
+            align_mask: align_mask as u32,
+            rank: self.axes.len() as u32,
+            in_place,
+            axes: Default::default(),
+        };
+        for (to, axis) in params.axes.iter_mut().zip(&self.axes) {
+            let (input_stride, output_stride, slope) = (axis.input, axis.output, axis.slope);
+            *to = MaskAxis { size: Divisor::new(axis.size), input_stride, output_stride, slope };
+        }
+        Params::Mask(params)
+    }
+}

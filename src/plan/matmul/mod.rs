@@ -1,0 +1,176 @@
+//! Plans products, dense and structured.
+
+mod cost;
+mod product;
+mod schedule;
+mod work;
+
+use product::{Product, Side};
+use schedule::Tiling;
+pub(super) use work::Work;
+
+use super::operand::pointer;
+use super::{Launch, Limits, Operand, Options, Params, Target};
+use crate::abi::{self, BatchAxis, Divisor, Factor, MatmulParams};
+use crate::error::Result;
+use crate::triangle::{Rest, Triangle};
+use crate::variants::{Body, CHUNK_BYTES, Group, Tile};
+
+const CHUNK: u64 = CHUNK_BYTES as u64;
+
+pub(crate) struct Problem<'a> {
+    pub a: Operand<'a>,
+    pub b: Operand<'a>,
+    pub c: Operand<'a>,
+    pub scalars: Scalars,
+    pub a_part: Option<Triangle>,
+    pub b_part: Option<Triangle>,
+    pub out_part: Option<Triangle>,
+    pub rest: Rest<[u32; 4]>,
+}
+
+/// Values of the accumulator's type, as bits.
+pub(crate) struct Scalars {
+    pub alpha: u64,
+    pub beta: u64,
+    /// Adding this changes no value, not even the sign of a zero.
+    pub negative_zero: u64,
+    pub alpha_is_zero: bool,
+    pub beta_is_zero: bool,
+    pub beta_is_one: bool,
+}
+
+impl Problem<'_> {
+    pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
+        let Some(product) = self.product()? else { return Ok(Vec::new()) };
+        Ok(target.candidates(Group::Matmul(self.a.dtype), |k| product.bid(k, target.limits)))
+    }
+
+    pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
+        let Some(product) = self.product()? else { return Ok(Launch::NOTHING) };
+        let limits = target.limits;
+        let geometry =
+            target.choose(options, Group::Matmul(self.a.dtype), |k| product.bid(k, limits))?;
+
+        let mut params = MatmulParams {
+            a: product.sides[0].factor(),
+            b: product.sides[1].factor(),
+            c: self.output(&product, limits),
+            m: Divisor::new(product.c.rows),
+            n: Divisor::new(product.c.columns),
+            k: product.k as i32,
+            fold: geometry.fold_params(),
+            batch_rank: product.batch.len() as u64,
+            ..Default::default()
+        };
+        for (to, axis) in params.batch.iter_mut().zip(&product.batch) {
+            let [a_stride, b_stride, c_stride] = axis.strides;
+            *to = BatchAxis { size: Divisor::new(axis.size), a_stride, b_stride, c_stride };
+        }
+        let mut work = Work::new(&product, [1; 3]);
+        if let Body::Staged { tile, .. } = geometry.kernel.body
+            && let Some(tiling) = Tiling::new(&product, &tile)
+        {
+            params.schedule = tiling.schedule(&product, &tile, limits);
+            product.plan_loads(&tile, limits, &mut params);
+            work = product.work(&tile);
+        }
+        Ok(Launch::new(geometry, Params::Matmul(params), Some(work)))
+    }
+
+    fn output(&self, product: &Product, limits: &Limits) -> abi::Product {
+        let (c, scalars, size) = (product.c, &self.scalars, self.c.dtype.size());
+        let (rest, fill) = match product.rest {
+            Rest::Keep => (abi::TRIHIP_REST_KEEP, [0; 4]),
+            Rest::Fill(value) => (abi::TRIHIP_REST_FILL, value),
+            Rest::Mirror => (abi::TRIHIP_REST_MIRROR, [0; 4]),
+        };
+        // With nothing to sum the result is exactly beta * C, even if alpha is not finite.
+        let alpha = match (product.k, scalars.beta_is_zero) {
+            (0, true) => 0,
+            (0, false) => scalars.negative_zero,
+            _ => scalars.alpha,
+        };
+        let vectors = c.column_stride == size as i64
+            && product.chunks_allowed(2, c.address, c.row_stride, limits);
+        abi::Product {
+            data: pointer(c.address),
+            row_stride: c.row_stride,
+            column_stride: c.column_stride,
+            band: product.band,
+            fill,
+            alpha,
+            beta: scalars.beta,
+            reads_old: (!scalars.beta_is_zero).into(),
+            rest,
+            wide: (size > 2).into(),
+            vectors: vectors.into(),
+        }
+    }
+}
+
+impl Side {
+    fn factor(&self) -> Factor {
+        Factor {
+            data: pointer(self.matrix.address),
+            row_stride: self.matrix.row_stride,
+            k_stride: self.matrix.column_stride,
+            stored: self.stored,
+            reach: self.reach,
+            last_vector_k: -1,
+            last_ragged_vector_k: -1,
+        }
+    }
+}
+
+impl Product {
+    /// AMD GPUs and CPUs access 16 bytes at any address. NVIDIA's need them aligned.
+    fn chunks_allowed(&self, operand: usize, address: u64, stride: i64, limits: &Limits) -> bool {
+        let strides = self.batch.iter().fold(stride, |all, axis| all | axis.strides[operand]);
+        !limits.family.is_nvidia() || (address | strides as u64).is_multiple_of(CHUNK)
+    }
+
+    /// Whether a factor can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.
+    fn loads_chunks(&self, index: usize, tile_rows: u32, depth: u64, limits: &Limits) -> bool {
+        let (side, matrix) = (&self.sides[index], self.sides[index].matrix);
+        let (along, across) = match side.is_k_major() {
+            true => (matrix.column_stride, matrix.row_stride),
+            false => (matrix.row_stride, matrix.column_stride),
+        };
+        let lines = if side.is_k_major() { matrix.rows.min(tile_rows.into()) } else { depth };
+        self.k >= depth
+            && along == self.input_size as i64
+            && across.unsigned_abs().saturating_mul(lines) < 1 << 30
+            && self.chunks_allowed(index, matrix.address, across, limits)
+    }
+
+    /// Works out how far along k each factor takes the fast path.
+    fn plan_loads(&self, tile: &Tile, limits: &Limits, params: &mut MatmulParams) {
+        let (k, depth) = (self.k, u64::from(tile.step_bytes) / self.input_size);
+        let fast = [(0, tile.rows), (1, tile.columns)]
+            .map(|(index, rows)| self.loads_chunks(index, rows, depth, limits));
+
+        // A short last step is moved back to end at K, unless that misaligns a load.
+        let misaligned = limits.family.is_nvidia()
+            && !(k * self.input_size).is_multiple_of(CHUNK)
+            && (0..2).any(|index| fast[index] && self.sides[index].is_k_major());
+        let last_whole_step = |end: u64| (end / depth * depth) as i32 - depth as i32;
+        let (last_step_k, last_vector_k) = match k.checked_sub(depth) {
+            Some(start) if !misaligned => (start as i32, start as i32),
+            _ => ((k.saturating_sub(1) / depth * depth) as i32, last_whole_step(k)),
+        };
+        params.last_step_k = last_step_k;
+
+        for (index, factor) in [&mut params.a, &mut params.b].into_iter().enumerate() {
+            if !fast[index] {
+                continue;
+            }
+            factor.last_vector_k = last_vector_k;
+            // A chunk may hang over the end of a line only where later lines hold what it reads.
+            if factor.k_stride > 0 {
+                let lines = (CHUNK - self.input_size).div_ceil(factor.k_stride as u64);
+                factor.last_ragged_vector_k = last_whole_step(k.saturating_sub(lines)).max(-1);
+            }
+        }
+    }
+}

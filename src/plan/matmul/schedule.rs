@@ -1,0 +1,101 @@
+//! Which tiles a launch visits, and in what order. hip/matmul/schedule.hpp numbers them.
+
+use super::product::{Product, Side};
+use crate::abi::{Divisor, Schedule};
+use crate::plan::Limits;
+use crate::triangle::Rest;
+use crate::variants::Tile;
+
+/// Kernels number one matrix's tiles in 32 bits.
+const MAX_TILES: u64 = 1 << 28;
+
+/// The tiles of one matrix. Tile (i, j) is visited when `lo <= j * steps[1] - i * steps[0] <= hi`.
+pub(super) struct Tiling {
+    counts: [i64; 2],
+    steps: [i64; 2],
+    lo: i64,
+    hi: i64,
+    pub visited: u64,
+}
+
+impl Tiling {
+    pub(super) fn new(product: &Product, tile: &Tile) -> Option<Self> {
+        let (rows, columns) = (i64::from(tile.rows), i64::from(tile.columns));
+        let counts =
+            [product.c.rows.div_ceil(rows as u64), product.c.columns.div_ceil(columns as u64)];
+        let all = counts[0] * counts[1];
+        if all > MAX_TILES {
+            return None;
+        }
+        let unit = rows.min(columns);
+        let mut tiling = Self {
+            counts: counts.map(|count| count as i64),
+            steps: [rows / unit, columns / unit],
+            lo: -((columns - 1 - product.band.lo) >> unit.ilog2()),
+            hi: (product.band.hi + rows - 1) >> unit.ilog2(),
+            visited: all,
+        };
+        let dense = product.band.covers(product.c.rows, product.c.columns);
+        if !dense && !matches!(product.rest, Rest::Fill(_)) {
+            tiling.visited = tiling.tiles_up_to(tiling.hi) - tiling.tiles_up_to(tiling.lo - 1);
+        }
+        Some(tiling)
+    }
+
+    /// The tiles with `j * steps[1] - i * steps[0] <= most`. One of the steps is 1.
+    fn tiles_up_to(&self, most: i64) -> u64 {
+        let ([rows, columns], [row_step, column_step]) = (self.counts, self.steps);
+        let scale = row_step * column_step;
+        let lattice = |phase: i64| {
+            let (row, column) = if column_step > 1 { (phase, 0) } else { (0, phase) };
+            let rows = (rows - row + column_step - 1) >> column_step.ilog2();
+            let columns = (columns - column + row_step - 1) >> row_step.ilog2();
+            let most = (most + row - column) >> scale.ilog2();
+            let first = (-most).clamp(0, rows);
+            let full = (columns - 1 - most).clamp(first, rows);
+            (full - first) * (first + full + 2 * most + 1) / 2 + (rows - full) * columns
+        };
+        (0..scale).map(lattice).sum::<i64>() as u64
+    }
+
+    pub(super) fn schedule(&self, product: &Product, tile: &Tile, limits: &Limits) -> Schedule {
+        // Stripes cross the axis along which a triangular factor makes the tiles longer.
+        let [a, b] = &product.sides;
+        let transposed = a.is_dense() && !b.is_dense();
+        let (line, place) = if transposed { (1, 0) } else { (0, 1) };
+        let leader = &product.sides[line];
+
+        // The tiles in flight on one die read least when they make a square. Where their lengths
+        // differ, lower stripes keep the long ones further ahead.
+        let in_flight = (limits.units / limits.dies).max(1).saturating_mul(tile.resident);
+        let square = u64::from(in_flight) * self.steps[place] as u64 / self.steps[line] as u64;
+        let stripe_log2 = (square.max(1).ilog2() / 2).saturating_sub((!leader.is_dense()).into());
+        let stripe_log2 = stripe_log2.min((self.counts[line] as u64).next_power_of_two().ilog2());
+        let (lo, hi) = if transposed { (-self.hi, -self.lo) } else { (self.lo, self.hi) };
+        Schedule {
+            matrices: Divisor::new(product.matrices),
+            stripe_tiles: Divisor::new((self.counts[place] as u64) << stripe_log2),
+            lines: self.counts[line] as i32,
+            places: self.counts[place] as i32,
+            line_step_log2: self.steps[line].ilog2() as i32,
+            place_step_log2: self.steps[place].ilog2() as i32,
+            lo: lo as i32,
+            hi: hi as i32,
+            banded: (self.visited < (self.counts[0] * self.counts[1]) as u64).into(),
+            transposed: transposed.into(),
+            reversed: grows_downward(leader).into(),
+            stripe_log2,
+            dies_log2: limits.dies.ilog2().min(4),
+            die_run_log2: in_flight.ilog2().min(8),
+        }
+    }
+}
+
+fn grows_downward(side: &Side) -> bool {
+    let (rows, k) = (side.matrix.rows, side.matrix.columns);
+    let length = |row: u64| {
+        let live = side.reach.columns_of(row..row + 1, k);
+        live.end.saturating_sub(live.start)
+    };
+    length(rows - 1) > length(0)
+}

@@ -1,0 +1,47 @@
+//! Launches as values, planned without a device.
+//!
+//! - [`Range`] plans a launch of your own kernel, and [`RANGE_HEADER`] holds its index loop.
+//! - [`validate`] lists the limits broken by a launch that someone else chose.
+//! - [`Limits`] describes a device, and [`KernelLimits`] a compiled kernel.
+//! - [`Plan`] is how one of this crate's operations will be launched.
+//!
+//! ```
+//! use trihip::plan::{KernelLimits, Limits, Range};
+//!
+//! let limits = Limits::for_target("sm_90")?;
+//! let kernel = KernelLimits::new().registers(108);
+//! let plan = Range::new([1, 100_000_000]).kernel(kernel).plan(&limits)?;
+//! assert_eq!(plan.block(), [1, 512, 1]);
+//! assert_eq!(plan.items_per_thread(), [1, 3, 1]);
+//! assert!(plan.grid()[1] <= 65535);
+//! # Ok::<(), trihip::Error>(())
+//! ```
+
+mod band;
+mod choose;
+mod divisor;
+mod fold;
+mod launch;
+mod limits;
+pub(crate) mod mask;
+pub(crate) mod matmul;
+mod occupancy;
+mod operand;
+mod range;
+mod targets;
+mod validate;
+
+pub(crate) use choose::{Options, Target};
+pub use launch::Plan;
+pub(crate) use launch::{Launch, Params};
+pub use limits::{KernelLimits, Limits};
+pub use occupancy::{Occupancy, OccupancyBound, occupancy};
+pub(crate) use operand::Operand;
+pub use range::{Range, RangePlan};
+pub use validate::validate;
+
+pub use crate::violation::{Axis, Violation};
+
+/// The text of `trihip/range.hpp`, for a build script to write out or a run-time compiler to take.
+/// Its `trihip::for_each_index` visits each index of a [`RangePlan`] exactly once.
+pub const RANGE_HEADER: &str = include_str!("../../hip/include/trihip/range.hpp");

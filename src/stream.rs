@@ -1,0 +1,125 @@
+//! Queues of device work, and copies to and from the host.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::backend::RawStream;
+use crate::buffer::Buffer;
+use crate::device::Device;
+use crate::dtype::DType;
+use crate::element::Element;
+use crate::error::{Error, Result};
+use crate::plan::{Launch, Plan};
+use crate::view::{RawView, View, ViewMut};
+
+/// A queue of work on one device. Operations return at once and run in order; copies wait.
+///
+/// Work on different streams is not ordered: [`synchronize`](Self::synchronize) before another
+/// stream uses a result.
+pub struct Stream {
+    device: Device,
+    pub(crate) raw: RawStream,
+}
+
+impl Device {
+    /// A new stream, independent of the default one.
+    pub fn stream(&self) -> Result<Stream> {
+        Ok(Stream { device: self.clone(), raw: self.backend().create_stream()? })
+    }
+}
+
+impl Stream {
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Waits for all its work.
+    pub fn synchronize(&self) -> Result<()> {
+        self.device.backend().synchronize(self.raw)
+    }
+
+    /// A new buffer with a copy of `values`.
+    pub fn upload<T: Element>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let mut buffer = Buffer::allocate(&self.device, values.len())?;
+        self.write(buffer.view_mut([values.len()])?, values)?;
+        Ok(buffer)
+    }
+
+    /// A copy of a whole buffer.
+    pub fn download<T: Element>(&self, buffer: &Buffer<T>) -> Result<Vec<T>> {
+        let mut values = bytemuck::try_zeroed_vec(buffer.len()).map_err(|()| {
+            Error::OutOfMemory { device: "host".to_owned(), bytes: buffer.len() * size_of::<T>() }
+        })?;
+        self.read(buffer.view([buffer.len()])?, &mut values)?;
+        Ok(values)
+    }
+
+    /// Copies `values` into a row-major view with no gaps.
+    pub fn write<T: Element>(&self, view: ViewMut<'_, T>, values: &[T]) -> Result<()> {
+        let Some(address) = self.run_of(&view.raw, values.len())? else { return Ok(()) };
+        // SAFETY: the view is as many consecutive elements of this device's memory.
+        unsafe { self.device.backend().write(self.raw, address, bytemuck::cast_slice(values)) }
+    }
+
+    /// Copies a row-major view with no gaps into `values`.
+    pub fn read<T: Element>(&self, view: View<'_, T>, values: &mut [T]) -> Result<()> {
+        let Some(address) = self.run_of(&view.raw, values.len())? else { return Ok(()) };
+        let (start, bytes) = (values.as_mut_ptr().cast::<u8>(), size_of_val(values));
+        // SAFETY: elements have no padding, and all but bool, mended below, take any bits.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(start, bytes) };
+        // SAFETY: the view is as many consecutive elements of this device's memory.
+        let outcome = unsafe { self.device.backend().read(self.raw, bytes, address) };
+        if T::DTYPE == DType::Bool {
+            bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+        }
+        outcome
+    }
+
+    /// The time that the device takes over what `work` puts on this stream, by its own clock.
+    pub fn time<R>(&self, mut work: impl FnMut() -> Result<R>) -> Result<Duration> {
+        self.device.backend().time(self.raw, &mut || work().map(drop))
+    }
+
+    /// The address of a view that must be `len` consecutive elements, unless that is none.
+    fn run_of(&self, view: &RawView, len: usize) -> Result<Option<usize>> {
+        view.check_on("the view", &self.device)?;
+        let layout = &view.layout;
+        if layout.len() != len {
+            let rule = format!("the slice has {len} elements");
+            return Err(Error::shape("the view", layout.shape(), rule));
+        }
+        if !layout.is_contiguous() {
+            let rule = "a copy to or from the host needs row-major order with no gaps".to_owned();
+            return Err(Error::Argument { name: "the view", value: layout.to_string(), rule });
+        }
+        let memory = view.memory.filter(|_| len > 0);
+        Ok(memory.map(|(_, base)| base + layout.offset() * view.dtype.size()))
+    }
+
+    /// # Safety
+    /// The launch was planned for this device, from views of its memory that are still borrowed.
+    pub(crate) unsafe fn launch(&self, launch: Launch) -> Result<Plan> {
+        if let Some((geometry, params)) = launch.parts() {
+            let (backend, plan) = (self.device.backend(), &launch.plan);
+            // SAFETY: the planner paired these parameters with this kernel, which it found loaded.
+            unsafe {
+                backend.launch(self.raw, geometry.kernel, plan.grid(), plan.block(), params)?
+            };
+        }
+        Ok(launch.plan)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // SAFETY: this owns the stream.
+        unsafe { self.device.backend().destroy_stream(self.raw) }
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stream(on {})", self.device)
+    }
+}

@@ -1,0 +1,68 @@
+//! Which half of a matrix counts, and what becomes of the other.
+
+use std::fmt;
+
+/// The live half of a matrix, square or not.
+///
+/// Diagonal `k` is the elements with `column - row == k`: 0 is the main one and positive ones lie
+/// above it. A triangle includes its diagonal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Triangle {
+    pub(crate) upper: bool,
+    pub(crate) diagonal: i64,
+    pub(crate) unit: bool,
+}
+
+impl Triangle {
+    /// The main diagonal and what is below it.
+    pub const fn lower() -> Self {
+        Self { upper: false, diagonal: 0, unit: false }
+    }
+
+    /// The main diagonal and what is above it.
+    pub const fn upper() -> Self {
+        Self { upper: true, diagonal: 0, unit: false }
+    }
+
+    /// Moves the triangle's edge to diagonal `k`.
+    #[must_use]
+    pub const fn diagonal(self, k: i64) -> Self {
+        Self { diagonal: k, ..self }
+    }
+
+    /// Takes the elements on the triangle's edge to be one, whatever is stored there.
+    #[must_use]
+    pub const fn unit(self) -> Self {
+        Self { unit: true, ..self }
+    }
+
+    /// Whether the value stored at an element counts: it is live, and not on a unit diagonal.
+    pub const fn reads(self, row: usize, column: usize) -> bool {
+        let above = column as i128 - row as i128 - self.diagonal as i128;
+        (if self.upper { above } else { -above }) >= self.unit as i128
+    }
+}
+
+/// As on the command line: `lower`, `upper:1`, `lower:unit`, `lower:-1:unit`.
+impl fmt::Display for Triangle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if self.upper { "upper" } else { "lower" })?;
+        if self.diagonal != 0 {
+            write!(f, ":{}", self.diagonal)?;
+        }
+        f.write_str(if self.unit { ":unit" } else { "" })
+    }
+}
+
+/// What a product does with the dead half of its output.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Rest<T> {
+    /// Leaves its bits as they are.
+    #[default]
+    Keep,
+    /// Sets it to a value.
+    Fill(T),
+    /// Sets it to the transpose of the live half. Needs a square and the main diagonal.
+    Mirror,
+}
