@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::family::Family;
-use crate::variants::{Body, FLAT_LANES, Group, Kernel, MaskBody, kernels, transpose_tile};
+use crate::variants::{Body, FLAT_LANES, Group, Kernel, MaskBody, kernels};
 
 /// Writes one file for each unit of `family`, and returns the units with their files.
 pub fn write_units(
@@ -34,7 +34,8 @@ fn headers_of(kernel: &Kernel) -> Vec<String> {
         Body::Mask(MaskBody::Rows { .. }) => "mask/rows",
         Body::Mask(MaskBody::Flat { .. }) => "mask/flat",
         Body::Mask(MaskBody::Strided { .. }) => "mask/strided",
-        Body::Mask(MaskBody::Transpose) => "mask/transpose",
+        Body::Mask(MaskBody::InPlace { .. }) => "mask/in_place",
+        Body::Mask(MaskBody::Transpose { .. }) => "mask/transpose",
         Body::Direct => "matmul/direct",
         Body::Staged { atom, .. } => {
             return vec!["matmul/staged".into(), format!("arch/{}", atom.header)];
@@ -62,8 +63,11 @@ fn define(kernel: &Kernel) -> String {
         )
     };
     match kernel.body {
-        Body::Mask(MaskBody::Rows { chunks, in_place }) => {
-            independent("MaskParams", format!("mask_rows<{size}, {chunks}, {in_place}>"))
+        Body::Mask(MaskBody::Rows { chunks }) => {
+            independent("MaskParams", format!("mask_rows<{size}, {chunks}>"))
+        }
+        Body::Mask(MaskBody::InPlace { chunks }) => {
+            independent("MaskParams", format!("mask_in_place<{size}, {chunks}>"))
         }
         Body::Mask(MaskBody::Flat { chunks }) => {
             independent("FlatMaskParams", format!("mask_flat<{size}, {chunks}, {FLAT_LANES}>"))
@@ -71,21 +75,17 @@ fn define(kernel: &Kernel) -> String {
         Body::Mask(MaskBody::Strided { elements }) => {
             independent("MaskParams", format!("mask_strided<{size}, {elements}>"))
         }
-        Body::Mask(MaskBody::Transpose) => {
-            let tile = transpose_tile(size);
-            let body = format!("mask_transpose<{size}, {tile}, {threads}, {shared_bytes}>");
+        Body::Mask(MaskBody::Transpose { tile, chunks }) => {
+            let by = if chunks { "_chunks" } else { "" };
+            let body = format!("mask_transpose{by}<{size}, {tile}, {threads}, {shared_bytes}>");
             cooperative("MaskParams", 4, 1, body)
         }
         Body::Direct => independent("MatmulParams", format!("matmul_direct<{input}>")),
-        Body::Staged { atom, tile, k_major: [a, b] } => {
-            let [down, across] = tile.waves;
-            let body = format!(
-                "Staged<{}<{input}>, {}, {}, {}, {down}, {across}, {a}, {b}>\
-                 ::run<{threads}, {shared_bytes}>",
-                atom.name, tile.rows, tile.columns, tile.step_bytes
-            );
+        Body::Staged { tile, .. } => {
+            let class = kernel.staged_class().unwrap_or_default();
+            let body = format!("{class}::run<{threads}, {shared_bytes}>");
             // A compute unit has four SIMDs.
-            let waves = (down * across * tile.resident).div_ceil(4);
+            let waves = (tile.waves[0] * tile.waves[1] * tile.resident).div_ceil(4);
             cooperative("MatmulParams", tile.resident, waves, body)
         }
         Body::Probe { live_values } => {

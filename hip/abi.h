@@ -8,6 +8,9 @@
 #define TRIHIP_MAX_BATCH_AXES 8
 #define TRIHIP_MAX_MASK_AXES (TRIHIP_MAX_BATCH_AXES + 2)
 
+/* The least that memory writes without reading first. */
+#define TRIHIP_BURST_BYTES 64
+
 /* Division of numbers below 2^63 by multiplication: (high(n * multiplier) + n) >> shift. */
 typedef struct Divisor {
   uint64_t value;
@@ -42,7 +45,9 @@ typedef struct MaskParams {
   uint32_t fill[4]; /* the fill value, repeated */
   Band band;
   Fold fold;
-  Divisor pieces[2];   /* spans along axis 0, or tiles along axes 0 and 1 */
+  Divisor pieces[2];  /* spans along axis 0, or tiles along axes 0 and 1 */
+  uint64_t cut_items; /* in place, the first items do the bursts that an edge cuts */
+  uint64_t first_piece_item;
   uint32_t lanes_log2; /* threads that share a span */
   uint32_t align_mask; /* spans start at output addresses with these bits clear */
   uint32_t rank;

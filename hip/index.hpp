@@ -58,17 +58,35 @@ TRIHIP_DEVICE bool is_live(const Band& band, int64_t diagonal) {
   return band.lo <= diagonal && diagonal <= band.hi;
 }
 
-template <class Body>
-TRIHIP_DEVICE void for_thread_items(const Fold& fold, Body body) {
-  const uint32_t worker = block_index() * fold.block_threads + thread_index();
-  TRIHIP_NO_UNROLL
-  for (uint64_t item = worker; item < fold.items; item += fold.workers) body(item);
+// Calls body(0) to body(Count - 1). On a GPU it is unrolled whatever its size, which a pragma does
+// not promise.
+template <int Count, class Body>
+TRIHIP_DEVICE void unrolled(const Body& body) {
+  if constexpr (!kUnrolls) {
+    for (int i = 0; i < Count; ++i) body(i);
+  } else if constexpr (Count > 0) {
+    unrolled<Count - 1>(body);
+    body(Count - 1);
+  }
 }
 
-template <class Body>
-TRIHIP_DEVICE void for_block_items(const Fold& fold, Body body) {
+// The folded loop. It mostly runs once, so nothing is gained by hoisting work out of it.
+template <class Params, class Body>
+TRIHIP_DEVICE void for_items(const Params& params, uint32_t worker, const Body& body) {
   TRIHIP_NO_UNROLL
-  for (uint64_t item = block_index(); item < fold.items; item += fold.workers) body(item);
+  for (uint64_t item = worker; item < params.fold.items; item += params.fold.workers) {
+    body(reread(params), item);
+  }
+}
+
+template <class Params, class Body>
+TRIHIP_DEVICE void for_thread_items(const Params& params, const Body& body) {
+  for_items(params, block_index() * params.fold.block_threads + thread_index(), body);
+}
+
+template <class Params, class Body>
+TRIHIP_DEVICE void for_block_items(const Params& params, const Body& body) {
+  for_items(params, block_index(), body);
 }
 
 }  // namespace trihip

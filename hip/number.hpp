@@ -22,9 +22,12 @@ TRIHIP_DEVICE T widen(T value) {
 }
 
 #if !TRIHIP_HAS_BF16_CONVERT
-TRIHIP_DEVICE BF16 round_to_bf16(float value) {
-  const uint32_t bits = bit_cast<uint32_t>(value);
-  return {uint16_t((value != value ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+TRIHIP_DEVICE uint32_t round_to_bf16(float low, float high) {
+  const auto rounded = [](float value) TRIHIP_LAMBDA {
+    const uint32_t bits = bit_cast<uint32_t>(value);
+    return value != value ? 0x7fc00000 : bits + 0x7fff + (bits >> 16 & 1);
+  };
+  return pick_bytes(rounded(low), rounded(high), 0x7632);
 }
 #endif
 
@@ -33,13 +36,19 @@ constexpr bool kSame = false;
 template <class A>
 constexpr bool kSame<A, A> = true;
 
-// Rounds to nearest, ties to even.
+// The type as builtins take it.
+template <class T>
+using Signed = Either<kSame<T, I32>, int, Either<kSame<T, I64>, long, T>>;
+
+template <class T>
+TRIHIP_DEVICE uint32_t narrow_pair(float low, float high) {
+  return kSame<T, F16> ? round_to_f16(low, high) : round_to_bf16(low, high);
+}
+
 template <class T>
 TRIHIP_DEVICE T narrow(SumOf<T> value) {
-  if constexpr (kSame<T, F16>) {
-    return round_to_f16(value);
-  } else if constexpr (kSame<T, BF16>) {
-    return round_to_bf16(value);
+  if constexpr (sizeof(T) == 2) {
+    return {uint16_t(narrow_pair<T>(value, 0))};
   } else {
     return T(value);
   }

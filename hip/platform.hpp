@@ -20,8 +20,8 @@
 #if __clang_major__ >= 19
 #define TRIHIP_HAS_SHARED_FENCE 1
 #endif
-#if __has_builtin(__builtin_amdgcn_sched_group_barrier)
-#define TRIHIP_HAS_SCHEDULE_GROUPS 1
+#if __has_builtin(__builtin_amdgcn_sched_barrier)
+#define TRIHIP_HAS_SCHEDULE_BARRIER 1
 #endif
 #if defined(__gfx950__)
 #define TRIHIP_HAS_BF16_CONVERT 1
@@ -34,5 +34,6 @@
 #define TRIHIP_HAS_BF16_CONVERT 1
 #include "arch/nvidia.hpp"
 #else
+#include "host/matrix.hpp"
 #include "host/thread.hpp"
 #endif

@@ -2,6 +2,7 @@
 
 pub const TRIHIP_MAX_BATCH_AXES: u32 = 8;
 pub const TRIHIP_MAX_MASK_AXES: u32 = 10;
+pub const TRIHIP_BURST_BYTES: u32 = 64;
 pub const TRIHIP_REST_KEEP: u32 = 0;
 pub const TRIHIP_REST_FILL: u32 = 1;
 pub const TRIHIP_REST_MIRROR: u32 = 2;
@@ -82,6 +83,8 @@ pub struct MaskParams {
     pub band: Band,
     pub fold: Fold,
     pub pieces: [Divisor; 2usize],
+    pub cut_items: u64,
+    pub first_piece_item: u64,
     pub lanes_log2: u32,
     pub align_mask: u32,
     pub rank: u32,
@@ -90,7 +93,7 @@ pub struct MaskParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of MaskParams"][::std::mem::size_of::<MaskParams>() - 608usize];
+    ["Size of MaskParams"][::std::mem::size_of::<MaskParams>() - 624usize];
     ["Alignment of MaskParams"][::std::mem::align_of::<MaskParams>() - 8usize];
     ["Offset of field: MaskParams::input"][::std::mem::offset_of!(MaskParams, input) - 0usize];
     ["Offset of field: MaskParams::output"][::std::mem::offset_of!(MaskParams, output) - 8usize];
@@ -98,14 +101,18 @@ const _: () = {
     ["Offset of field: MaskParams::band"][::std::mem::offset_of!(MaskParams, band) - 32usize];
     ["Offset of field: MaskParams::fold"][::std::mem::offset_of!(MaskParams, fold) - 48usize];
     ["Offset of field: MaskParams::pieces"][::std::mem::offset_of!(MaskParams, pieces) - 64usize];
+    ["Offset of field: MaskParams::cut_items"]
+        [::std::mem::offset_of!(MaskParams, cut_items) - 112usize];
+    ["Offset of field: MaskParams::first_piece_item"]
+        [::std::mem::offset_of!(MaskParams, first_piece_item) - 120usize];
     ["Offset of field: MaskParams::lanes_log2"]
-        [::std::mem::offset_of!(MaskParams, lanes_log2) - 112usize];
+        [::std::mem::offset_of!(MaskParams, lanes_log2) - 128usize];
     ["Offset of field: MaskParams::align_mask"]
-        [::std::mem::offset_of!(MaskParams, align_mask) - 116usize];
-    ["Offset of field: MaskParams::rank"][::std::mem::offset_of!(MaskParams, rank) - 120usize];
+        [::std::mem::offset_of!(MaskParams, align_mask) - 132usize];
+    ["Offset of field: MaskParams::rank"][::std::mem::offset_of!(MaskParams, rank) - 136usize];
     ["Offset of field: MaskParams::in_place"]
-        [::std::mem::offset_of!(MaskParams, in_place) - 124usize];
-    ["Offset of field: MaskParams::axes"][::std::mem::offset_of!(MaskParams, axes) - 128usize];
+        [::std::mem::offset_of!(MaskParams, in_place) - 140usize];
+    ["Offset of field: MaskParams::axes"][::std::mem::offset_of!(MaskParams, axes) - 144usize];
 };
 impl Default for MaskParams {
     fn default() -> Self {

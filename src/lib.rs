@@ -1,7 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 // Each group uses only the groups above it.
-#[allow(clippy::all, dead_code, missing_docs)]
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks, dead_code, missing_docs)]
 #[rustfmt::skip]
 mod abi;
 mod dtype;
@@ -38,7 +38,7 @@ pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use layout::{IntoLayout, Layout};
 pub use num_complex::Complex;
-pub use ops::{Mask, Matmul, matmul, tril, tril_in_place, triu, triu_in_place};
+pub use ops::{Mask, Matmul, gemmt, matmul, syrk, tril, tril_in_place, triu, triu_in_place, trmm};
 pub use stream::Stream;
 pub use triangle::{Rest, Triangle};
 pub use view::{View, ViewMut};

@@ -15,34 +15,72 @@ const BLOCK_THREADS: u32 = 256;
 const EVERYWHERE: &[Family] =
     &[Gcn5, Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Ampere, Hopper, Host];
 
-/// Each is built for every element size.
-const MASKS: &[MaskBody] = &[
-    MaskBody::Rows { chunks: 1, in_place: false },
-    MaskBody::Rows { chunks: 2, in_place: false },
-    MaskBody::Rows { chunks: 4, in_place: false },
-    MaskBody::Rows { chunks: 8, in_place: false },
-    MaskBody::Rows { chunks: 1, in_place: true },
-    MaskBody::Rows { chunks: 4, in_place: true },
-    MaskBody::Rows { chunks: 8, in_place: true },
-    MaskBody::Rows { chunks: 16, in_place: true },
-    MaskBody::Flat { chunks: 2 },
-    MaskBody::Flat { chunks: 4 },
-    MaskBody::Strided { elements: 4 },
-    MaskBody::Strided { elements: 8 },
-    MaskBody::Transpose,
+const NO_F32_CORES: &[Family] = &[Gcn5, Rdna2, Rdna3, Rdna4, Ampere, Hopper];
+const NO_F64_CORES: &[Family] = &[Gcn5, Cdna1, Rdna2, Rdna3, Rdna4];
+
+const EVERY_SIZE: &[u32] = &[1, 2, 4, 8, 16];
+
+/// With the element sizes that each is built for.
+const MASKS: &[(MaskBody, &[u32])] = &[
+    (MaskBody::Flat { chunks: 4 }, EVERY_SIZE),
+    (MaskBody::Rows { chunks: 2 }, EVERY_SIZE),
+    (MaskBody::Rows { chunks: 4 }, EVERY_SIZE),
+    (MaskBody::InPlace { chunks: 4 }, EVERY_SIZE),
+    (MaskBody::InPlace { chunks: 8 }, EVERY_SIZE),
+    (MaskBody::Strided { elements: 4 }, EVERY_SIZE),
+    (MaskBody::Strided { elements: 8 }, EVERY_SIZE),
+    (MaskBody::Transpose { tile: 64, chunks: false }, &[1, 2, 4]),
+    (MaskBody::Transpose { tile: 32, chunks: false }, &[8, 16]),
+    (MaskBody::Transpose { tile: 64, chunks: true }, &[2]),
+    (MaskBody::Transpose { tile: 128, chunks: true }, &[1]),
 ];
 
 const PRODUCT_TYPES: &[DType] = &[I8, I32, I64, F16, BF16, F32, F64];
 
+type StagedRow = (Atom, &'static [DType], &'static [Family], &'static [Tile]);
+
 /// Each is built for the four storage orders of A and B.
 #[rustfmt::skip]
-const STAGED: &[(Atom, &[DType], &[Family], &[Tile])] = &[
-    (FMA, &[I8, F16, BF16, F32, I32], EVERYWHERE, &[FMA_LARGE, FMA_SMALL]),
-    (FMA, &[F64, I64], EVERYWHERE, &[FMA_SMALL]),
+const STAGED: &[StagedRow] = &[
+    (FMA,    &[I32],           EVERYWHERE,                    &[FMA_LARGE, FMA_SMALL]),
+    (FMA,    &[I64],           EVERYWHERE,                    &[FMA_SMALL]),
+    (FMA,    &[I8, F16, BF16], &[Gcn5, Rdna2],                &[FMA_LARGE, FMA_SMALL]),
+    (FMA,    &[F32],           NO_F32_CORES,                  &[FMA_LARGE, FMA_SMALL]),
+    (FMA,    &[F64],           NO_F64_CORES,                  &[FMA_SMALL]),
+    (MFMA4,  &[BF16],          &[Cdna1],                      &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA4,  &[I8],            &[Cdna1, Cdna2],               &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA4,  &[F32],           &[Cdna1, Cdna2, Cdna3, Cdna4], &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[F16],           &[Cdna1, Cdna2, Cdna3],        &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[BF16],          &[Cdna2, Cdna3],               &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[F16, BF16],     &[Cdna2, Cdna3],               &[CDNA_LARGE]),
+    (MFMA8,  &[I8],            &[Cdna3],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[F64],           &[Cdna2, Cdna3, Cdna4],        &[CDNA_F64, CDNA_SMALL]),
+    (MFMA16, &[I8, F16, BF16], &[Cdna4],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
+    (WMMA11, &[I8, F16, BF16], &[Rdna3],                      &[WAVE32_MEDIUM, WAVE32_SMALL]),
+    (WMMA12, &[I8, F16, BF16], &[Rdna4],                      &[RDNA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
+    (MMA,    &[I8, F16, BF16], &[Ampere, Hopper],             &[NVIDIA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
+    (MMA,    &[F64],           &[Ampere, Hopper],             &[WAVE32_F64, WAVE32_SMALL]),
 ];
 
 const FMA: Atom = Atom { name: "Fma", header: "fma", lanes: 64, matrix_cores: false };
-const FMA_LARGE: Tile = Tile::new([128, 128], 64, [2, 2], 2);
+/// Named for the bytes that an instruction takes from each lane.
+const MFMA4: Atom = Atom { name: "Mfma4", header: "mfma", lanes: 64, matrix_cores: true };
+const MFMA8: Atom = Atom { name: "Mfma8", ..MFMA4 };
+const MFMA16: Atom = Atom { name: "Mfma16", ..MFMA4 };
+const WMMA11: Atom = Atom { name: "Wmma11", header: "wmma", lanes: 32, matrix_cores: true };
+const WMMA12: Atom = Atom { name: "Wmma12", ..WMMA11 };
+const MMA: Atom = Atom { name: "Mma", header: "mma", lanes: 32, matrix_cores: true };
+
+const CDNA_LARGE: Tile = Tile::new([256, 256], 64, [2, 4], 1);
+const CDNA_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);
+const CDNA_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 2);
+const CDNA_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1);
+const RDNA_LARGE: Tile = Tile::new([128, 256], 64, [2, 4], 2);
+const NVIDIA_LARGE: Tile = Tile::new([128, 256], 128, [2, 4], 1);
+const WAVE32_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);
+const WAVE32_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 3);
+const WAVE32_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1);
+const FMA_LARGE: Tile = Tile::new([128, 128], 64, [2, 2], 1);
 const FMA_SMALL: Tile = Tile::new([64, 64], 64, [2, 2], 2);
 
 /// Values that each probe kernel keeps in registers.
@@ -50,15 +88,11 @@ const PROBES: &[u32] = &[0, 24, 56, 88, 140, 210];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MaskBody {
-    Rows { chunks: u32, in_place: bool },
+    Rows { chunks: u32 },
+    InPlace { chunks: u32 },
     Flat { chunks: u32 },
     Strided { elements: u32 },
-    Transpose,
-}
-
-/// The side of the transposing mask kernel's tile.
-pub(crate) const fn transpose_tile(size: u32) -> u32 {
-    if size <= 4 { 64 } else { 32 }
+    Transpose { tile: u32, chunks: bool },
 }
 
 /// One wave-wide multiplication: a C++ template of the element type, in hip/arch.
@@ -133,14 +167,14 @@ impl Kernel {
         };
         let (mut threads, mut shared_bytes) = (BLOCK_THREADS, 0);
         let method = match body {
-            Body::Mask(MaskBody::Rows { chunks, in_place: false }) => format!("rows_x{chunks}"),
-            Body::Mask(MaskBody::Rows { chunks, in_place: true }) => format!("in_place_x{chunks}"),
+            Body::Mask(MaskBody::Rows { chunks }) => format!("rows_x{chunks}"),
+            Body::Mask(MaskBody::InPlace { chunks }) => format!("in_place_x{chunks}"),
             Body::Mask(MaskBody::Flat { chunks }) => format!("flat_x{chunks}"),
             Body::Mask(MaskBody::Strided { elements }) => format!("strided_x{elements}"),
-            Body::Mask(MaskBody::Transpose) => {
+            Body::Mask(MaskBody::Transpose { tile, chunks }) => {
                 let size = group.element_size();
-                shared_bytes = transpose_tile(size) * (transpose_tile(size) * size + size.max(4));
-                "transpose".to_owned()
+                shared_bytes = tile * (tile * size + size.max(4));
+                format!("transpose{}_{tile}", if chunks { "_chunks" } else { "" })
             }
             Body::Direct => "direct".to_owned(),
             Body::Staged { atom, tile, k_major } => {
@@ -161,6 +195,19 @@ impl Kernel {
     #[allow(dead_code)] // Without a GPU feature only build.rs needs it.
     pub(crate) fn symbol(&self) -> String {
         format!("trihip_{}", self.name)
+    }
+
+    /// The C++ class of a staged kernel.
+    #[allow(dead_code)] // Only build.rs and tests need it.
+    pub(crate) fn staged_class(&self) -> Option<String> {
+        let (Body::Staged { atom, tile, k_major: [a, b] }, Group::Matmul(dtype)) =
+            (self.body, self.group)
+        else {
+            return None;
+        };
+        let Tile { rows, columns, step_bytes, waves: [down, across], .. } = tile;
+        let atom = format!("{}<{}>", atom.name, dtype.name().to_uppercase());
+        Some(format!("Staged<{atom}, {rows}, {columns}, {step_bytes}, {down}, {across}, {a}, {b}>"))
     }
 
     /// The host also runs every AMD variant, with its instruction emulated.
@@ -201,8 +248,8 @@ pub(crate) fn kernels() -> &'static [Kernel] {
     static KERNELS: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
         let mut all = Vec::new();
         let mut add = |group, body, families| all.push(Kernel::new(group, body, families));
-        for size in [1, 2, 4, 8, 16] {
-            for &body in MASKS {
+        for &(body, sizes) in MASKS {
+            for &size in sizes {
                 add(Group::Mask { size }, Body::Mask(body), EVERYWHERE);
             }
         }

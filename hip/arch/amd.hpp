@@ -9,6 +9,8 @@
 #define TRIHIP_UNROLL _Pragma("unroll")
 #define TRIHIP_NO_UNROLL _Pragma("nounroll")
 
+#define TRIHIP_MATRIX(name) __builtin_amdgcn_##name
+
 #define TRIHIP_ENTRY(threads) \
   extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, threads)))
 
@@ -30,6 +32,9 @@
 namespace trihip {
 
 constexpr bool kUnalignedChunks = true;
+constexpr bool kUnrolls = true;
+constexpr bool kScalarAddresses = true;
+constexpr bool kOrderIsFree = true;  // keep_order() emits no instruction
 
 TRIHIP_DEVICE uint32_t thread_index() { return __builtin_amdgcn_workitem_id_x(); }
 TRIHIP_DEVICE uint32_t block_index() { return __builtin_amdgcn_workgroup_id_x(); }
@@ -47,14 +52,52 @@ TRIHIP_DEVICE void barrier() {
 #endif
 }
 
+// No instruction is scheduled across this.
+TRIHIP_DEVICE void keep_order() {
+#if TRIHIP_HAS_SCHEDULE_BARRIER
+  __builtin_amdgcn_sched_barrier(0);
+#endif
+}
+
 // Hides a value from the optimizer, which then cannot hoist what is computed from it.
 TRIHIP_DEVICE uint32_t opaque(uint32_t value) {
   asm volatile("" : "+v"(value));
   return value;
 }
 
+// The same for a value that the whole block shares.
+TRIHIP_DEVICE uint32_t opaque_uniform(uint32_t value) {
+  value = __builtin_amdgcn_readfirstlane(value);
+  asm volatile("" : "+s"(value));
+  return value;
+}
+
+// Makes the compiler keep a value in a register, not work it out again at each use.
+TRIHIP_DEVICE int pinned(int value) { return value; }
+
+TRIHIP_DEVICE const char* advance(const char* address, int steps, int stride) {
+  return address + int64_t(steps) * stride;
+}
+
+// The kernel's parameters, read afresh. Left alone, the compiler loads them all on entry and holds
+// them through the main loop, in more scalar registers than there are.
+template <class Params>
+TRIHIP_DEVICE const Params& reread(const Params&) {
+  auto params =
+      (const __attribute__((address_space(4))) Params*)__builtin_amdgcn_kernarg_segment_ptr();
+  asm volatile("" : "+s"(params));
+  return *(const Params*)params;
+}
+
 template <class T, int N>
 using Vector = T __attribute__((ext_vector_type(N)));
+
+using NativeF16 = _Float16;
+#if TRIHIP_HAS_BF16_CONVERT
+using NativeBF16 = __bf16;
+#else
+using NativeBF16 = short;
+#endif
 
 template <class To, class From>
 TRIHIP_DEVICE To bit_cast(const From& from) {
@@ -75,6 +118,12 @@ template <class T, int Alignment = sizeof(T)>
 TRIHIP_DEVICE void store_global(char* address, const T& value) {
   typedef Register<T> Stored __attribute__((aligned(Alignment)));
   *(__attribute__((address_space(1))) Stored*)address = bit_cast<Register<T>>(value);
+}
+
+// For memory that the launch does not write, and that this block will not read again.
+template <int Alignment>
+TRIHIP_DEVICE Chunk load_once(const char* address) {
+  return load_global<Chunk, Alignment>(address);
 }
 
 template <class T>
@@ -121,10 +170,15 @@ TRIHIP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
 }
 
 TRIHIP_DEVICE float widen(F16 value) { return bit_cast<_Float16>(value); }
-TRIHIP_DEVICE F16 round_to_f16(float value) { return bit_cast<F16>(_Float16(value)); }
+// Rounds two values to nearest, ties to even, and packs them.
+TRIHIP_DEVICE uint32_t round_to_f16(float low, float high) {
+  return bit_cast<uint32_t>(Vector<NativeF16, 2>{NativeF16(low), NativeF16(high)});
+}
 
 #if TRIHIP_HAS_BF16_CONVERT
-TRIHIP_DEVICE BF16 round_to_bf16(float value) { return bit_cast<BF16>(__bf16(value)); }
+TRIHIP_DEVICE uint32_t round_to_bf16(float low, float high) {
+  return bit_cast<uint32_t>(Vector<NativeBF16, 2>{NativeBF16(low), NativeBF16(high)});
+}
 #endif
 
 }  // namespace trihip

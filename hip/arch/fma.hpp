@@ -13,7 +13,8 @@ struct Fma {
   static constexpr int kLanes = 64, kSide = 8, kPieces = 1, kSums = 1, kSumRun = 1;
   // 16-bit elements double when widened, so fewer are read at a time.
   static constexpr int kStepBytes = sizeof(T) == 2 ? 8 : 16;
-  static constexpr bool kLookAhead = false;
+  static constexpr int kInstructions = kStepBytes / (sizeof(T) == 1 ? 4 : sizeof(T));
+  static constexpr int kLookAhead = 0;
   using Piece = Chunk;
   using Sums = SumOf<T>[1];
 
@@ -27,16 +28,13 @@ struct Fma {
     return piece;
   }
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b) {
+  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int k) {
     constexpr int kSize = sizeof(T);
-    TRIHIP_UNROLL
-    for (int k = 0; k < kStepBytes / (kSize == 1 ? 4 : kSize); ++k) {
-      if constexpr (kSize == 1) {
-        sums[0] = dot_bytes(a->word[k], b->word[k], sums[0]);
-      } else {
-        sums[0] = multiply_add(widen(bit_cast<T>(element<kSize>(*a, k))),
-                               widen(bit_cast<T>(element<kSize>(*b, k))), sums[0]);
-      }
+    if constexpr (kSize == 1) {
+      sums[0] = dot_bytes(a->word[k], b->word[k], sums[0]);
+    } else {
+      sums[0] = multiply_add(widen(bit_cast<T>(element<kSize>(*a, k))),
+                             widen(bit_cast<T>(element<kSize>(*b, k))), sums[0]);
     }
   }
 };

@@ -28,14 +28,35 @@
 namespace trihip {
 
 constexpr bool kUnalignedChunks = false;
+constexpr bool kUnrolls = true;
+constexpr bool kScalarAddresses = false;
+constexpr bool kOrderIsFree = false;
 
 TRIHIP_DEVICE uint32_t thread_index() { return threadIdx.x; }
 TRIHIP_DEVICE uint32_t block_index() { return blockIdx.x; }
 TRIHIP_DEVICE void barrier() { __syncthreads(); }
 
+// ptxas has no scheduling barrier, but moves nothing across this event, which only profilers see.
+TRIHIP_DEVICE void keep_order() { asm volatile("pmevent 0;" ::: "memory"); }
+
+// ptxas sees through opaque(), but not through a shuffle with the same lane.
+TRIHIP_DEVICE int pinned(int value) { return __shfl_xor_sync(~0u, value, 0); }
+
+TRIHIP_DEVICE const char* advance(const char* address, int steps, int stride) {
+  asm volatile("mad.wide.s32 %0, %1, %2, %0;" : "+l"(address) : "r"(steps), "r"(stride));
+  return address;
+}
+
 TRIHIP_DEVICE uint32_t opaque(uint32_t value) {
   asm volatile("" : "+r"(value));
   return value;
+}
+
+TRIHIP_DEVICE uint32_t opaque_uniform(uint32_t value) { return opaque(value); }
+
+template <class Params>
+TRIHIP_DEVICE const Params& reread(const Params& params) {
+  return params;
 }
 
 template <class To, class From>
@@ -49,7 +70,8 @@ TRIHIP_DEVICE To bit_cast(const From& from) {
 }
 
 template <class T>
-using Register = Either<sizeof(T) == kChunkBytes, uint4, Bits<sizeof(T)>>;
+using Register =
+    Either<sizeof(T) == kChunkBytes, uint4, Either<sizeof(T) == 8, uint2, Bits<sizeof(T)>>>;
 
 template <class T, int Alignment = sizeof(T)>
 TRIHIP_DEVICE T load_global(const char* address) {
@@ -64,6 +86,16 @@ TRIHIP_DEVICE void store_global(char* address, const T& value) {
   static_assert(Alignment == sizeof(T));
   __builtin_assume(__isGlobal(address));
   *reinterpret_cast<Register<T>*>(address) = bit_cast<Register<T>>(value);
+}
+
+template <int Alignment>
+TRIHIP_DEVICE Chunk load_once(const char* address) {
+  static_assert(Alignment == kChunkBytes);
+  Chunk chunk;
+  asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(chunk.word[0]), "=r"(chunk.word[1]), "=r"(chunk.word[2]), "=r"(chunk.word[3])
+               : "l"(address));
+  return chunk;
 }
 
 template <class T>
@@ -100,16 +132,16 @@ TRIHIP_DEVICE float widen(F16 value) {
   return wide;
 }
 
-TRIHIP_DEVICE F16 round_to_f16(float value) {
-  F16 narrow;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
-  return narrow;
+TRIHIP_DEVICE uint32_t round_to_f16(float low, float high) {
+  uint32_t pair;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
 }
 
-TRIHIP_DEVICE BF16 round_to_bf16(float value) {
-  BF16 narrow;
-  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(value));
-  return narrow;
+TRIHIP_DEVICE uint32_t round_to_bf16(float low, float high) {
+  uint32_t pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
 }
 
 }  // namespace trihip

@@ -34,6 +34,9 @@
 namespace trihip {
 
 constexpr bool kUnalignedChunks = true;
+constexpr bool kUnrolls = false;
+constexpr bool kScalarAddresses = true;
+constexpr bool kOrderIsFree = true;
 
 inline thread_local HostThread* running;
 
@@ -57,7 +60,18 @@ inline void wait_for(uint32_t scope) {
 inline uint32_t thread_index() { return running->thread[0]; }
 inline uint32_t block_index() { return running->block[0]; }
 inline void barrier() { wait_for(TRIHIP_SYNC_BLOCK); }
+inline void keep_order() {}
+inline int pinned(int value) { return value; }
+inline const char* advance(const char* address, int steps, int stride) {
+  return address + int64_t(steps) * stride;
+}
 inline uint32_t opaque(uint32_t value) { return value; }
+inline uint32_t opaque_uniform(uint32_t value) { return value; }
+
+template <class Params>
+const Params& reread(const Params& params) {
+  return params;
+}
 
 template <class To, class From>
 To bit_cast(const From& from) {
@@ -83,6 +97,11 @@ void store_global(char* address, const T& value) {
   } else {
     memcpy(address, &value, sizeof(T));
   }
+}
+
+template <int Alignment>
+Chunk load_once(const char* address) {
+  return load_global<Chunk, Alignment>(address);
 }
 
 template <class T>
@@ -132,14 +151,18 @@ inline float widen(F16 value) {
   return bit_cast<float>(sign | magnitude) * 0x1p112f;
 }
 
-inline F16 round_to_f16(float value) {
-  const uint16_t sign = std::signbit(value) ? 0x8000 : 0;
+inline uint32_t round_to_f16(float value) {
+  const uint32_t sign = std::signbit(value) ? 0x8000 : 0;
   const float magnitude = std::fabs(value);
-  if (std::isnan(value)) return {0x7e00};
-  if (magnitude >= 65520.0f) return {uint16_t(sign | 0x7c00)};
-  if (magnitude < 0x1p-14f) return {uint16_t(sign | int(std::nearbyint(magnitude * 0x1p24f)))};
+  if (std::isnan(value)) return 0x7e00;
+  if (magnitude >= 65520.0f) return sign | 0x7c00;
+  if (magnitude < 0x1p-14f) return sign | uint32_t(std::nearbyint(magnitude * 0x1p24f));
   const uint32_t bits = bit_cast<uint32_t>(magnitude) - (112u << 23);
-  return {uint16_t(sign | (bits + 0xfff + (bits >> 13 & 1)) >> 13)};
+  return sign | (bits + 0xfff + (bits >> 13 & 1)) >> 13;
+}
+
+inline uint32_t round_to_f16(float low, float high) {
+  return round_to_f16(low) | round_to_f16(high) << 16;
 }
 
 }  // namespace trihip

@@ -23,11 +23,11 @@ TRIHIP_DEVICE uint32_t live_elements(const FlatMaskParams& p, uint32_t position)
 }
 
 template <int Size, int Chunks, int Lanes>
-TRIHIP_DEVICE void mask_flat(const FlatMaskParams& p) {
+TRIHIP_DEVICE void mask_flat(const FlatMaskParams& params) {
   constexpr int kWidth = kPerChunk<Size>, kStep = Lanes * kWidth;
   constexpr uint32_t kWhole = kWholeChunk<Size>;
-  const Chunk fill = chunk_of(p.fill);
-  for_thread_items(p.fold, [&](uint64_t item) TRIHIP_LAMBDA {
+  for_thread_items(params, [&](const FlatMaskParams& p, uint64_t item) TRIHIP_LAMBDA {
+    const Chunk fill = chunk_of(p.fill);
     const uint64_t start = (item / Lanes * (Lanes * Chunks) + item % Lanes) * kWidth;
     const uint32_t position = uint32_t(divide(start + p.phase, p.area).remainder);
     const int64_t first = int64_t(start) - p.lead;

@@ -1,4 +1,5 @@
-// Masks lines that are contiguous in both operands, 16 bytes at a time, at any alignment.
+// Copies and masks lines that are contiguous in both operands, 16 bytes at a time, at any
+// alignment.
 #pragma once
 
 #include "line.hpp"
@@ -6,7 +7,7 @@
 namespace trihip {
 
 // A chunk cut by an end of the line or an edge of the band is done by elements, one a lane.
-template <int Size, bool InPlace>
+template <int Size>
 TRIHIP_DEVICE void mask_cut_chunks(const LinePiece& piece, const Chunk& fill) {
   constexpr uint32_t kWidth = kPerChunk<Size>;
   const Span inside = piece.inside, live = piece.live;
@@ -17,32 +18,30 @@ TRIHIP_DEVICE void mask_cut_chunks(const LinePiece& piece, const Chunk& fill) {
     const uint32_t cut =
         which < 2 ? (which == 0 ? live.begin : live.end) : (which == 2 ? inside.begin : inside.end);
     const int x = cut - cut % kWidth + i % kWidth;
-    if (cut % kWidth == 0 || !inside.holds(x) || (InPlace && live.holds(x))) continue;
+    if (cut % kWidth == 0 || !inside.holds(x)) continue;
     Bits<Size> value = element<Size>(fill, 0);
-    if (!InPlace && live.holds(x)) value = load_global<Bits<Size>>(piece.start.input + x * Size);
+    if (live.holds(x)) value = load_global<Bits<Size>>(piece.start.input + x * Size);
     store_global(piece.start.output + x * Size, value);
   }
 }
 
-template <int Size, int Chunks, bool InPlace>
-TRIHIP_DEVICE void mask_rows(const MaskParams& p) {
+template <int Size, int Chunks>
+TRIHIP_DEVICE void mask_rows(const MaskParams& params) {
   constexpr int kWidth = kPerChunk<Size>;
-  const Chunk fill = chunk_of(p.fill);
-  for_thread_items(p.fold, [&](uint64_t item) TRIHIP_LAMBDA {
+  for_thread_items(params, [&](const MaskParams& p, uint64_t item) TRIHIP_LAMBDA {
+    const Chunk fill = chunk_of(p.fill);
     const LinePiece piece = find_piece<Size, Chunks * kWidth>(p, item);
     const Span before = {piece.inside.begin, piece.live.begin};
     const Span after = {piece.live.end, piece.inside.end};
-    if (InPlace && before.empty() && after.empty()) return;
 
     const int first = piece.lane * kWidth, step = piece.lanes * kWidth;
-    const auto copied = [&](int i) TRIHIP_LAMBDA {
-      return !InPlace && piece.live.holds(first + i * step, kWidth);
-    };
+    const auto copied = [&](int i)
+                            TRIHIP_LAMBDA { return piece.live.holds(first + i * step, kWidth); };
     Chunk chunks[Chunks];
     TRIHIP_UNROLL
     for (int i = 0; i < Chunks; ++i) chunks[i] = fill;
     load_chunks<Size>(chunks, piece.start.input + first * Size, step * Size, copied);
-    mask_cut_chunks<Size, InPlace>(piece, fill);
+    mask_cut_chunks<Size>(piece, fill);
     TRIHIP_UNROLL
     for (int i = 0; i < Chunks; ++i) {
       const int x = first + i * step;

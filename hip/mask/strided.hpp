@@ -6,9 +6,9 @@
 namespace trihip {
 
 template <int Size, int Elements>
-TRIHIP_DEVICE void mask_strided(const MaskParams& p) {
-  const MaskAxis& along = p.axes[0];
-  for_thread_items(p.fold, [&](uint64_t item) TRIHIP_LAMBDA {
+TRIHIP_DEVICE void mask_strided(const MaskParams& params) {
+  for_thread_items(params, [&](const MaskParams& p, uint64_t item) TRIHIP_LAMBDA {
+    const MaskAxis& along = p.axes[0];
     LinePiece piece = find_piece<Size, Elements>(p, item);
     piece.start.advance(along, piece.lane);
     const int64_t input_step = along.input_stride * piece.lanes;

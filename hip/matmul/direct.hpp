@@ -23,9 +23,9 @@ TRIHIP_DEVICE SumOf<Input> dot(const MatmulParams& p, const Matrices& at, int64_
 }
 
 template <class Input>
-TRIHIP_DEVICE void matmul_direct(const MatmulParams& p) {
-  const Product& c = p.c;
-  for_thread_items(p.fold, [&](uint64_t item) TRIHIP_LAMBDA {
+TRIHIP_DEVICE void matmul_direct(const MatmulParams& params) {
+  for_thread_items(params, [&](const MatmulParams& p, uint64_t item) TRIHIP_LAMBDA {
+    const Product& c = p.c;
     const Division by_column = divide(item, p.n);
     const Division by_row = divide(by_column.quotient, p.m);
     const int64_t row = by_row.remainder, column = by_column.remainder;
@@ -38,7 +38,7 @@ TRIHIP_DEVICE void matmul_direct(const MatmulParams& p) {
       char* own = at.c + row * c.row_stride + column * c.column_stride;
       if (live) {
         if (c.reads_old) value = load_global<Output>(own);
-        value = scale(c, sum, value);
+        value = narrow<Output>(scale(c, sum, widen(value)));
         store_global(own, value);
         if (c.rest == TRIHIP_REST_MIRROR) {
           store_global(at.c + column * c.row_stride + row * c.column_stride, value);

@@ -74,16 +74,24 @@ class Epilogue {
   // Scales one chunk's sums. The mirror must see the final values, so they replace the first sums.
   TRIHIP_DEVICE Chunk finish(int row, int column, const Chunk& old) const {
     constexpr int kSums = kPerChunk<kSumSize>;
-    Chunk result = {};
+    Sum values[kWidth];
     TRIHIP_UNROLL
     for (int first = 0; first < kWidth; first += kSums) {
       const Chunk sums =
           load_shared<Chunk>(slab_ + slab_offset<Sum, Columns>({row, column + first}));
       TRIHIP_UNROLL
       for (int i = 0; i < kSums; ++i) {
-        const Output value = scale(c_, bit_cast<Sum>(element<kSumSize>(sums, i)),
-                                   bit_cast<Output>(element<kSize>(old, first + i)));
-        put_element<kSize>(result, first + i, bit_cast<Bits<kSize>>(value));
+        values[first + i] = scale(c_, bit_cast<Sum>(element<kSumSize>(sums, i)),
+                                  widen(bit_cast<Output>(element<kSize>(old, first + i))));
+      }
+    }
+    Chunk result = {};
+    TRIHIP_UNROLL
+    for (int i = 0; i < kSums; ++i) {
+      if constexpr (kSize == 2) {
+        result.word[i] = narrow_pair<Output>(values[2 * i], values[2 * i + 1]);
+      } else {
+        put_element<kSize>(result, i, bit_cast<Bits<kSize>>(values[i]));
       }
     }
     if (c_.rest == TRIHIP_REST_MIRROR) {

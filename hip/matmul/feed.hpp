@@ -1,7 +1,7 @@
 // Moves one factor from global memory to its panel, a step of k at a time.
 #pragma once
 
-#include "panel.hpp"
+#include "cursor.hpp"
 #include "problem.hpp"
 
 namespace trihip {
@@ -44,65 +44,58 @@ struct Strip {
   int rows;
 };
 
-// The fast path, which has no branch: load() and store() run at every step. Rows past the edge
-// repeat the last one, and only feed sums that are never stored. At a step that cannot be loaded
-// this way, they move bytes that are safe to read, and gather() overwrites them.
+// Steps that start after this must be gathered.
+template <class Panel>
+TRIHIP_DEVICE int last_vector_k(const Strip& strip) {
+  const bool ragged = !Panel::kKMajor && strip.rows % Panel::kWidth != 0;
+  return ragged ? strip.factor.last_ragged_vector_k : strip.factor.last_vector_k;
+}
+
+// The fast path, which has no branch: the same loads and stores run at every step. At a step that
+// cannot be loaded this way they move bytes that are safe to read, and gather() overwrites them.
 template <class Panel>
 class Feed {
-  static constexpr int kSize = Panel::kSize;
+  static constexpr int kSize = Panel::kSize, kRun = Panel::kRun;
 
  public:
-  TRIHIP_DEVICE Feed(const Strip& strip, uint32_t thread) {
-    const Factor& factor = strip.factor;
-    const bool ragged = !Panel::kKMajor && strip.rows % Panel::kWidth != 0;
-    last_k_ = ragged ? factor.last_ragged_vector_k : factor.last_vector_k;
-    const bool usable = last_k_ >= 0;
-    const int last_row = Panel::kKMajor ? strip.rows - 1 : (strip.rows - 1) & -Panel::kWidth;
-    const int row_stride = usable ? int(factor.row_stride) : 0;
-    k_stride_ = usable ? int(factor.k_stride) : 0;
+  static constexpr int kMoves = Panel::kStores + Panel::kChunks;
 
-    // Offsets count up from the lowest address, because AMD's are unsigned.
-    const int lowest =
-        lesser(last_row * row_stride, 0) + lesser((Panel::kDepth - 1) * k_stride_, 0);
-    base_ = usable ? strip.data + lowest : spare_chunk();
-    TRIHIP_UNROLL
-    for (int i = 0; i < Panel::kChunks; ++i) {
-      const Spot spot = Panel::source(thread, i);
-      offsets_[i] = lesser(spot.row, last_row) * row_stride + spot.at / kSize * k_stride_ - lowest;
-    }
-    first_store_ = Panel::offset(Panel::source(thread, 0));
-  }
-
-  // Steps that start after this must be gathered.
-  TRIHIP_DEVICE int last_k() const { return last_k_; }
+  TRIHIP_DEVICE Feed(const Strip& strip, uint32_t thread)
+      : cursor_(lattice(strip), thread),
+        last_k_(last_vector_k<Panel>(strip)),
+        first_store_(pinned(Panel::offset(Panel::source(thread, 0)))) {}
 
   TRIHIP_DEVICE void load(int k) {
-    const char* step = base_ + int64_t(lesser(k, last_k_)) * k_stride_;
-    TRIHIP_UNROLL
-    for (int i = 0; i < Panel::kChunks; ++i) {
-      held_[i] = load_global<Chunk, kChunkAlignment<kSize>>(step + offsets_[i]);
-    }
+    unrolled<Panel::kChunks>([&](int chunk) TRIHIP_LAMBDA { load(k, chunk); });
   }
 
-  TRIHIP_DEVICE void store(char* shared, int panel) const {
-    TRIHIP_UNROLL
-    for (int i = 0; i < Panel::kStores; ++i) {
-      char* address = shared + Panel::store_offset(first_store_ + panel, i);
-      if constexpr (Panel::kKMajor) {
-        store_shared(address, held_[i]);
-      } else {
-        const Chunk* run = held_ + i / Panel::kWidth * Panel::kRun;
-        store_shared(address, transpose<kSize, Panel::kRun>(run, i % Panel::kWidth));
-      }
+  // One of the moves that store what is held and load the step at `k` in its place.
+  TRIHIP_DEVICE void move(int index, char* shared, int panel, int k) {
+    constexpr int kStores = Panel::kStores / Panel::kRuns;
+    const int run = index / (kStores + kRun), own = index % (kStores + kRun);
+    if (own >= kStores) return load(k, run * kRun + own - kStores);
+    char* address = shared + Panel::store_offset(first_store_ + panel, run * kStores + own);
+    if constexpr (Panel::kKMajor) {
+      store_shared(address, held_[run]);
+    } else {
+      store_shared(address, transpose<kSize, kRun>(held_ + run * kRun, own));
     }
   }
 
  private:
-  const char* base_;
-  int k_stride_;
+  static TRIHIP_DEVICE Lattice lattice(const Strip& strip) {
+    if (last_vector_k<Panel>(strip) < 0) return {spare_chunk(), 0, 0, 0};
+    return {strip.data, int(strip.factor.row_stride), int(strip.factor.k_stride),
+            Panel::kKMajor ? strip.rows - 1 : (strip.rows - 1) & -Panel::kWidth};
+  }
+
+  TRIHIP_DEVICE void load(int k, int chunk) {
+    held_[chunk] = load_once<kChunkAlignment<kSize>>(cursor_.address(lesser(k, last_k_), chunk));
+  }
+
+  Cursor<Panel> cursor_;
   int last_k_;
   int first_store_;
-  uint32_t offsets_[Panel::kChunks];
   Chunk held_[Panel::kChunks];
 };
 

@@ -37,7 +37,7 @@ struct Panel {
   static_assert(kChunks * Threads * kChunkBytes == kBytes);
 
   // A thread transposes kRun chunks of consecutive k at a time, and kLanes threads load a line.
-  static constexpr int kRun = lesser(kChunks, kWidth);
+  static constexpr int kRun = KMajor ? 1 : lesser(kChunks, kWidth), kRuns = kChunks / kRun;
   static constexpr int kLanes = lesser(Rows / kWidth, 8);
   static constexpr int kStores = KMajor ? kChunks : kChunks / kRun * kWidth;
   static constexpr int kStoreBytes = KMajor ? kChunkBytes : kRun * Size;
@@ -57,10 +57,10 @@ struct Panel {
       const uint32_t chunk = thread + i * Threads;
       return {int(chunk / kUnits), int(chunk % kUnits) * kChunkBytes};
     }
-    constexpr uint32_t kRuns = kDepth / kRun;
+    constexpr uint32_t kPerLine = kDepth / kRun;
     const uint32_t block = thread + i / kRun * Threads;
-    const uint32_t chunk = block / (kLanes * kRuns) * kLanes + block % kLanes;
-    return {int(chunk) * kWidth, (int(block / kLanes % kRuns) * kRun + i % kRun) * Size};
+    const uint32_t chunk = block / (kLanes * kPerLine) * kLanes + block % kLanes;
+    return {int(chunk) * kWidth, (int(block / kLanes % kPerLine) * kRun + i % kRun) * Size};
   }
 
   // The i-th store of a thread whose first goes to `first`.

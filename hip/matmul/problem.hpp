@@ -36,14 +36,12 @@ TRIHIP_DEVICE Span every_row_live(const Band& band, int64_t row, int rows, int k
   return live_span({band.lo + rows - 1, band.hi}, -row, {0, k});
 }
 
-// alpha * sum + beta * old, rounded once to the output's type.
-template <class Output>
-TRIHIP_DEVICE Output scale(const Product& c, SumOf<Output> sum, Output old) {
-  using Sum = SumOf<Output>;
+// alpha * sum + beta * old. `old` is zero where it is not read.
+template <class Sum>
+TRIHIP_DEVICE Sum scale(const Product& c, Sum sum, Sum old) {
   using Raw = Bits<sizeof(Sum)>;
-  Sum value = bit_cast<Sum>(Raw(c.alpha)) * sum;
-  if (c.reads_old) value = multiply_add(bit_cast<Sum>(Raw(c.beta)), widen(old), value);
-  return narrow<Output>(value);
+  const Sum alpha = bit_cast<Sum>(Raw(c.alpha)), beta = bit_cast<Sum>(Raw(c.beta));
+  return multiply_add(beta, old, alpha * sum);
 }
 
 // Calls `body` with a value of the output's type: 16-bit inputs have two.

@@ -129,13 +129,13 @@ struct Tile {
   TRIHIP_DEVICE bool all_live() const { return diagonals.holds(1 - rows, rows + columns - 1); }
 };
 
+// Each call works it out anew, so that only the index stays in registers through the main loop.
 template <int Rows, int Columns>
-TRIHIP_DEVICE Tile open_tile(const MatmulParams& p, uint64_t item) {
-  const TileIndex index = find_tile(p.schedule, item, p.fold.items);
+TRIHIP_DEVICE Tile open_tile(const MatmulParams& p, const TileIndex& index) {
   Tile tile;
-  tile.at = find_matrices(p, index.matrix);
-  tile.row = int64_t(index.row) * Rows;
-  tile.column = int64_t(index.column) * Columns;
+  tile.at = find_matrices(p, index.matrix >> 32 << 32 | opaque_uniform(uint32_t(index.matrix)));
+  tile.row = int64_t(opaque_uniform(index.row)) * Rows;
+  tile.column = int64_t(opaque_uniform(index.column)) * Columns;
   tile.rows = clamp(p.m.value - tile.row, 0, Rows);
   tile.columns = clamp(p.n.value - tile.column, 0, Columns);
   tile.diagonals = live_span(p.c.band, tile.column - tile.row, {1 - tile.rows, tile.columns});

@@ -5,8 +5,8 @@
 //   Piece, kPieces, read()       what a lane reads of a factor
 //   a_spot(), b_spot()           the row and byte at which it reads each piece
 //   sum_spot()                   the row and column of each of its sums
-//   multiply()
-//   kLookAhead                   whether two sets of pieces fit in registers
+//   multiply(), kInstructions    one of the parts of the multiplication
+//   kLookAhead                   how many rows of atoms reading may run ahead of multiplying
 #pragma once
 
 #include "epilogue.hpp"
@@ -36,15 +36,18 @@ struct Staged {
   }
   static constexpr int kSlabRows = slab_rows(Rows);
   static_assert(kSlabRows >= kRowStep);
-  static_assert(!Atom::kLookAhead || kSlices % 2 == 0);
 
   using Sums = typename Atom::Sums[kDown][kAcross];
   using Fragment = typename Atom::Piece[Atom::kPieces];
 
-  // One slice of k, for all of a wave's atoms.
+  // A step is multiplied a pass at a time: one row of a wave's atoms, by one slice of k. Only a few
+  // of these fragments are in registers at once.
+  static constexpr int kPasses = kSlices * kDown;
+  static_assert(kSlices > 1);
+  static constexpr int kAhead = lesser(int(Atom::kLookAhead), int(kDown));
   struct Fragments {
-    Fragment a[kDown];
-    Fragment b[kAcross];
+    Fragment a[kPasses];
+    Fragment b[kSlices][kAcross];
   };
 
   // The tile's row and column at which a thread's first atom starts.
@@ -73,102 +76,146 @@ struct Staged {
       return combine(b_[piece] + buffer, fixed) + APanel::kBytes;
     }
 
+    TRIHIP_DEVICE void pin() {
+      for (int& offset : a_) offset = pinned(offset);
+      for (int& offset : b_) offset = pinned(offset);
+    }
+
    private:
     int a_[Atom::kPieces];
     int b_[Atom::kPieces];
   };
 
-  static TRIHIP_DEVICE void read(Fragments& to, const Reader& reader, const char* shared,
-                                 int buffer, int slice) {
+  static TRIHIP_DEVICE void multiply(Sums& sums, const Fragments& from, int pass, int part) {
     TRIHIP_UNROLL
-    for (int piece = 0; piece < Atom::kPieces; ++piece) {
-      TRIHIP_UNROLL
-      for (int j = 0; j < kAcross; ++j) {
-        to.b[j][piece] = Atom::read(shared + reader.b(buffer, slice, j, piece));
-      }
-      TRIHIP_UNROLL
-      for (int i = 0; i < kDown; ++i) {
-        to.a[i][piece] = Atom::read(shared + reader.a(buffer, slice, i, piece));
-      }
+    for (int j = 0; j < kAcross; ++j) {
+      Atom::multiply(sums[pass % kDown][j], from.a[pass], from.b[pass / kDown][j], part);
     }
   }
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Fragments& from) {
-    TRIHIP_UNROLL
-    for (int i = 0; i < kDown; ++i) {
-      TRIHIP_UNROLL
-      for (int j = 0; j < kAcross; ++j) Atom::multiply(sums[i][j], from.a[i], from.b[j]);
-    }
+  // Calls `body` with this beat's share of Count things spread over the first Beats.
+  template <int Count, int Beats, class Body>
+  static TRIHIP_DEVICE void share(int beat, const Body& body) {
+    const int first = (beat * Count + Beats - 1) / Beats;
+    const int end = lesser(((beat + 1) * Count + Beats - 1) / Beats, Count);
+    unrolled<(Count + Beats - 1) / Beats>([&](int i) TRIHIP_LAMBDA {
+      if (first + i < end) body(first + i);
+    });
   }
 
-  // The steps at which a factor's fast path gives the right panel.
-  static TRIHIP_DEVICE Span plain_steps(const Strip& strip, int last_vector_k, int k) {
-    const Span stored = every_row_live(strip.factor.stored, strip.row, strip.rows, k);
-    const int loadable = last_vector_k < 0 ? 0 : last_vector_k / kDepth + 1;
-    return {steps_to(stored.begin), lesser(stored.end / kDepth, loadable)};
+  // Multiplies one buffer, with move(i) for each of Moves woven in. The last kAhead passes are left
+  // for the next step, which multiplies them while it waits for its first reads.
+  template <int Moves, class Move>
+  static TRIHIP_DEVICE void multiply_step(Sums& sums, Fragments& held, const Reader& reader,
+                                          const char* shared, int buffer, const Move& move) {
+    const auto read_a = [&](int pass) TRIHIP_LAMBDA {
+      unrolled<Atom::kPieces>([&](int piece) TRIHIP_LAMBDA {
+        held.a[pass][piece] =
+            Atom::read(shared + reader.a(buffer, pass / kDown, pass % kDown, piece));
+      });
+    };
+    // The moves end early, so that the stores are done before the barrier.
+    constexpr int kParts = Atom::kInstructions, kMoveBeats = (5 * kPasses * kParts + 7) / 8;
+    // Left alone, compilers bunch the moves, and the matrix cores idle meanwhile. Where holding the
+    // order has a price, only a long step repays it.
+    constexpr bool kWorthOrdering = kAhead > 0 && kPasses >= 16;
+    unrolled<kPasses>([&](int pass) TRIHIP_LAMBDA {
+      share<kAcross, greater(int(kAhead), 1)>(pass % kDown, [&](int j) TRIHIP_LAMBDA {
+        unrolled<Atom::kPieces>([&](int piece) TRIHIP_LAMBDA {
+          held.b[pass / kDown][j][piece] =
+              Atom::read(shared + reader.b(buffer, pass / kDown, j, piece));
+        });
+      });
+      if (kAhead > 0 || pass == 0) read_a(pass);
+      if (kAhead == 0 && pass + 1 < kPasses) read_a(pass + 1);
+      unrolled<kParts>([&](int part) TRIHIP_LAMBDA {
+        if constexpr (kOrderIsFree) keep_order();
+        multiply(sums, held, (pass + kPasses - kAhead) % kPasses, part);
+        const int beat = pass * kParts + part;
+        if (kOrderIsFree || (kWorthOrdering && beat <= kMoveBeats)) keep_order();
+        share<Moves, kMoveBeats>(beat, move);
+      });
+    });
   }
 
   static TRIHIP_DEVICE int steps_to(int k) { return (uint32_t(k) + kDepth - 1) / kDepth; }
 
-  static TRIHIP_DEVICE void accumulate(Sums& sums, const MatmulParams& p, const Tile& tile,
-                                       char* shared) {
+  struct Strips {
+    Strip a;
+    Strip b;
+
+    TRIHIP_DEVICE Strips(const MatmulParams& p, const Tile& tile)
+        : a{p.a, tile.at.a + tile.row * p.a.row_stride, tile.row, tile.rows},
+          b{p.b, tile.at.b + tile.column * p.b.row_stride, tile.column, tile.columns} {}
+  };
+
+  // The steps at which the fast path gives the right panel.
+  template <class Panel>
+  static TRIHIP_DEVICE Span plain_steps(const Strip& strip, int k) {
+    const Span stored = every_row_live(strip.factor.stored, strip.row, strip.rows, k);
+    const int loadable = (last_vector_k<Panel>(strip) + kDepth) / kDepth;
+    return {steps_to(stored.begin), lesser(stored.end / kDepth, loadable)};
+  }
+
+  // Puts right the panels of a step that is not plain.
+  static TRIHIP_DEVICE void mend(const MatmulParams& p, const TileIndex& index, int step,
+                                 char* a_panel) {
+    const Strips strips(p, open_tile<Rows, Columns>(p, index));
+    const Strip &a = strips.a, &b = strips.b;
+    const int k = lesser(step * kDepth, int(p.last_step_k)), repeated = step * kDepth - k;
+    const bool gather_a = k > last_vector_k<APanel>(a), gather_b = k > last_vector_k<BPanel>(b);
+    char* b_panel = a_panel + APanel::kBytes;
+    barrier();
+    if (gather_a) gather<APanel>(a, k, p.k, a_panel);
+    if (gather_b) gather<BPanel>(b, k, p.k, b_panel);
+    const auto spoilt = [&](const Strip& strip) TRIHIP_LAMBDA {
+      const Span stored = every_row_live(strip.factor.stored, strip.row, strip.rows, p.k);
+      return repeated > 0 || !stored.holds(k, lesser(int(kDepth), p.k - k));
+    };
+    if ((gather_a && spoilt(a)) || (gather_b && spoilt(b))) barrier();
+    if (spoilt(a)) repair<APanel, Input>(a, k, repeated, p.k, a_panel);
+    if (spoilt(b)) repair<BPanel, Input>(b, k, repeated, p.k, b_panel);
+  }
+
+  static TRIHIP_DEVICE void accumulate(Sums& sums, const MatmulParams& p, const TileIndex& index,
+                                       const Tile& tile, char* shared) {
     const uint32_t thread = opaque(thread_index());
-    const Strip a = {p.a, tile.at.a + tile.row * p.a.row_stride, tile.row, tile.rows};
-    const Strip b = {p.b, tile.at.b + tile.column * p.b.row_stride, tile.column, tile.columns};
-    Feed<APanel> a_feed(a, thread);
-    Feed<BPanel> b_feed(b, thread);
-    const Reader reader(thread);
+    const Strips strips(p, tile);
+    Feed<APanel> a_feed(strips.a, thread);
+    Feed<BPanel> b_feed(strips.b, thread);
+    Reader reader(thread);
+    reader.pin();
     const Span steps = {tile.depth.begin / kDepth, steps_to(tile.depth.end)};
-    const Span a_plain = plain_steps(a, a_feed.last_k(), p.k);
-    const Span b_plain = plain_steps(b, b_feed.last_k(), p.k);
-    const Span plain = a_plain & b_plain;
+    const Span plain = plain_steps<APanel>(strips.a, p.k) & plain_steps<BPanel>(strips.b, p.k);
+    const uint32_t last_k = lesser((steps.end - 1) * kDepth, int(p.last_step_k));
 
-    const auto start = [&](int step) TRIHIP_LAMBDA {
-      return lesser(lesser(step, steps.end - 1) * kDepth, int(p.last_step_k));
-    };
-    const auto load = [&](int step) TRIHIP_LAMBDA {
-      a_feed.load(start(step));
-      b_feed.load(start(step));
-    };
-    // Stores the loaded step, and starts loading the one after it.
-    const auto stage = [&](int step, int buffer) TRIHIP_LAMBDA {
-      a_feed.store(shared, buffer);
-      b_feed.store(shared + APanel::kBytes, buffer);
-      load(step + 1);
-    };
-    const auto mend = [&](int step, int buffer) TRIHIP_LAMBDA {
-      const int k = start(step), repeated = step * kDepth - k;
-      char *a_panel = shared + buffer, *b_panel = a_panel + APanel::kBytes;
-      barrier();
-      if (k > a_feed.last_k() || k > b_feed.last_k()) {
-        if (k > a_feed.last_k()) gather<APanel>(a, k, p.k, a_panel);
-        if (k > b_feed.last_k()) gather<BPanel>(b, k, p.k, b_panel);
-        barrier();
-      }
-      if (!a_plain.holds(step)) repair<APanel, Input>(a, k, repeated, p.k, a_panel);
-      if (!b_plain.holds(step)) repair<BPanel, Input>(b, k, repeated, p.k, b_panel);
+    constexpr int kAMoves = Feed<APanel>::kMoves, kMoves = kAMoves + Feed<BPanel>::kMoves;
+    // Stores the loaded step in a buffer, and loads the one after it.
+    const auto stage = [&](uint32_t step, int buffer) TRIHIP_LAMBDA {
+      const int k = lesser((step + 1) * kDepth, last_k);
+      return [&, buffer, k](int i) TRIHIP_LAMBDA {
+        if (i < kAMoves) return a_feed.move(i, shared, buffer, k);
+        b_feed.move(i - kAMoves, shared + APanel::kBytes, buffer, k);
+      };
     };
 
-    load(steps.begin);
-    stage(steps.begin, 0);
-    // With look-ahead, a step's last slice is multiplied after the next barrier, while that
-    // step's first is being read.
-    Fragments fragments[Atom::kLookAhead ? 2 : 1] = {};
+    a_feed.load(lesser<uint32_t>(steps.begin * kDepth, last_k));
+    b_feed.load(lesser<uint32_t>(steps.begin * kDepth, last_k));
+    unrolled<kMoves>(stage(steps.begin, 0));
+    Fragments fragments = {};
     int buffer = 0, step = steps.begin;
     TRIHIP_NO_UNROLL
     do {
-      if (__builtin_expect(!plain.holds(step), 0)) mend(step, buffer);
+      if (__builtin_expect(!plain.holds(step), 0)) mend(reread(p), index, step, shared + buffer);
       barrier();
-      ++step;
-      TRIHIP_UNROLL
-      for (int slice = 0; slice < kSlices; ++slice) {
-        read(fragments[Atom::kLookAhead ? slice % 2 : 0], reader, shared, buffer, slice);
-        if (slice == 0) stage(step, kBufferBytes - buffer);
-        multiply(sums, fragments[Atom::kLookAhead ? 1 - slice % 2 : 0]);
-      }
-      buffer = kBufferBytes - buffer;
+      const int other = kBufferBytes - buffer;
+      multiply_step<kMoves>(sums, fragments, reader, shared, buffer, stage(++step, other));
+      buffer = other;
     } while (step < steps.end);
-    if constexpr (Atom::kLookAhead) multiply(sums, fragments[1]);
+    unrolled<kAhead * Atom::kInstructions>([&](int i) TRIHIP_LAMBDA {
+      multiply(sums, fragments, kPasses - kAhead + i / Atom::kInstructions,
+               i % Atom::kInstructions);
+    });
   }
 
   // Where a thread's sum goes in the slab.
@@ -202,31 +249,41 @@ struct Staged {
     }
   }
 
-  template <int Threads, int SharedBytes>
-  static TRIHIP_DEVICE void run(const MatmulParams& p, char* shared) {
-    static_assert(Threads == kThreads && SharedBytes == kSharedBytes);
-    for_block_items(p.fold, [&](uint64_t item) TRIHIP_LAMBDA {
-      const Tile tile = open_tile<Rows, Columns>(p, item);
-      const auto epilogue = [&](auto output) TRIHIP_LAMBDA {
-        return Epilogue<decltype(output), kSlabRows, Columns, kThreads>(p.c, tile, shared);
-      };
-      if (tile.dead()) {
-        if (p.c.rest != TRIHIP_REST_FILL) return;
-        with_output_type<Input>(p.c, [&](auto output) TRIHIP_LAMBDA { epilogue(output).fill(); });
-        return;
-      }
+  template <class Write>
+  static TRIHIP_DEVICE void with_epilogue(const MatmulParams& p, const Tile& tile, char* shared,
+                                          Write write) {
+    with_output_type<Input>(p.c, [&](auto output) TRIHIP_LAMBDA {
+      write(Epilogue<decltype(output), kSlabRows, Columns, kThreads>(p.c, tile, shared));
+    });
+  }
 
-      Sums sums = {};
-      if (!tile.depth.empty()) accumulate(sums, p, tile, shared);
-      TRIHIP_NO_UNROLL
-      for (int first_row = 0; first_row < tile.rows; first_row += kSlabRows) {
-        barrier();
-        write_slab(sums, first_row, shared);
-        barrier();
-        with_output_type<Input>(
-            p.c, [&](auto output) TRIHIP_LAMBDA { epilogue(output).store_slab(first_row); });
-      }
+  static TRIHIP_DEVICE void store(const Sums& sums, const MatmulParams& p, const TileIndex& index,
+                                  char* shared) {
+    const Tile tile = open_tile<Rows, Columns>(p, index);
+    TRIHIP_NO_UNROLL
+    for (int first_row = 0; first_row < tile.rows; first_row += kSlabRows) {
       barrier();
+      write_slab(sums, first_row, shared);
+      barrier();
+      with_epilogue(reread(p), tile, shared,
+                    [&](const auto& epilogue) TRIHIP_LAMBDA { epilogue.store_slab(first_row); });
+    }
+    barrier();
+  }
+
+  template <int Threads, int SharedBytes>
+  static TRIHIP_DEVICE void run(const MatmulParams& params, char* shared) {
+    static_assert(Threads == kThreads && SharedBytes == kSharedBytes);
+    for_block_items(params, [&](const MatmulParams& p, uint64_t item) TRIHIP_LAMBDA {
+      const TileIndex index = find_tile(p.schedule, item, p.fold.items);
+      const Tile tile = open_tile<Rows, Columns>(p, index);
+      if (!tile.dead()) {
+        Sums sums = {};
+        if (!tile.depth.empty()) accumulate(sums, p, index, tile, shared);
+        store(sums, reread(p), index, shared);
+      } else if (p.c.rest == TRIHIP_REST_FILL) {
+        with_epilogue(p, tile, shared, [](const auto& epilogue) TRIHIP_LAMBDA { epilogue.fill(); });
+      }
     });
   }
 };

@@ -52,6 +52,65 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
     }
 }
 
+/// `C = alpha * part(A) * B + beta * C`: [`matmul`] with [`a_part`](Matmul::a_part). For a triangle
+/// on the right, use [`b_part`](Matmul::b_part).
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let a = stream.upload(&[2.0, f32::NAN, 3.0, 4.0])?;
+/// let (b, mut c) = (stream.upload(&[1.0, 10.0])?, stream.zeros(2)?);
+/// trmm(Triangle::lower(), a.view([2, 2])?, b.view([2, 1])?, c.view_mut([2, 1])?).run(&stream)?;
+/// assert_eq!(stream.download(&c)?, [2.0, 43.0]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn trmm<'a, A: Multiplicand, C: ProductOf<A>>(
+    part: Triangle,
+    a: View<'a, A>,
+    b: View<'a, A>,
+    c: ViewMut<'a, C>,
+) -> Matmul<'a, A, C> {
+    matmul(a, b, c).a_part(part)
+}
+
+/// One triangle of `C = alpha * A * B + beta * C`: [`matmul`] with [`out_part`](Matmul::out_part).
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (a, b, mut c) = (stream.upload(&[1, 2])?, stream.upload(&[3, 4])?, stream.zeros(4)?);
+/// let product = gemmt(Triangle::lower(), a.view([2, 1])?, b.view([1, 2])?, c.view_mut([2, 2])?);
+/// product.rest(Rest::Fill(-1)).run(&stream)?;
+/// assert_eq!(stream.download(&c)?, [3, -1, 6, 8]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn gemmt<'a, A: Multiplicand, C: ProductOf<A>>(
+    part: Triangle,
+    a: View<'a, A>,
+    b: View<'a, A>,
+    c: ViewMut<'a, C>,
+) -> Matmul<'a, A, C> {
+    matmul(a, b, c).out_part(part)
+}
+
+/// One triangle of `C = alpha * A * transpose(A) + beta * C`.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (a, mut c) = (stream.upload(&[1, 2, 3, 4])?, stream.zeros(4)?);
+/// syrk(Triangle::lower(), a.view([2, 2])?, c.view_mut([2, 2])?).rest(Rest::Mirror).run(&stream)?;
+/// assert_eq!(stream.download(&c)?, [5, 11, 11, 25]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn syrk<'a, A: Multiplicand, C: ProductOf<A>>(
+    part: Triangle,
+    a: View<'a, A>,
+    c: ViewMut<'a, C>,
+) -> Matmul<'a, A, C> {
+    gemmt(part, a.clone(), a.transpose(), c)
+}
+
 impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     /// Scales the product. The default is one; with zero, A and B are not read.
     pub fn alpha(self, alpha: A::Scalar) -> Self {

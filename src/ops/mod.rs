@@ -48,4 +48,4 @@ mod mask;
 mod matmul;
 
 pub use mask::{Mask, tril, tril_in_place, triu, triu_in_place};
-pub use matmul::{Matmul, matmul};
+pub use matmul::{Matmul, gemmt, matmul, syrk, trmm};

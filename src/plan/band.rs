@@ -30,7 +30,7 @@ impl Band {
     }
 
     /// The same elements, counted from a new origin on diagonal `diagonal`.
-    pub(super) fn from_diagonal(self, diagonal: i64) -> Self {
+    pub(super) fn recentred(self, diagonal: i64) -> Self {
         Self { lo: self.lo - diagonal, hi: self.hi - diagonal }
     }
 

@@ -134,6 +134,11 @@ impl Limits {
         self.largest_block(kernel).iter().product::<u32>().div_ceil(self.wave_size.max(1))
     }
 
+    /// Whether 16 bytes can be accessed at an address with these bits. AMD GPUs and CPUs take any.
+    pub(super) fn takes_chunks_at(&self, address_bits: u64) -> bool {
+        !self.family.is_nvidia() || address_bits.is_multiple_of(16)
+    }
+
     /// The registers allotted to one wave.
     pub(super) fn wave_registers(&self, kernel: &KernelLimits) -> u128 {
         let granule = u64::from(self.register_granule.max(1));

@@ -87,7 +87,7 @@ impl Axes {
         let (Axis { input, output, slope, .. }, index) = (self.axes[axis], index as i64);
         self.input = self.input.wrapping_add_signed(index * input);
         self.output = self.output.wrapping_add_signed(index * output);
-        self.band = self.band.from_diagonal(index * slope);
+        self.band = self.band.recentred(index * slope);
     }
 
     /// Leaves out rows and columns with nothing dead, where they are most of the matrix.

@@ -7,14 +7,18 @@ use axes::Axes;
 use super::choose::Bid;
 use super::launch::Geometry;
 use super::operand::pointer;
-use super::{Launch, Operand, Options, Params, Target};
-use crate::abi::{Divisor, FlatMaskParams, MaskAxis, MaskParams};
+use super::{Launch, Limits, Operand, Options, Params, Target};
+use crate::abi::{Divisor, FlatMaskParams, MaskAxis, MaskParams, TRIHIP_BURST_BYTES};
 use crate::error::Result;
 use crate::triangle::Triangle;
-use crate::variants::{Body, CHUNK_BYTES, FLAT_LANES, Group, Kernel, MaskBody, transpose_tile};
+use crate::variants::{Body, CHUNK_BYTES, FLAT_LANES, Group, Kernel, MaskBody};
 
 const CHUNK: u64 = CHUNK_BYTES as u64;
+const BURST: u64 = TRIHIP_BURST_BYTES as u64;
 const CACHE_LINE: u64 = 128;
+
+/// A wave that moves one unbroken piece is faster than several that interleave.
+const MOST_LANES: u64 = 32;
 
 pub(crate) struct Problem<'a> {
     /// `None` in place.
@@ -29,14 +33,17 @@ impl Problem<'_> {
         let Some(axes) = Axes::new(self.input.as_ref(), &self.output, self.part)? else {
             return Ok(Launch::NOTHING);
         };
-        let geometry = target.choose(options, self.group(), |kernel| axes.bid(kernel))?;
+        let geometry =
+            target.choose(options, self.group(), |kernel| axes.bid(kernel, target.limits))?;
         let params = axes.params(&geometry, self.fill);
         Ok(Launch::new(geometry, params, None))
     }
 
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
         let axes = Axes::new(self.input.as_ref(), &self.output, self.part)?;
-        Ok(axes.map_or(Vec::new(), |axes| target.candidates(self.group(), |k| axes.bid(k))))
+        Ok(axes.map_or(Vec::new(), |axes| {
+            target.candidates(self.group(), |k| axes.bid(k, target.limits))
+        }))
     }
 
     fn group(&self) -> Group {
@@ -53,13 +60,12 @@ struct Pieces {
 
 impl Pieces {
     /// For lines of `accesses`, of which each thread makes `per_thread`.
-    fn new(accesses: u64, per_thread: u32, align_mask: u64) -> Self {
+    fn new(accesses: u64, per_thread: u32, align: u64) -> Self {
         let threads = accesses.div_ceil(per_thread.into());
-        let mut lanes = threads.next_power_of_two().min(256);
-        while lanes > 32 && threads.next_multiple_of(lanes) - threads > threads / 16 {
-            lanes /= 2;
-        }
-        Self { lanes, per_line: threads.div_ceil(lanes), align_mask }
+        // Each piece must start aligned.
+        let least_lanes = (align / CHUNK).div_ceil(per_thread.into()).max(1);
+        let lanes = threads.next_power_of_two().clamp(least_lanes, MOST_LANES);
+        Self { lanes, per_line: threads.div_ceil(lanes), align_mask: align - 1 }
     }
 }
 
@@ -97,17 +103,41 @@ impl Axes {
 
     fn pieces(&self, body: MaskBody) -> Pieces {
         match body {
-            MaskBody::Rows { chunks, .. } => {
+            MaskBody::Rows { chunks } | MaskBody::InPlace { chunks } => {
                 // Long lines are cut where cache lines are, so that a wave touches whole ones.
-                let align = if self.line_bytes() >= 8 * CACHE_LINE { CACHE_LINE } else { CHUNK };
+                let align = if self.line_bytes() >= 8 * CACHE_LINE {
+                    CACHE_LINE
+                } else if self.in_place {
+                    BURST
+                } else {
+                    CHUNK
+                };
                 let strides = self.axes[1..].iter().fold(align, |all, a| all | a.output as u64);
                 let period = 1 << strides.trailing_zeros();
                 let longest_lead = align - period + self.output % period;
-                Pieces::new((longest_lead + self.line_bytes()).div_ceil(CHUNK), chunks, align - 1)
+                Pieces::new((longest_lead + self.line_bytes()).div_ceil(CHUNK), chunks, align)
             }
-            MaskBody::Strided { elements } => Pieces::new(self.axes[0].size, elements, 0),
-            MaskBody::Flat { .. } | MaskBody::Transpose => Pieces::new(1, 1, 0),
+            MaskBody::Strided { elements } => Pieces::new(self.axes[0].size, elements, 1),
+            MaskBody::Flat { .. } | MaskBody::Transpose { .. } => Pieces::new(1, 1, 1),
         }
+    }
+
+    /// The in-place kernel's items for cut bursts, and where those for pieces start.
+    fn cut_items(&self) -> (u64, u64) {
+        let items = self.elements() / self.axes[0].size * (BURST / CHUNK);
+        (items, items.next_multiple_of(64))
+    }
+
+    /// Whether a tile's lines can be read along y, and written along x, 16 bytes at a time.
+    fn transposes_chunks(&self, y: usize, limits: &Limits) -> bool {
+        let size = self.element_size as i64;
+        let offsets =
+            self.axes.iter().enumerate().fold(self.input | self.output, |all, (i, axis)| {
+                let (input, output) =
+                    (if i == y { 0 } else { axis.input }, if i == 0 { 0 } else { axis.output });
+                all | (input | output) as u64
+            });
+        self.axes[0].output == size && self.axes[y].input == size && limits.takes_chunks_at(offsets)
     }
 
     fn lead(&self) -> u64 {
@@ -115,7 +145,7 @@ impl Axes {
     }
 
     /// The cost is about the time over that of a copy.
-    fn bid(&self, kernel: &Kernel) -> Option<Bid> {
+    fn bid(&self, kernel: &Kernel, limits: &Limits) -> Option<Bid> {
         let Body::Mask(body) = kernel.body else { return None };
         let width = CHUNK_BYTES / self.element_size as u32;
         let outer = |first: usize| self.axes[first..].iter().map(|axis| axis.size).product::<u64>();
@@ -128,19 +158,22 @@ impl Axes {
             Some(Bid { cost: cost + 0.2 * idle + 0.1 * scattered, items, elements_per_thread })
         };
         match body {
-            MaskBody::Rows { chunks, in_place } => {
-                if in_place != self.in_place || !self.lines_are_contiguous() {
-                    return None;
-                }
-                // The index arithmetic is done once for all of a thread's chunks.
+            // The index arithmetic is done once for all of a thread's chunks.
+            MaskBody::Rows { chunks } if !self.in_place && self.lines_are_contiguous() => {
                 by_pieces(chunks * width, CHUNK, 1.0 + 0.1 / chunks as f32)
             }
+            MaskBody::InPlace { chunks } if self.in_place && self.lines_are_contiguous() => {
+                let bid = by_pieces(chunks * width, CHUNK, 1.0 + 0.5 / chunks as f32)?;
+                Some(Bid { items: bid.items + self.cut_items().1, ..bid })
+            }
+            MaskBody::Rows { .. } | MaskBody::InPlace { .. } => None,
             MaskBody::Flat { chunks } => {
                 self.packed_matrices()?;
                 let per_group = u64::from(FLAT_LANES * chunks * width);
                 let groups = (self.elements() + self.lead()).div_ceil(per_group);
                 let items = groups * u64::from(FLAT_LANES);
-                let cost = if self.line_bytes() < 512 { 0.9 } else { 1.15 } + 0.01 / chunks as f32;
+                // In place, it spends as much on a chunk that it skips as on one that it writes.
+                let cost = if self.in_place && self.line_bytes() >= 1024 { 1.25 } else { 0.9 };
                 Some(Bid { cost, items, elements_per_thread: chunks * width })
             }
             MaskBody::Strided { elements } => {
@@ -148,16 +181,19 @@ impl Axes {
                 let wasted = if self.in_place { 0.0 } else { 0.25 * apart.max(1) as f32 };
                 by_pieces(elements, self.element_size, 1.5 + wasted + 0.1 / elements as f32)
             }
-            MaskBody::Transpose => {
-                let (x, y) = (self.axes[0], self.axes[self.input_axis()?]);
-                if self.in_place || y.input.abs() >= x.input.abs() {
+            MaskBody::Transpose { tile, chunks } => {
+                let across = self.input_axis()?;
+                let (x, y) = (self.axes[0], self.axes[across]);
+                if self.in_place
+                    || y.input.abs() >= x.input.abs()
+                    || chunks && !self.transposes_chunks(across, limits)
+                {
                     return None;
                 }
-                let tile = transpose_tile(self.element_size as u32);
                 let tiles = x.size.div_ceil(tile.into()) * y.size.div_ceil(tile.into());
                 let covered = tiles as f32 * (tile * tile) as f32 / (x.size * y.size) as f32;
                 Some(Bid {
-                    cost: 1.0 + 0.4 * covered,
+                    cost: 1.0 + covered * (if chunks { 0.1 } else { 0.25 } + 8.0 / tile as f32),
                     items: tiles * (outer(1) / y.size),
                     elements_per_thread: tile * tile / kernel.threads,
                 })
@@ -194,11 +230,11 @@ impl Axes {
 
         let Pieces { lanes, per_line, align_mask } = self.pieces(body);
         let mut pieces = [per_line, 1];
-        if let (MaskBody::Transpose, Some(y)) = (body, self.input_axis()) {
+        if let (MaskBody::Transpose { tile, .. }, Some(y)) = (body, self.input_axis()) {
             self.axes[1..=y].rotate_right(1);
-            let tile = transpose_tile(self.element_size as u32).into();
-            pieces = [0, 1].map(|axis| self.axes[axis].size.div_ceil(tile));
+            pieces = [0, 1].map(|axis| self.axes[axis].size.div_ceil(tile.into()));
         }
+        let (cut_items, first_piece_item) = self.cut_items();
         let mut params = MaskParams {
             input,
             output,
@@ -206,6 +242,8 @@ impl Axes {
             band: self.band,
             fold,
             pieces: pieces.map(Divisor::new),
+            cut_items,
+            first_piece_item,
             lanes_log2: lanes.ilog2(),
             align_mask: align_mask as u32,
             rank: self.axes.len() as u32,

@@ -124,10 +124,9 @@ impl Side {
 }
 
 impl Product {
-    /// AMD GPUs and CPUs access 16 bytes at any address. NVIDIA's need them aligned.
     fn chunks_allowed(&self, operand: usize, address: u64, stride: i64, limits: &Limits) -> bool {
         let strides = self.batch.iter().fold(stride, |all, axis| all | axis.strides[operand]);
-        !limits.family.is_nvidia() || (address | strides as u64).is_multiple_of(CHUNK)
+        limits.takes_chunks_at(address | strides as u64)
     }
 
     /// Whether a factor can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.
@@ -151,8 +150,7 @@ impl Product {
             .map(|(index, rows)| self.loads_chunks(index, rows, depth, limits));
 
         // A short last step is moved back to end at K, unless that misaligns a load.
-        let misaligned = limits.family.is_nvidia()
-            && !(k * self.input_size).is_multiple_of(CHUNK)
+        let misaligned = !limits.takes_chunks_at(k * self.input_size)
             && (0..2).any(|index| fast[index] && self.sides[index].is_k_major());
         let last_whole_step = |end: u64| (end / depth * depth) as i32 - depth as i32;
         let (last_step_k, last_vector_k) = match k.checked_sub(depth) {

@@ -76,7 +76,7 @@ pub fn add(suite: &mut Suite) {
     add(large, "tiny masks past 2^32 elements", planned, Job::Mask(job));
 
     suite.add(large, "case/the true limit folds a 69 GB mask", |context| {
-        let job = MaskJob { input: None, ..out_of_place(Complex128, &[65600, 65600]) };
+        let job = MaskJob { input: None, ..out_of_place(F64, &[135_000_000, 8, 8]) };
         folds_at_the_true_limit(context, &Job::Mask(job))
     });
     suite.add(large, "case/a product past 2^32 elements, with ragged tiles", |context| {

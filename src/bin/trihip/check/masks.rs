@@ -70,10 +70,15 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
             Some(skewed.by_columns(true).place(&[2, 70, 67])),
             packed.place(&[2, 70, 67]),
         ),
+        (
+            "transposed and aligned",
+            Some(Storage::ALIGNED.by_columns(true).place(&[150, 139])),
+            Storage::ALIGNED.place(&[150, 139]),
+        ),
         ("stepped and reversed", Some(packed.place(&[2, 21, 30])), stepped([2, 21, 30])),
     ];
     for (index, (name, input, output)) in layouts.into_iter().enumerate() {
-        let (upper, diagonal) = (index % 2 == 0, [0, 9, -3, 1, 0, -2, 5][index]);
+        let (upper, diagonal) = (index % 2 == 0, [0, 9, -3, 1, 0, -2, 11, 5][index]);
         let job = Job::Mask(MaskJob { upper, diagonal, ..triu(dtype, input, output) });
         let name = format!("mask/{dtype}/{name}");
         suite.add(Level::Quick, name, move |context| context.check(&job, Kernels::EveryFolded));

@@ -78,7 +78,7 @@ pub fn add(suite: &mut Suite) {
 /// Between them these reach every path of every kernel: whole and ragged tiles, plain, gathered
 /// and repaired steps, and each way of writing C.
 fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
-    let k = 400 / types.0.size();
+    let k = 272 / types.0.size();
     let job = |storage, batch, size| dense(types, operands(storage, orders, batch, size));
     let [first, second] = if turn % 2 == 0 { [LOWER, UPPER] } else { [UPPER, LOWER] };
     let scaled = |job| MatmulJob { alpha: "-2".into(), beta: "3".into(), ..job };
@@ -101,7 +101,7 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
             Level::Quick,
             "whole tiles",
             Kernels::Every,
-            scaled(job(Storage::ALIGNED, 1, [136, 264, k])),
+            scaled(job(Storage::ALIGNED, 1, [128, 256, k])),
         ),
         (Level::Quick, "unit a, mirrored", Kernels::Every, exact(scaled(mirrored))),
         (Level::Quick, "unaligned, unit b, filled", Kernels::EveryFolded, filled),

@@ -1,0 +1,58 @@
+//! The host's time to check and plan one call.
+#![allow(missing_docs)]
+
+use std::hint::black_box;
+
+use criterion::{Criterion, criterion_group, criterion_main};
+use trihip::plan::{KernelLimits, Limits, Range};
+use trihip::{Device, Layout, Rest, Result, Triangle, View, ViewMut, bf16, matmul, syrk, triu};
+
+fn planner(criterion: &mut Criterion) {
+    let mut bench = |name: &str, call: &mut dyn FnMut() -> Result<()>| {
+        criterion
+            .bench_function(&format!("plan/{name}"), |bencher| bencher.iter(|| call().unwrap()));
+    };
+    let limits = &Limits::for_target("gfx942").unwrap();
+    let input = |shape| View::<bf16>::placeholder(black_box::<[usize; 3]>(shape));
+    let output = |shape| ViewMut::<bf16>::placeholder(black_box::<[usize; 3]>(shape));
+    let shape = [64, 2048, 2048];
+
+    bench("triu", &mut || triu(input(shape)?, output(shape)?).plan_for(limits).map(keep));
+    bench("triu, transposed and folded", &mut || {
+        triu(input(shape)?.transpose(), output(shape)?)
+            .max_threads(1 << 16)
+            .plan_for(limits)
+            .map(keep)
+    });
+    bench("matmul", &mut || {
+        matmul(input(shape)?, input(shape)?, output(shape)?).plan_for(limits).map(keep)
+    });
+    bench("syrk, mirrored", &mut || {
+        syrk(Triangle::lower(), input(shape)?, output(shape)?)
+            .rest(Rest::Mirror)
+            .plan_for(limits)
+            .map(keep)
+    });
+    for (name, size) in
+        [("range", [1_000_003, 1, 1]), ("range, folded in 3 dimensions", [3001, 3001, 3001])]
+    {
+        let kernel = KernelLimits::new().registers(108);
+        bench(name, &mut || Range::new(black_box(size)).kernel(kernel).plan(limits).map(keep));
+    }
+
+    // Operands in one buffer, whose extents overlap, take the full overlap test.
+    let device = Device::best().unwrap();
+    let mut parent = device.stream().unwrap().zeros::<f32>(1 << 20).unwrap();
+    let block = |columns| Layout::row_major([1024, 1024]).unwrap().narrow(1, columns).unwrap();
+    let (mut right, [left]) = parent.views(block(512..1024), [block(0..512)]).unwrap();
+    bench("triu between blocks of one matrix", &mut || {
+        triu(left.clone(), right.reborrow()).plan(&device).map(keep)
+    });
+}
+
+fn keep<T>(plan: T) {
+    black_box(plan);
+}
+
+criterion_group!(benches, planner);
+criterion_main!(benches);

@@ -1,0 +1,79 @@
+// CDNA's matrix instructions. A lane reads 16 consecutive bytes of k and feeds them to as many
+// instructions as they fill: A and B are shuffled alike, so the sum is the same.
+#pragma once
+
+#include "../matmul/panel.hpp"
+#include "../number.hpp"
+
+namespace trihip {
+
+// OperandBytes is what one instruction takes from each lane, and so picks the generation.
+template <class T, int OperandBytes>
+struct MfmaAtom {
+  using Input = T;
+  static constexpr bool kDouble = kSame<T, F64>;
+  static constexpr int kLanes = 64, kSide = kDouble ? 16 : 32, kPieces = 1;
+  static constexpr int kSums = kSide * kSide / kLanes, kSumRun = kDouble ? 1 : 4;
+  static constexpr int kStepBytes = kLanes / kSide * kChunkBytes;
+  static constexpr int kInstructions = kChunkBytes / OperandBytes;
+  static constexpr int kLookAhead = 2;
+  using Piece = Chunk;
+  using Sums = Vector<Signed<SumOf<T>>, kSums>;
+
+  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) {
+    return {lane % kSide, lane / kSide * kChunkBytes};
+  }
+  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int) { return a_spot(lane, 0); }
+
+  // B goes in first, which transposes the result: a lane then holds neighbours in a row of C.
+  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+    const int group = lane / kSide;
+    return {lane % kSide, kDouble ? 4 * index + group : index / 4 * 8 + 4 * group + index % 4};
+  }
+
+  static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
+
+  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int part) {
+    sums = issue(element<OperandBytes>(*b, part), element<OperandBytes>(*a, part), sums);
+  }
+
+ private:
+#define TRIHIP_MFMA(name, ...) \
+  TRIHIP_MATRIX(name)(bit_cast<__VA_ARGS__>(x), bit_cast<__VA_ARGS__>(y), sums, 0, 0, 0)
+
+  static TRIHIP_DEVICE Sums issue(Bits<OperandBytes> x, Bits<OperandBytes> y, Sums sums) {
+    constexpr int kCount = OperandBytes / sizeof(T);
+    if constexpr (kDouble) {
+      return TRIHIP_MFMA(mfma_f64_16x16x4f64, T);
+    } else if constexpr (kSame<T, F32>) {
+      return TRIHIP_MFMA(mfma_f32_32x32x2f32, T);
+    } else if constexpr (kSame<T, F16> && kCount == 4) {
+      return TRIHIP_MFMA(mfma_f32_32x32x8f16, Vector<NativeF16, kCount>);
+    } else if constexpr (kSame<T, F16>) {
+      return TRIHIP_MFMA(mfma_f32_32x32x16_f16, Vector<NativeF16, kCount>);
+    } else if constexpr (kSame<T, BF16> && kCount == 2) {
+      return TRIHIP_MFMA(mfma_f32_32x32x4bf16, Vector<short, kCount>);
+    } else if constexpr (kSame<T, BF16> && kCount == 4) {
+      return TRIHIP_MFMA(mfma_f32_32x32x8bf16_1k, Vector<short, kCount>);
+    } else if constexpr (kSame<T, BF16>) {
+      return TRIHIP_MFMA(mfma_f32_32x32x16_bf16, Vector<NativeBF16, kCount>);
+    } else if constexpr (kCount == 4) {
+      return TRIHIP_MFMA(mfma_i32_32x32x8i8, Signed<Bits<kCount>>);
+    } else if constexpr (kCount == 8) {
+      return TRIHIP_MFMA(mfma_i32_32x32x16_i8, Signed<Bits<kCount>>);
+    } else {
+      return TRIHIP_MFMA(mfma_i32_32x32x32_i8, Vector<int, kCount / 4>);
+    }
+  }
+
+#undef TRIHIP_MFMA
+};
+
+template <class T>
+using Mfma4 = MfmaAtom<T, 4>;
+template <class T>
+using Mfma8 = MfmaAtom<T, 8>;
+template <class T>
+using Mfma16 = MfmaAtom<T, 16>;
+
+}  // namespace trihip

@@ -1,0 +1,82 @@
+// RDNA's matrix instructions, for waves of 32. As in mfma.hpp, B goes in first.
+#pragma once
+
+#include "../matmul/panel.hpp"
+#include "../number.hpp"
+
+namespace trihip {
+
+template <class T>
+struct WmmaAtom {
+  using Input = T;
+  static constexpr int kLanes = 32, kSide = 16, kSums = 8, kStepBytes = 32;
+  static constexpr int kInstructions = sizeof(T) == 1 ? 2 : 1;
+  // Four blocks share a SIMD, and hide each other's barriers.
+  static constexpr int kLookAhead = 0;
+  using Piece = Chunk;
+  using Sums = Vector<Signed<SumOf<T>>, kSums>;
+
+  static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
+};
+
+// gfx11: a lane holds all 16 k of its row, and both half-waves hold the same.
+template <class T>
+struct Wmma11 : WmmaAtom<T> {
+  using typename WmmaAtom<T>::Sums;
+  static constexpr int kPieces = 2, kSumRun = 1;
+
+  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int piece) {
+    return {lane % 16, piece * kChunkBytes};
+  }
+  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int piece) { return a_spot(lane, piece); }
+  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+    return {lane % 16, 2 * index + lane / 16};
+  }
+
+  static TRIHIP_DEVICE void multiply(Sums& sums, const Chunk (&a)[2], const Chunk (&b)[2],
+                                     int part) {
+    using Operand = Vector<Either<sizeof(T) == 1, int, Either<kSame<T, F16>, NativeF16, short>>,
+                           sizeof(T) == 1 ? 4 : 16>;
+    if constexpr (sizeof(T) == 1) {
+      sums = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32)(true, bit_cast<Operand>(b[part]), true,
+                                                      bit_cast<Operand>(a[part]), sums, false);
+    } else if constexpr (kSame<T, F16>) {
+      sums = TRIHIP_MATRIX(wmma_f32_16x16x16_f16_w32)(bit_cast<Operand>(b), bit_cast<Operand>(a),
+                                                      sums);
+    } else {
+      sums = TRIHIP_MATRIX(wmma_f32_16x16x16_bf16_w32)(bit_cast<Operand>(b), bit_cast<Operand>(a),
+                                                       sums);
+    }
+  }
+};
+
+// gfx12: each half-wave holds half of k.
+template <class T>
+struct Wmma12 : WmmaAtom<T> {
+  using typename WmmaAtom<T>::Sums;
+  static constexpr int kPieces = 1, kSumRun = 4;
+
+  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) {
+    return {lane % 16, lane / 16 * kChunkBytes};
+  }
+  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int) { return a_spot(lane, 0); }
+  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+    return {lane % 16, lane / 16 * 8 + index};
+  }
+
+  static TRIHIP_DEVICE void multiply(Sums& sums, const Chunk* a, const Chunk* b, int part) {
+    using Operand = Vector<Either<sizeof(T) == 1, int, Either<kSame<T, F16>, NativeF16, short>>,
+                           sizeof(T) == 1 ? 2 : 8>;
+    const Operand x = bit_cast<Operand>(element<sizeof(Operand)>(*b, part));
+    const Operand y = bit_cast<Operand>(element<sizeof(Operand)>(*a, part));
+    if constexpr (sizeof(T) == 1) {
+      sums = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32_gfx12)(true, x, true, y, sums, false);
+    } else if constexpr (kSame<T, F16>) {
+      sums = TRIHIP_MATRIX(wmma_f32_16x16x16_f16_w32_gfx12)(x, y, sums);
+    } else {
+      sums = TRIHIP_MATRIX(wmma_f32_16x16x16_bf16_w32_gfx12)(x, y, sums);
+    }
+  }
+};
+
+}  // namespace trihip

@@ -1,0 +1,108 @@
+// AMD's matrix instructions on a CPU, under the names of their builtins.
+//
+// The lane layouts are stated here from the ISA, apart from the atoms' maps in arch/, so that an
+// error in those shows as a wrong product.
+#pragma once
+
+#include "thread.hpp"
+
+#define TRIHIP_MATRIX(name) emulated::name
+
+namespace trihip {
+
+template <class T, int N>
+struct Vector {
+  T lane[N];
+  T& operator[](int i) { return lane[i]; }
+  const T& operator[](int i) const { return lane[i]; }
+};
+
+using NativeF16 = F16;
+using NativeBF16 = BF16;
+
+namespace emulated {
+
+inline float value_of(F16 x) { return widen(x); }
+inline float value_of(BF16 x) { return bit_cast<float>(uint32_t(x.bits) << 16); }
+inline float value_of(float x) { return x; }
+inline double value_of(double x) { return x; }
+inline uint32_t value_of(int8_t x) { return uint32_t(int32_t(x)); }
+
+// Which row of D element `j` of the lanes in group `g` is.
+using RowOf = int (*)(int g, int j);
+inline int in_fours(int g, int j) { return 8 * (j / 4) + 4 * g + j % 4; }
+inline int by_quarters(int g, int j) { return 4 * j + g; }
+inline int by_halves(int g, int j) { return 2 * j + g; }
+inline int in_eights(int g, int j) { return 8 * g + j; }
+
+// D = A * B + C, of Side x Side x K. Lane l is number l % Side of group l / Side. Its number is its
+// row of A and its column of B and D. The groups hold consecutive runs of k, or else, if one run is
+// all of k, must all hold the same.
+template <class T, int Side, int K, RowOf row_of, class Operand, class Sums>
+[[gnu::noinline]] Sums multiply(Operand a, Operand b, Sums sums) {
+  using Value = decltype(value_of(T{}));
+  constexpr int kRun = sizeof(Operand) / sizeof(T), kSums = sizeof(Sums) / sizeof(Value);
+  constexpr int kGroups = Side / kSums, kHeld = kGroups * kRun;
+  static_assert(kHeld == K || kRun == K);
+  struct Exchange {
+    Value a[kHeld][Side];
+    Value b[kHeld][Side];
+  };
+  static_assert(2 * sizeof(Exchange) <= TRIHIP_EXCHANGE_BYTES);
+
+  // Early lanes start the next instruction before late ones finish this, so there are two.
+  Exchange& shared = reinterpret_cast<Exchange*>(running->exchange)[running->exchanges++ % 2];
+  const int number = thread_index() % Side, group = thread_index() / Side % kGroups;
+  for (int j = 0; j < kRun; ++j) {
+    shared.a[group * kRun + j][number] = value_of(bit_cast<Vector<T, kRun>>(a)[j]);
+    shared.b[group * kRun + j][number] = value_of(bit_cast<Vector<T, kRun>>(b)[j]);
+  }
+  wait_for(TRIHIP_SYNC_WAVE);
+
+  // Taking A and B from different copies shows it when the copies differ.
+  const int a_copy = kRun == K ? group * K : 0, b_copy = kRun == K ? (1 - group) * K : 0;
+  auto result = bit_cast<Vector<Value, kSums>>(sums);
+  for (int k = 0; k < K; ++k) {
+#pragma GCC unroll 16
+    for (int j = 0; j < kSums; ++j) {
+      result[j] += shared.a[a_copy + k][row_of(group, j)] * shared.b[b_copy + k][number];
+    }
+  }
+  return bit_cast<Sums>(result);
+}
+
+#define TRIHIP_EMULATE(name, ...)                            \
+  template <class Operand, class Sums, class... Modifiers>   \
+  Sums name(Operand a, Operand b, Sums sums, Modifiers...) { \
+    return multiply<__VA_ARGS__>(a, b, sums);                \
+  }
+
+#define TRIHIP_EMULATE_BYTES(name, ...)                                                   \
+  template <class Operand, class Sums>                                                    \
+  Sums name(bool a_signed, Operand a, bool b_signed, Operand b, Sums sums, bool clamps) { \
+    if (!a_signed || !b_signed || clamps) __builtin_trap();                               \
+    return multiply<int8_t, __VA_ARGS__>(a, b, sums);                                     \
+  }
+
+TRIHIP_EMULATE(mfma_f64_16x16x4f64, double, 16, 4, by_quarters)
+TRIHIP_EMULATE(mfma_f32_32x32x2f32, float, 32, 2, in_fours)
+TRIHIP_EMULATE(mfma_f32_32x32x8f16, F16, 32, 8, in_fours)
+TRIHIP_EMULATE(mfma_f32_32x32x16_f16, F16, 32, 16, in_fours)
+TRIHIP_EMULATE(mfma_f32_32x32x4bf16, BF16, 32, 4, in_fours)
+TRIHIP_EMULATE(mfma_f32_32x32x8bf16_1k, BF16, 32, 8, in_fours)
+TRIHIP_EMULATE(mfma_f32_32x32x16_bf16, BF16, 32, 16, in_fours)
+TRIHIP_EMULATE(mfma_i32_32x32x8i8, int8_t, 32, 8, in_fours)
+TRIHIP_EMULATE(mfma_i32_32x32x16_i8, int8_t, 32, 16, in_fours)
+TRIHIP_EMULATE(mfma_i32_32x32x32_i8, int8_t, 32, 32, in_fours)
+TRIHIP_EMULATE(wmma_f32_16x16x16_f16_w32, F16, 16, 16, by_halves)
+TRIHIP_EMULATE(wmma_f32_16x16x16_bf16_w32, BF16, 16, 16, by_halves)
+TRIHIP_EMULATE(wmma_f32_16x16x16_f16_w32_gfx12, F16, 16, 16, in_eights)
+TRIHIP_EMULATE(wmma_f32_16x16x16_bf16_w32_gfx12, BF16, 16, 16, in_eights)
+TRIHIP_EMULATE_BYTES(wmma_i32_16x16x16_iu8_w32, 16, 16, by_halves)
+TRIHIP_EMULATE_BYTES(wmma_i32_16x16x16_iu8_w32_gfx12, 16, 16, in_eights)
+
+#undef TRIHIP_EMULATE
+#undef TRIHIP_EMULATE_BYTES
+
+}  // namespace emulated
+}  // namespace trihip

@@ -1,0 +1,80 @@
+// The global addresses of a thread's chunks at each step of k. Rows past the edge repeat the last
+// one, and only feed sums that are never stored.
+#pragma once
+
+#include "panel.hpp"
+
+namespace trihip {
+
+// Strides within a tile fit 32 bits.
+struct Lattice {
+  const char* data;
+  int row_stride;
+  int k_stride;
+  int last_row;  // at which a chunk may start
+};
+
+// AMD's loads add a lane's unsigned 32-bit offset to a scalar address, at no cost.
+template <class Panel>
+class ScalarCursor {
+  static constexpr int kRun = Panel::kRun;
+
+ public:
+  TRIHIP_DEVICE ScalarCursor(const Lattice& from, uint32_t thread) : k_stride_(from.k_stride) {
+    const int lowest =
+        lesser(from.last_row * from.row_stride, 0) + lesser((Panel::kDepth - 1) * k_stride_, 0);
+    base_ = from.data + lowest;
+    TRIHIP_UNROLL
+    for (int run = 0; run < Panel::kRuns; ++run) {
+      const Spot spot = Panel::source(thread, run * kRun);
+      offsets_[run] = lesser(spot.row, from.last_row) * from.row_stride +
+                      spot.at / Panel::kSize * k_stride_ - lowest;
+    }
+  }
+
+  TRIHIP_DEVICE const char* address(int k, int chunk) {
+    // Widened here and not before the loop, the offset becomes part of the instruction.
+    uint32_t& offset = offsets_[chunk / kRun];
+    offset = opaque(offset);
+    return base_ + int64_t(k) * k_stride_ + chunk % kRun * k_stride_ + offset;
+  }
+
+ private:
+  const char* base_;
+  int k_stride_;
+  uint32_t offsets_[Panel::kRuns];
+};
+
+// NVIDIA's take a 64-bit address from each lane. Working it out each time saves the registers.
+template <class Panel>
+class LaneCursor {
+ public:
+  TRIHIP_DEVICE LaneCursor(const Lattice& from, uint32_t thread)
+      : row_stride_(from.row_stride), k_stride_(from.k_stride) {
+    const Spot first = Panel::source(thread, 0);
+    const int row = lesser(first.row, from.last_row);
+    rows_left_ = pinned(from.last_row - row);
+    first_ = from.data + pinned(row * row_stride_ + first.at / Panel::kSize * k_stride_);
+  }
+
+  // Chunks must be asked for in order.
+  TRIHIP_DEVICE const char* address(int k, int chunk) {
+    if (chunk == 0) return step_ = advance(first_, k, k_stride_);
+    const Spot spot = Panel::source(0, chunk);
+    const char* address = step_;
+    if (spot.row != 0) address = advance(address, lesser(spot.row, rows_left_), row_stride_);
+    return spot.at != 0 ? advance(address, spot.at / Panel::kSize, k_stride_) : address;
+  }
+
+ private:
+  const char* first_;
+  const char* step_;
+  int row_stride_;
+  int k_stride_;
+  int rows_left_;
+};
+
+template <class Panel>
+using Cursor = Either<kScalarAddresses, ScalarCursor<Panel>, LaneCursor<Panel>>;
+
+}  // namespace trihip

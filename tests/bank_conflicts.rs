@@ -1,0 +1,58 @@
+//! The main loop of every staged kernel is free of shared-memory bank conflicts.
+#![cfg(feature = "host")]
+
+#[allow(dead_code)]
+#[path = "../src/dtype.rs"]
+mod dtype;
+#[allow(dead_code)]
+#[path = "../src/family.rs"]
+mod family;
+#[allow(dead_code)]
+#[path = "../src/variants.rs"]
+mod variants;
+
+use std::path::Path;
+use std::process::Command;
+
+use family::Family;
+
+#[test]
+fn panels_are_stored_and_read_without_conflicts() {
+    let mut calls = Vec::new();
+    for kernel in variants::kernels() {
+        let Some(class) = kernel.staged_class() else { continue };
+        let mut models: Vec<_> = (kernel.families.iter())
+            .map(|family| match family {
+                Family::Gcn5 | Family::Cdna1 | Family::Cdna2 | Family::Cdna3 => "kCdnaReads",
+                Family::Cdna4 => "kCdna4Reads",
+                _ => "kConsecutive",
+            })
+            .collect();
+        models.dedup();
+        calls.extend(
+            models
+                .iter()
+                .map(|model| format!("report<{class}>(\"{}/{model}\", {model});\n", kernel.name)),
+        );
+    }
+
+    let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bank_conflicts");
+    let source =
+        format!("#include \"tests/bank_conflicts.cpp\"\nint main() {{\n{}}}\n", calls.concat());
+    std::fs::write(program.with_extension("cpp"), source).unwrap();
+    let mut compiler = Command::new("c++");
+    compiler
+        .args(["-std=c++17", "-I.", "-Ihip", "-o"])
+        .arg(&program)
+        .arg(program.with_extension("cpp"));
+    assert!(compiler.status().unwrap().success());
+    let report = String::from_utf8(Command::new(program).output().unwrap().stdout).unwrap();
+
+    assert_eq!(report.lines().count(), calls.len());
+    // Sums go through shared memory once a tile, so two ways cost nothing there.
+    let conflicted: Vec<_> = report
+        .lines()
+        .filter(|line| !line.ends_with(" 1 1 1") && !line.ends_with(" 1 1 2"))
+        .collect();
+    assert!(conflicted.is_empty(), "ways for reads, stores and sums:\n{}", conflicted.join("\n"));
+}

@@ -1,0 +1,116 @@
+//! The program, as a user runs it.
+#![cfg(all(feature = "cli", feature = "host"))]
+
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+
+fn trihip(arguments: &str) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_trihip")).args(arguments.split(' ')).output().unwrap()
+}
+
+fn succeeds(arguments: &str) -> String {
+    let Output { status, stdout, stderr } = trihip(arguments);
+    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(status.success(), "trihip {arguments}:\n{stdout}{stderr}");
+    stdout
+}
+
+fn report(arguments: &str) -> Value {
+    serde_json::from_str(&succeeds(&format!("{arguments} --json"))).unwrap()
+}
+
+fn threads(plan: &Value) -> u64 {
+    let sides = ["grid", "block"].into_iter().flat_map(|key| plan[key].as_array().unwrap());
+    sides.map(|side| side.as_u64().unwrap()).product()
+}
+
+#[test]
+fn conformance_suite_passes_on_the_host() {
+    print!("{}", succeeds("check --device host"));
+}
+
+#[test]
+fn run_reports_a_checked_fold() {
+    let run = report(
+        "run tril --shape 3x200x300 --dtype bf16 --diagonal -2 --fill -inf --in-place --device host --max-threads 300",
+    );
+    assert_eq!(
+        (&run["device"], &run["checked"], &run["mismatches"]),
+        (&json!("host"), &json!(180_000), &json!(0))
+    );
+    assert!(run["seconds"].as_f64().unwrap() > 0.0);
+    assert!(threads(&run["plan"]) <= 300);
+    assert!(
+        threads(&run["plan"]) * run["plan"]["elements_per_thread"].as_u64().unwrap() >= 180_000
+    );
+}
+
+#[test]
+fn run_takes_structure_and_an_amd_architectures_choices() {
+    let run = report(
+        "run matmul --shape 300x300x200 --batch 2 --dtype f16 --a-part lower:unit --out-part upper --rest mirror --device host:gfx942 --repeats 0",
+    );
+    assert_eq!((&run["checked"], &run["mismatches"]), (&json!(180_000), &json!(0)));
+    assert!(run["plan"]["kernel"].as_str().unwrap().contains("mfma"), "{run}");
+    assert!(run["plan"]["work_share"].as_f64().unwrap() < 0.6, "{run}");
+}
+
+#[test]
+fn plan_allocates_nothing_and_names_the_limit() {
+    let plan = "plan triu --shape 3000000x3000000 --target gfx942";
+    assert!(threads(&report(plan)) < 1 << 32);
+    assert!(succeeds(plan).contains("over the limit of 4294967295"));
+
+    let range = "plan range --shape 1x100000000 --target sm_90 --registers 108";
+    let expected =
+        json!({"grid": [1, 65105, 1], "block": [1, 512, 1], "items_per_thread": [1, 3, 1]});
+    assert_eq!(report(range), expected);
+    let text = succeeds(range);
+    assert!(text.contains("108 registers") && text.contains("over the limit of 65535"), "{text}");
+}
+
+#[test]
+fn info_lists_the_host_and_its_limits() {
+    let text = succeeds("info");
+    assert!(text.contains("host: CPU") && text.contains("4294967295"), "{text}");
+}
+
+#[test]
+fn refusals_go_to_standard_error_with_the_values() {
+    for (arguments, words) in [
+        (
+            "plan range --shape 9999 --target sm_90 --block 1024 --registers 108",
+            &["108", "1024", "65536"][..],
+        ),
+        (
+            "plan range --shape 1x1x65536 --target gfx942 --block 1 --no-fold",
+            &["65536 blocks in z", "65535", "folding"],
+        ),
+        ("plan range --shape 4 --target gfx9000", &["gfx9000", "gfx942"]),
+        ("plan matmul --shape 1x1x3000000000 --target gfx942", &["3000000000", "2147483647"]),
+        ("run triu --shape 99999999999x99999999999", &["99999999999", "over the limit"]),
+        (
+            "run triu --shape 100000000x100000000 --device host",
+            &["out of memory", "40000000000000000"],
+        ),
+        ("run triu --shape 8", &["at least 2"]),
+        ("run triu --shape 8x8 --dtype u8 --fill -inf", &["--fill", "-inf", "u8"]),
+        ("run triu --shape 8x8 --max-threads 0", &["max_threads is 0"]),
+        ("run triu --shape 8x8 --kernel best", &["best", "mask_32bit_flat"]),
+        ("run triu --shape 8x8 --device gpu", &["gpu", "rocm:N"]),
+        ("run triu --shape 8x8 --device rocm:99", &["rocm:99 is not available"]),
+        ("run matmul --shape 8x8x8 --dtype u8", &["u8", "i8 to i32"]),
+        ("run matmul --shape 8x9x8 --out-part lower --rest mirror", &["[1, 8, 9]", "square"]),
+        ("run matmul --shape 8x8x8 --a-part left", &["lower or upper"]),
+        ("check --filter nothing-like-this", &["no case"]),
+    ] {
+        let output = trihip(arguments);
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(),
+            "{arguments}: {message}"
+        );
+        assert!(words.iter().all(|word| message.contains(word)), "{arguments}: {message}");
+    }
+}

@@ -1,0 +1,120 @@
+//! Plans of masks and products, for devices that are not here.
+
+use fastrand::Rng;
+use trihip::plan::{Limits, Plan};
+use trihip::{Layout, Rest, Triangle, View, ViewMut, bf16, matmul, triu, triu_in_place};
+
+const TARGETS: &[&str] =
+    &["gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "sm_86", "sm_90"];
+
+fn product([batch, m, n, k]: [usize; 4]) -> trihip::Matmul<'static, bf16, bf16> {
+    let [a, b] = [[batch, m, k], [batch, k, n]].map(|shape| View::placeholder(shape).unwrap());
+    matmul(a, b, ViewMut::placeholder([batch, m, n]).unwrap())
+}
+
+fn assert_least_fold(plan: &Plan, limits: &Limits, limit: u64, elements: usize) {
+    let ([blocks, 1, 1], [threads, 1, 1]) =
+        (plan.grid().map(u64::from), plan.block().map(u64::from))
+    else {
+        panic!("{plan}");
+    };
+    assert!(blocks * threads <= limit && blocks <= limits.max_grid[0].into(), "{plan}");
+    assert!(threads <= limits.max_threads_per_block.into(), "{plan}");
+    assert!(
+        u128::from(blocks * threads) * u128::from(plan.elements_per_thread()) >= elements as u128,
+        "{plan}"
+    );
+    if plan.fold() > 1 {
+        // The work is at most this many blocks, so one fold less would need at most that many.
+        let needed = (blocks * plan.fold()).div_ceil(plan.fold() - 1);
+        assert!(needed * threads > limit || needed > limits.max_grid[0].into(), "{plan}");
+    }
+}
+
+#[test]
+fn every_launch_is_legal_and_covers_its_output() {
+    let rng = &mut Rng::with_seed(6);
+    for _ in 0..20_000 {
+        let mut limits = Limits::for_target(TARGETS[rng.usize(..TARGETS.len())]).unwrap();
+        if rng.bool() {
+            limits.max_threads_per_block = rng.u32(1..1025);
+            limits.max_shared_bytes_per_block = rng.u32(0..70_000);
+            limits.max_grid[0] = (rng.u32(..) >> rng.u32(1..32)).max(1);
+        }
+        let limit =
+            if rng.bool() { u32::MAX.into() } else { (rng.u64(..) >> rng.u32(32..64)).max(1) };
+        let size @ [batch, m, n, _] =
+            [13, 22, 22, 22].map(|bits| (rng.usize(..1 << bits) >> rng.u32(..bits)) + 1);
+        let shape = [batch, m, n];
+        let layout =
+            if rng.bool() { Layout::row_major(shape) } else { Layout::column_major(shape) }
+                .unwrap();
+        let output = || ViewMut::<u8>::placeholder(shape).unwrap();
+        let plans = [
+            triu(View::placeholder(layout).unwrap(), output()).max_threads(limit).plan_for(&limits),
+            triu_in_place(output()).diagonal(n as i64 - 1).max_threads(limit).plan_for(&limits),
+            product(size).max_threads(limit).plan_for(&limits),
+        ];
+        for plan in plans.map(Result::unwrap).iter().filter(|plan| !plan.is_empty()) {
+            assert_least_fold(plan, &limits, limit, batch * m * n);
+        }
+    }
+}
+
+#[test]
+fn the_fold_rises_exactly_at_the_limit() {
+    let limits = Limits::for_target("gfx942").unwrap();
+    let plan = |limit| product([1, 4096, 4096, 64]).max_threads(limit).plan_for(&limits).unwrap();
+    let whole = plan(u64::MAX);
+    let threads = u64::from(whole.grid()[0] * whole.block()[0]);
+    let folds = [threads + 1, threads, threads - 1, threads / 2, threads / 2 - 1]
+        .map(|limit| plan(limit).fold());
+    assert_eq!(folds, [1, 1, 2, 2, 3]);
+}
+
+#[test]
+fn a_variant_that_does_not_fit_gives_way_to_one_that_does() {
+    let mut limits = Limits::for_target("gfx942").unwrap();
+    let preferred = product([1, 8192, 8192, 8192]).plan_for(&limits).unwrap();
+    assert_eq!(preferred.block(), [512, 1, 1]);
+
+    limits.max_shared_bytes_per_block = 32 << 10;
+    let plan = product([1, 8192, 8192, 8192]).plan_for(&limits).unwrap();
+    assert!(plan.kernel().contains("mfma") && plan.kernel() != preferred.kernel(), "{plan}");
+    assert!(plan.to_string().contains("65536 bytes of shared memory"), "{plan}");
+    let forced = product([1, 8192, 8192, 8192]).kernel(preferred.kernel()).plan_for(&limits);
+    assert!(matches!(forced, Err(trihip::Error::Launch { .. })), "{forced:?}");
+}
+
+#[test]
+fn triangles_skip_their_dead_work() {
+    let (lower, upper) = (Triangle::lower(), Triangle::upper());
+    for limits in TARGETS.iter().map(|name| Limits::for_target(name).unwrap()) {
+        let big = || product([2, 16384, 16384, 16384]);
+        for (operation, share) in [
+            (big(), 1.0),
+            (big().a_part(lower), 0.5),
+            (big().b_part(upper.unit()), 0.5),
+            (big().out_part(upper).rest(Rest::Mirror), 0.5),
+            (big().a_part(lower).b_part(upper), 1.0 / 3.0),
+            (big().a_part(lower).b_part(lower).out_part(lower), 1.0 / 6.0),
+        ] {
+            let plan = operation.plan_for(&limits).unwrap();
+            assert!((share..share + 0.02).contains(&plan.work_share().unwrap()), "{plan}");
+        }
+        let dense = big().plan_for(&limits).unwrap();
+        let half = big().out_part(lower).kernel(dense.kernel()).plan_for(&limits).unwrap();
+        assert!(f64::from(half.grid()[0]) < 0.51 * f64::from(dense.grid()[0]), "{half}");
+    }
+}
+
+#[test]
+fn unaligned_operands_still_use_the_matrix_cores() {
+    for (target, atom) in
+        [("gfx908", "mfma"), ("gfx942", "mfma"), ("gfx1100", "wmma"), ("sm_90", "_mma")]
+    {
+        let plan =
+            product([1, 4095, 4097, 4099]).plan_for(&Limits::for_target(target).unwrap()).unwrap();
+        assert!(plan.kernel().contains(atom), "{plan}");
+    }
+}

@@ -1,0 +1,57 @@
+//! Each live tile is visited exactly once, however tiles are striped and dealt to dies.
+#![cfg(feature = "host")]
+
+use fastrand::Rng;
+use trihip::plan::Limits;
+use trihip::reference::{self, Input};
+use trihip::{Device, Rest, Triangle, matmul};
+
+/// With beta = 1, a tile that is missed or done twice is wrong.
+#[test]
+fn products_of_many_tiles_match_the_reference() -> trihip::Result<()> {
+    let rng = &mut Rng::with_seed(7);
+    for round in 0..48 {
+        let mut limits = Limits::for_target("gfx1201")?;
+        (limits.units, limits.dies) = (rng.u32(1..40), rng.u32(1..9));
+        let stream = Device::host_with_limits(limits)?.stream()?;
+        let (batch, m, n, k) = (rng.usize(1..4), rng.usize(1..900), rng.usize(1..900), 4);
+        let mut part = |reach: usize| {
+            let side = if rng.bool() { Triangle::lower() } else { Triangle::upper() };
+            (rng.u8(0..4) > 0).then_some(side.diagonal(rng.i64(-(reach as i64)..=reach as i64)))
+        };
+        let (a_part, b_part, out_part) =
+            (part(m).filter(|_| round % 2 == 0), part(n), part(m.min(n)));
+        let rest = if round % 5 == 0 && out_part.is_some() { Rest::Fill(9) } else { Rest::Keep };
+
+        let [a, b] =
+            [m, n].map(|size| (0..batch * size * k).map(|_| rng.i8(1..)).collect::<Vec<_>>());
+        let c = vec![1; batch * m * n];
+        let shapes = [[batch, m, k], [batch, k, n], [batch, m, n]];
+        let expected = reference::matmul(
+            Input::new(&a, shapes[0])?,
+            Input::new(&b, shapes[1])?,
+            Input::new(&c, shapes[2])?,
+        );
+        let expected = expected
+            .beta(1)
+            .a_part(a_part)
+            .b_part(b_part)
+            .out_part(out_part)
+            .rest(rest)
+            .expected()?;
+
+        let (a, b, mut c) = (stream.upload(&a)?, stream.upload(&b)?, stream.upload(&c)?);
+        let product = matmul(a.view(shapes[0])?, b.view(shapes[1])?, c.view_mut(shapes[2])?);
+        let product = product.beta(1).a_part(a_part).b_part(b_part).out_part(out_part).rest(rest);
+        let tile = if round % 3 == 0 { "64x64" } else { "128x256" };
+        let Some(kernel) =
+            product.kernels(stream.device())?.into_iter().find(|name| name.contains(tile))
+        else {
+            continue;
+        };
+        let plan = product.kernel(kernel).max_threads(rng.u64(256..20_000)).run(&stream)?;
+        let comparison = expected.compare(&stream.download(&c)?)?;
+        assert!(comparison.is_match(), "round {round}:\n{plan}\n{comparison}");
+    }
+    Ok(())
+}
