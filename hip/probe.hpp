@@ -19,16 +19,16 @@ TRIHIP_DEVICE void probe(const ProbeParams& p) {
     if constexpr (LiveValues > 0) {
       if (p.rounds == 0) return;
       // Each value feeds the next round, so all are live at once.
-      uint32_t values[LiveValues];
+      float values[LiveValues];
       TRIHIP_UNROLL
-      for (int i = 0; i < LiveValues; ++i) values[i] = p.visits[index + i];
+      for (int i = 0; i < LiveValues; ++i) values[i] = bit_cast<float>(p.visits[index + i]);
       TRIHIP_NO_UNROLL
       for (uint64_t round = 0; round < p.rounds; ++round) {
         TRIHIP_UNROLL
-        for (int i = 0; i < LiveValues; ++i) values[i] += values[i] * values[(i + 1) % LiveValues];
+        for (int i = 0; i < LiveValues; ++i) values[i] *= values[(i + 1) % LiveValues];
       }
       TRIHIP_UNROLL
-      for (int i = 0; i < LiveValues; ++i) p.visits[index + i] = values[i];
+      for (int i = 0; i < LiveValues; ++i) p.visits[index + i] = bit_cast<uint32_t>(values[i]);
     }
   });
 }

@@ -43,7 +43,7 @@ type StagedRow = (Atom, &'static [DType], &'static [Family], &'static [Tile]);
 #[rustfmt::skip]
 const STAGED: &[StagedRow] = &[
     (FMA,    &[I32],           EVERYWHERE,                    &[FMA_LARGE, FMA_SMALL]),
-    (FMA,    &[I64],           EVERYWHERE,                    &[FMA_SMALL]),
+    (FMA,    &[I64],           EVERYWHERE,                    &[FMA_I64]),
     (FMA,    &[I8, F16, BF16], &[Gcn5, Rdna2],                &[FMA_LARGE, FMA_SMALL]),
     (FMA,    &[F32],           NO_F32_CORES,                  &[FMA_LARGE, FMA_SMALL]),
     (FMA,    &[F64],           NO_F64_CORES,                  &[FMA_SMALL]),
@@ -82,9 +82,10 @@ const WAVE32_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 3);
 const WAVE32_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1);
 const FMA_LARGE: Tile = Tile::new([128, 128], 64, [2, 2], 1);
 const FMA_SMALL: Tile = Tile::new([64, 64], 64, [2, 2], 2);
+const FMA_I64: Tile = Tile { resident: 1, ..FMA_SMALL };
 
 /// Values that each probe kernel keeps in registers.
-const PROBES: &[u32] = &[0, 24, 56, 88, 140, 210];
+const PROBES: &[u32] = &[0, 24, 56, 90, 140, 210];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MaskBody {

@@ -27,7 +27,7 @@ pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
 /// ```
 /// # use trihip::*;
 /// # let stream = Device::best()?.stream()?;
-/// let (a, mut c) = (stream.upload(&[1.0f32, 2.0, 3.0, 4.0])?, stream.zeros(4)?);
+/// let (a, mut c) = (stream.upload(&[1.0f32, 2.0, 3.0, 4.0])?, stream.zeros::<f32>(4)?);
 /// let a = a.view([2, 2])?;
 /// matmul(a.clone(), a.transpose(), c.view_mut([2, 2])?).alpha(2.0).run(&stream)?;
 /// assert_eq!(stream.download(&c)?, [10.0, 22.0, 22.0, 50.0]);
@@ -59,7 +59,7 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
 /// # use trihip::*;
 /// # let stream = Device::best()?.stream()?;
 /// let a = stream.upload(&[2.0, f32::NAN, 3.0, 4.0])?;
-/// let (b, mut c) = (stream.upload(&[1.0, 10.0])?, stream.zeros(2)?);
+/// let (b, mut c) = (stream.upload(&[1.0, 10.0])?, stream.zeros::<f32>(2)?);
 /// trmm(Triangle::lower(), a.view([2, 2])?, b.view([2, 1])?, c.view_mut([2, 1])?).run(&stream)?;
 /// assert_eq!(stream.download(&c)?, [2.0, 43.0]);
 /// # Ok::<(), Error>(())
@@ -78,7 +78,7 @@ pub fn trmm<'a, A: Multiplicand, C: ProductOf<A>>(
 /// ```
 /// # use trihip::*;
 /// # let stream = Device::best()?.stream()?;
-/// let (a, b, mut c) = (stream.upload(&[1, 2])?, stream.upload(&[3, 4])?, stream.zeros(4)?);
+/// let (a, b, mut c) = (stream.upload(&[1, 2])?, stream.upload(&[3, 4])?, stream.zeros::<i32>(4)?);
 /// let product = gemmt(Triangle::lower(), a.view([2, 1])?, b.view([1, 2])?, c.view_mut([2, 2])?);
 /// product.rest(Rest::Fill(-1)).run(&stream)?;
 /// assert_eq!(stream.download(&c)?, [3, -1, 6, 8]);
@@ -98,7 +98,7 @@ pub fn gemmt<'a, A: Multiplicand, C: ProductOf<A>>(
 /// ```
 /// # use trihip::*;
 /// # let stream = Device::best()?.stream()?;
-/// let (a, mut c) = (stream.upload(&[1, 2, 3, 4])?, stream.zeros(4)?);
+/// let (a, mut c) = (stream.upload(&[1, 2, 3, 4])?, stream.zeros::<i32>(4)?);
 /// syrk(Triangle::lower(), a.view([2, 2])?, c.view_mut([2, 2])?).rest(Rest::Mirror).run(&stream)?;
 /// assert_eq!(stream.download(&c)?, [5, 11, 11, 25]);
 /// # Ok::<(), Error>(())

@@ -46,6 +46,8 @@ macro_rules! launch_methods {
 
 mod mask;
 mod matmul;
+#[cfg(all(test, unix, feature = "host"))]
+mod traffic_tests;
 
 pub use mask::{Mask, tril, tril_in_place, triu, triu_in_place};
 pub use matmul::{Matmul, gemmt, matmul, syrk, trmm};

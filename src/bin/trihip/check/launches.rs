@@ -84,7 +84,8 @@ fn most_blocks(context: &Context, limits: &Limits, axes: &[Axis]) -> Result<()> 
         for rank in if most > 65535 { 1..=1 } else { axis as usize + 1..=3 } {
             let (mut size, mut block) = ([1; 3], [1; 3]);
             if most <= 65535 {
-                (size[..rank].fill(2), block[..rank].fill(2));
+                size[..rank].fill(2);
+                block[..rank].fill(2);
             }
             size[axis as usize] *= u64::from(most);
             let range =

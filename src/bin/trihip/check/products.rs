@@ -80,7 +80,7 @@ pub fn add(suite: &mut Suite) {
 fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
     let k = 272 / types.0.size();
     let job = |storage, batch, size| dense(types, operands(storage, orders, batch, size));
-    let [first, second] = if turn % 2 == 0 { [LOWER, UPPER] } else { [UPPER, LOWER] };
+    let [first, second] = if turn.is_multiple_of(2) { [LOWER, UPPER] } else { [UPPER, LOWER] };
     let scaled = |job| MatmulJob { alpha: "-2".into(), beta: "3".into(), ..job };
     let exact = |job| MatmulJob { pattern: Pattern::SmallIntegers, ..job };
     let structured = |parts, rest, job| MatmulJob { parts, rest, ..job };
