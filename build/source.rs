@@ -69,9 +69,10 @@ fn define(kernel: &Kernel) -> String {
         Body::Mask(MaskBody::InPlace { chunks }) => {
             independent("MaskParams", format!("mask_in_place<{size}, {chunks}>"))
         }
-        Body::Mask(MaskBody::Flat { chunks }) => {
-            independent("FlatMaskParams", format!("mask_flat<{size}, {chunks}, {FLAT_LANES}>"))
-        }
+        Body::Mask(MaskBody::Flat { chunks, gathers }) => independent(
+            "FlatMaskParams",
+            format!("mask_flat<{size}, {chunks}, {FLAT_LANES}, {gathers}>"),
+        ),
         Body::Mask(MaskBody::Strided { elements }) => {
             independent("MaskParams", format!("mask_strided<{size}, {elements}>"))
         }

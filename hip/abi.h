@@ -11,6 +11,9 @@
 /* The least that memory writes without reading first. */
 #define TRIHIP_BURST_BYTES 64
 
+/* The least that a cache writes without reading first. */
+#define TRIHIP_SECTOR_BYTES 32
+
 /* Division of numbers below 2^63 by multiplication: (high(n * multiplier) + n) >> shift. */
 typedef struct Divisor {
   uint64_t value;
@@ -55,13 +58,14 @@ typedef struct MaskParams {
   MaskAxis axes[TRIHIP_MAX_MASK_AXES]; /* by rising output stride; axis 0 has slope 0 or 1 */
 } MaskParams;
 
-/* Densely packed matrices, each of fewer than 2^30 elements. */
+/* An output of densely packed matrices, each of fewer than 2^30 elements. */
 typedef struct FlatMaskParams {
   const char* input;
   char* output;
   uint32_t fill[4];
   Fold fold;
   int64_t elements;
+  int64_t input_strides[3]; /* of columns, rows and matrices, if the input is gathered */
   Divisor area;
   Divisor columns;
   int32_t rows;

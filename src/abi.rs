@@ -3,6 +3,7 @@
 pub const TRIHIP_MAX_BATCH_AXES: u32 = 8;
 pub const TRIHIP_MAX_MASK_AXES: u32 = 10;
 pub const TRIHIP_BURST_BYTES: u32 = 64;
+pub const TRIHIP_SECTOR_BYTES: u32 = 32;
 pub const TRIHIP_REST_KEEP: u32 = 0;
 pub const TRIHIP_REST_FILL: u32 = 1;
 pub const TRIHIP_REST_MIRROR: u32 = 2;
@@ -131,6 +132,7 @@ pub struct FlatMaskParams {
     pub fill: [u32; 4usize],
     pub fold: Fold,
     pub elements: i64,
+    pub input_strides: [i64; 3usize],
     pub area: Divisor,
     pub columns: Divisor,
     pub rows: i32,
@@ -142,7 +144,7 @@ pub struct FlatMaskParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of FlatMaskParams"][::std::mem::size_of::<FlatMaskParams>() - 128usize];
+    ["Size of FlatMaskParams"][::std::mem::size_of::<FlatMaskParams>() - 152usize];
     ["Alignment of FlatMaskParams"][::std::mem::align_of::<FlatMaskParams>() - 8usize];
     ["Offset of field: FlatMaskParams::input"]
         [::std::mem::offset_of!(FlatMaskParams, input) - 0usize];
@@ -154,20 +156,22 @@ const _: () = {
         [::std::mem::offset_of!(FlatMaskParams, fold) - 32usize];
     ["Offset of field: FlatMaskParams::elements"]
         [::std::mem::offset_of!(FlatMaskParams, elements) - 48usize];
+    ["Offset of field: FlatMaskParams::input_strides"]
+        [::std::mem::offset_of!(FlatMaskParams, input_strides) - 56usize];
     ["Offset of field: FlatMaskParams::area"]
-        [::std::mem::offset_of!(FlatMaskParams, area) - 56usize];
+        [::std::mem::offset_of!(FlatMaskParams, area) - 80usize];
     ["Offset of field: FlatMaskParams::columns"]
-        [::std::mem::offset_of!(FlatMaskParams, columns) - 80usize];
+        [::std::mem::offset_of!(FlatMaskParams, columns) - 104usize];
     ["Offset of field: FlatMaskParams::rows"]
-        [::std::mem::offset_of!(FlatMaskParams, rows) - 104usize];
-    ["Offset of field: FlatMaskParams::lo"][::std::mem::offset_of!(FlatMaskParams, lo) - 108usize];
-    ["Offset of field: FlatMaskParams::hi"][::std::mem::offset_of!(FlatMaskParams, hi) - 112usize];
+        [::std::mem::offset_of!(FlatMaskParams, rows) - 128usize];
+    ["Offset of field: FlatMaskParams::lo"][::std::mem::offset_of!(FlatMaskParams, lo) - 132usize];
+    ["Offset of field: FlatMaskParams::hi"][::std::mem::offset_of!(FlatMaskParams, hi) - 136usize];
     ["Offset of field: FlatMaskParams::lead"]
-        [::std::mem::offset_of!(FlatMaskParams, lead) - 116usize];
+        [::std::mem::offset_of!(FlatMaskParams, lead) - 140usize];
     ["Offset of field: FlatMaskParams::phase"]
-        [::std::mem::offset_of!(FlatMaskParams, phase) - 120usize];
+        [::std::mem::offset_of!(FlatMaskParams, phase) - 144usize];
     ["Offset of field: FlatMaskParams::in_place"]
-        [::std::mem::offset_of!(FlatMaskParams, in_place) - 124usize];
+        [::std::mem::offset_of!(FlatMaskParams, in_place) - 148usize];
 };
 impl Default for FlatMaskParams {
     fn default() -> Self {

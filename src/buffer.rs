@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use crate::device::Device;
 use crate::element::Element;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::layout::{IntoLayout, Layout, check_size};
 use crate::view::{RawView, View, ViewMut};
 
@@ -23,6 +23,9 @@ impl<T: Element> Buffer<T> {
     pub(crate) fn allocate(device: &Device, len: usize) -> Result<Self> {
         check_size(len as u128, || "the length of the buffer".to_owned())?;
         let bytes = len.saturating_mul(size_of::<T>());
+        if device.memory().is_some_and(|total| bytes as u64 > total) {
+            return Err(Error::OutOfMemory { device: device.id().to_owned(), bytes });
+        }
         let address = if len == 0 { 0 } else { device.backend().allocate(bytes)? };
         Ok(Self { device: device.clone(), address, len, element: PhantomData })
     }

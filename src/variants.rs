@@ -22,7 +22,8 @@ const EVERY_SIZE: &[u32] = &[1, 2, 4, 8, 16];
 
 /// With the element sizes that each is built for.
 const MASKS: &[(MaskBody, &[u32])] = &[
-    (MaskBody::Flat { chunks: 4 }, EVERY_SIZE),
+    (MaskBody::Flat { chunks: 4, gathers: false }, EVERY_SIZE),
+    (MaskBody::Flat { chunks: 2, gathers: true }, EVERY_SIZE),
     (MaskBody::Rows { chunks: 2 }, EVERY_SIZE),
     (MaskBody::Rows { chunks: 4 }, EVERY_SIZE),
     (MaskBody::InPlace { chunks: 4 }, EVERY_SIZE),
@@ -31,7 +32,7 @@ const MASKS: &[(MaskBody, &[u32])] = &[
     (MaskBody::Strided { elements: 8 }, EVERY_SIZE),
     (MaskBody::Transpose { tile: 64, chunks: false }, &[1, 2, 4]),
     (MaskBody::Transpose { tile: 32, chunks: false }, &[8, 16]),
-    (MaskBody::Transpose { tile: 64, chunks: true }, &[2]),
+    (MaskBody::Transpose { tile: 64, chunks: true }, &[2, 4]),
     (MaskBody::Transpose { tile: 128, chunks: true }, &[1]),
 ];
 
@@ -91,7 +92,7 @@ const PROBES: &[u32] = &[0, 24, 56, 90, 140, 210];
 pub(crate) enum MaskBody {
     Rows { chunks: u32 },
     InPlace { chunks: u32 },
-    Flat { chunks: u32 },
+    Flat { chunks: u32, gathers: bool },
     Strided { elements: u32 },
     Transpose { tile: u32, chunks: bool },
 }
@@ -170,11 +171,13 @@ impl Kernel {
         let method = match body {
             Body::Mask(MaskBody::Rows { chunks }) => format!("rows_x{chunks}"),
             Body::Mask(MaskBody::InPlace { chunks }) => format!("in_place_x{chunks}"),
-            Body::Mask(MaskBody::Flat { chunks }) => format!("flat_x{chunks}"),
+            Body::Mask(MaskBody::Flat { chunks, gathers: false }) => format!("flat_x{chunks}"),
+            Body::Mask(MaskBody::Flat { chunks, gathers: true }) => format!("gather_x{chunks}"),
             Body::Mask(MaskBody::Strided { elements }) => format!("strided_x{elements}"),
             Body::Mask(MaskBody::Transpose { tile, chunks }) => {
                 let size = group.element_size();
-                shared_bytes = tile * (tile * size + size.max(4));
+                let margin = if chunks { 0 } else { 32 };
+                shared_bytes = tile * (margin + tile * size + size.max(4));
                 format!("transpose{}_{tile}", if chunks { "_chunks" } else { "" })
             }
             Body::Direct => "direct".to_owned(),

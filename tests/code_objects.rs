@@ -90,7 +90,8 @@ fn audit(limits: &Limits, kernel: &Kernel, Compiled { facts, code }: &Compiled) 
     );
 
     let (loads, stores) = match kernel.body {
-        Body::Mask(MaskBody::Rows { chunks } | MaskBody::Flat { chunks }) => (chunks, chunks),
+        Body::Mask(MaskBody::Flat { chunks, gathers: true }) => (0, chunks),
+        Body::Mask(MaskBody::Rows { chunks } | MaskBody::Flat { chunks, .. }) => (chunks, chunks),
         Body::Mask(MaskBody::InPlace { chunks }) => (1, chunks),
         Body::Mask(MaskBody::Transpose { chunks: true, .. }) | Body::Staged { .. } => (2, 2),
         _ => (0, 0),

@@ -22,14 +22,36 @@ TRIHIP_DEVICE uint32_t live_elements(const FlatMaskParams& p, uint32_t position)
   return live;
 }
 
-template <int Size, int Chunks, int Lanes>
+// Loads the elements in `set` of the same chunk from an input with strides of its own.
+template <int Size>
+TRIHIP_DEVICE Chunk gather_elements(const FlatMaskParams& p, uint64_t matrix, uint32_t position,
+                                    uint32_t set) {
+  const int columns = int(p.columns.value);
+  const int64_t across = p.input_strides[0], down = p.input_strides[1];
+  const int64_t to_next_row = down - (columns - 1) * across;
+  const int64_t to_next_matrix = to_next_row + p.input_strides[2] - p.rows * down;
+  int row = divide_small(position, p.columns), column = position - row * columns;
+  const char* input = p.input + matrix * p.input_strides[2] + row * down + column * across;
+  Chunk chunk = {};
+  TRIHIP_UNROLL
+  for (int i = 0; i < kPerChunk<Size>; ++i) {
+    if (set >> i & 1) put_element<Size>(chunk, i, load_global<Bits<Size>>(input));
+    const bool row_ends = ++column == columns, matrix_ends = row_ends && ++row == p.rows;
+    input += matrix_ends ? to_next_matrix : row_ends ? to_next_row : across;
+    column = row_ends ? 0 : column;
+    row = matrix_ends ? 0 : row;
+  }
+  return chunk;
+}
+
+template <int Size, int Chunks, int Lanes, bool Gathers>
 TRIHIP_DEVICE void mask_flat(const FlatMaskParams& params) {
   constexpr int kWidth = kPerChunk<Size>, kStep = Lanes * kWidth;
   constexpr uint32_t kWhole = kWholeChunk<Size>;
   for_thread_items(params, [&](const FlatMaskParams& p, uint64_t item) TRIHIP_LAMBDA {
     const Chunk fill = chunk_of(p.fill);
     const uint64_t start = (item / Lanes * (Lanes * Chunks) + item % Lanes) * kWidth;
-    const uint32_t position = uint32_t(divide(start + p.phase, p.area).remainder);
+    const Division place = divide(start + p.phase, p.area);
     const int64_t first = int64_t(start) - p.lead;
     const Span inside = {clamp(-first, 0, kWidth), clamp(p.elements - first, 0, Chunks * kStep)};
     const char* input = p.input + first * Size;
@@ -39,16 +61,21 @@ TRIHIP_DEVICE void mask_flat(const FlatMaskParams& params) {
     Chunk chunks[Chunks];
     TRIHIP_UNROLL
     for (int i = 0; i < Chunks; ++i) {
-      const uint32_t later = position + i * kStep;
-      live[i] =
-          live_elements<Size>(p, later - divide_small(later, p.area) * uint32_t(p.area.value));
+      const uint32_t later = uint32_t(place.remainder) + i * kStep;
+      const uint32_t matrices = divide_small(later, p.area);
+      const uint32_t position = later - matrices * uint32_t(p.area.value);
+      live[i] = live_elements<Size>(p, position);
       chunks[i] = fill;
+      if constexpr (Gathers) {
+        const uint32_t wanted = live[i] & elements_in<Size>(inside, i * kStep);
+        chunks[i] = gather_elements<Size>(p, place.quotient + matrices, position, wanted);
+      }
     }
     const auto written = [&](int i) TRIHIP_LAMBDA {
       return inside.holds(i * kStep, kWidth) && !(p.in_place && live[i] == kWhole);
     };
     load_chunks<Size>(chunks, input, kStep * Size,
-                      [&](int i) TRIHIP_LAMBDA { return written(i) && live[i] != 0; });
+                      [&](int i) TRIHIP_LAMBDA { return !Gathers && written(i) && live[i] != 0; });
     TRIHIP_UNROLL
     for (int i = 0; i < Chunks; ++i) {
       if (written(i))
@@ -61,8 +88,9 @@ TRIHIP_DEVICE void mask_flat(const FlatMaskParams& params) {
     for (int i = 0; i < Chunks; ++i) {
       const uint32_t cut = elements_in<Size>(inside, i * kStep);
       if (cut == 0 || cut == kWhole) continue;
-      const Chunk kept = gather_chunk<Size>(input + i * kStep * Size, Size, cut & live[i]);
-      scatter_chunk<Size>(output + i * kStep * Size, Size, cut, blend<Size>(live[i], kept, fill));
+      if (!Gathers) chunks[i] = gather_chunk<Size>(input + i * kStep * Size, Size, cut & live[i]);
+      scatter_chunk<Size>(output + i * kStep * Size, Size, cut,
+                          blend<Size>(live[i], chunks[i], fill));
     }
   });
 }

@@ -5,92 +5,98 @@
 
 namespace trihip {
 
+// Positions and diagonals count from the corner.
 struct MaskTile {
   MaskPoint corner;
-  int width;
+  Span inside;  // along x
   int height;
   int x_slope;
   int y_slope;
-  Span live;  // diagonals, counted from the corner
+  Span live;  // diagonals
 
-  // The elements of the chunk at (x, y) that are live, along x.
-  template <int Size>
-  TRIHIP_DEVICE uint32_t live_along_x(int x, int y) const {
-    if (x_slope != 0) return elements_in<Size>(live, x + y * y_slope);
-    return live.holds(y * y_slope) ? kWholeChunk<Size> : 0;
+  TRIHIP_DEVICE Span live_along_x(int y) const {
+    if (x_slope != 0) return inside & Span{live.begin - y * y_slope, live.end - y * y_slope};
+    return live.holds(y * y_slope) ? inside : Span{};
   }
 };
 
-template <int Tile>
+// The tile takes in Margin more elements before its corner along x.
+template <int Tile, int Margin>
 TRIHIP_DEVICE MaskTile find_mask_tile(const MaskParams& p, uint64_t item) {
   const MaskAxis &x = p.axes[0], &y = p.axes[1];
   const Division x_tile = divide(item, p.pieces[0]);
   const Division y_tile = divide(x_tile.quotient, p.pieces[1]);
+  const int64_t left = x_tile.remainder * Tile, top = y_tile.remainder * Tile;
   MaskPoint corner = locate(p, 2, y_tile.quotient);
-  corner.advance(x, x_tile.remainder * Tile);
-  corner.advance(y, y_tile.remainder * Tile);
+  corner.advance(x, left);
+  corner.advance(y, top);
   const int x_slope = int(x.slope), y_slope = int(y.slope);
-  const Span diagonals = {lesser(y_slope, 0) * (Tile - 1),
+  const Span diagonals = {lesser(y_slope, 0) * (Tile - 1) - x_slope * Margin,
                           (x_slope + greater(y_slope, 0)) * (Tile - 1) + 1};
   return {corner,
-          clamp(x.size.value - x_tile.remainder * Tile, 0, Tile),
-          clamp(y.size.value - y_tile.remainder * Tile, 0, Tile),
+          {clamp(-left, -Margin, 0), clamp(x.size.value - left, -Margin, Tile)},
+          clamp(y.size.value - top, 0, Tile),
           x_slope,
           y_slope,
           live_span(p.band, corner.diagonal, diagonals)};
 }
 
 // One more word, or element, in each row puts the elements of a column in different banks.
-template <int Size, int Tile>
-constexpr int kTransposePitch = Tile * Size + greater(Size, 4);
+template <int Size, int Width>
+constexpr int kTransposePitch = Width * Size + greater(Size, 4);
 
-// Moves single elements: takes any strides.
+// Moves single elements: takes any strides. Each row of the tile is moved back to start on a sector
+// of the output, so that no two blocks write parts of one. The margin holds what that uncovers.
 template <int Size, int Tile, int Threads, int SharedBytes>
 TRIHIP_DEVICE void mask_transpose(const MaskParams& params, char* shared) {
-  constexpr int kPitch = kTransposePitch<Size, Tile>;
-  constexpr int kLines = Threads / Tile, kElements = Tile / kLines;
+  constexpr int kMargin = TRIHIP_SECTOR_BYTES / Size,
+                kPitch = kTransposePitch<Size, kMargin + Tile>;
+  constexpr int kLines = Threads / Tile, kStores = Tile / kLines;
+  constexpr int kLoads = (kMargin + Tile + kLines - 1) / kLines;
   static_assert(Tile * kPitch == SharedBytes);
 
   for_block_items(params, [&](const MaskParams& p, uint64_t item) TRIHIP_LAMBDA {
     const uint32_t thread = opaque(thread_index());
     const MaskAxis &x = p.axes[0], &y = p.axes[1];
     const int lane = thread % Tile, line = thread / Tile;
-    const MaskTile tile = find_mask_tile<Tile>(p, item);
-    Bits<Size> values[kElements];
-    TRIHIP_UNROLL
-    for (int i = 0; i < kElements; ++i) values[i] = element<Size>(chunk_of(p.fill), 0);
+    const MaskTile tile = find_mask_tile<Tile, kMargin>(p, item);
+    const Chunk fill = chunk_of(p.fill);
     if (!tile.live.empty()) {
-      const char* input = tile.corner.input + lane * y.input_stride + line * x.input_stride;
+      Span wanted = tile.live_along_x(lane) & Span{-int(p.align_mask / Size), Tile};
+      if (lane >= tile.height) wanted = {};
+      const char* input =
+          tile.corner.input + lane * y.input_stride + (line - kMargin) * x.input_stride;
+      Bits<Size> values[kLoads];
       TRIHIP_UNROLL
-      for (int i = 0; i < kElements; ++i) {
+      for (int i = 0; i < kLoads; ++i, input += kLines * x.input_stride) {
+        values[i] = element<Size>(fill, 0);
+        if (wanted.holds(line - kMargin + i * kLines)) values[i] = load_global<Bits<Size>>(input);
+      }
+      TRIHIP_UNROLL
+      for (int i = 0; i < kLoads; ++i) {
         const int column = line + i * kLines;
-        if (lane < tile.height && column < tile.width &&
-            tile.live.holds(column * tile.x_slope + lane * tile.y_slope)) {
-          values[i] = load_global<Bits<Size>>(input);
-        }
-        input += kLines * x.input_stride;
-      }
-      TRIHIP_UNROLL
-      for (int i = 0; i < kElements; ++i) {
-        store_shared(shared + lane * kPitch + (line + i * kLines) * Size, values[i]);
-      }
-      barrier();
-      TRIHIP_UNROLL
-      for (int i = 0; i < kElements; ++i) {
-        values[i] = load_shared<Bits<Size>>(shared + (line + i * kLines) * kPitch + lane * Size);
+        if (column < kMargin + Tile)
+          store_shared(shared + lane * kPitch + column * Size, values[i]);
       }
       barrier();
     }
     char* output = tile.corner.output + lane * x.output_stride + line * y.output_stride;
     TRIHIP_UNROLL
-    for (int i = 0; i < kElements; ++i) {
-      if (lane < tile.width && line + i * kLines < tile.height) store_global(output, values[i]);
-      output += kLines * y.output_stride;
+    for (int i = 0; i < kStores; ++i, output += kLines * y.output_stride) {
+      const int row = line + i * kLines;
+      const int back = (uint32_t(reinterpret_cast<uintptr_t>(output)) - lane * Size) & p.align_mask;
+      Bits<Size> value = element<Size>(fill, 0);
+      if (!tile.live.empty()) {
+        value = load_shared<Bits<Size>>(shared + row * kPitch + (kMargin + lane) * Size - back);
+      }
+      if (row < tile.height && tile.inside.holds(lane - back / Size))
+        store_global(output - back, value);
     }
+    if (!tile.live.empty()) barrier();
   });
 }
 
-// Moves 16 bytes at a time, for elements of one or two bytes. The input is contiguous along y and
+// Moves 16 bytes at a time, for elements of up to four bytes. The input is contiguous along y and
 // the output along x, both aligned as the platform needs.
 template <int Size, int Tile, int Threads, int SharedBytes>
 TRIHIP_DEVICE void mask_transpose_chunks(const MaskParams& params, char* shared) {
@@ -102,7 +108,7 @@ TRIHIP_DEVICE void mask_transpose_chunks(const MaskParams& params, char* shared)
   for_block_items(params, [&](const MaskParams& p, uint64_t item) TRIHIP_LAMBDA {
     const uint32_t thread = opaque(thread_index());
     const int first = thread % kAcross * kWidth, line = thread / kAcross;
-    const MaskTile tile = find_mask_tile<Tile>(p, item);
+    const MaskTile tile = find_mask_tile<Tile, 0>(p, item);
     Chunk chunks[kChunks] = {};
     if (!tile.live.empty()) {
       const uint32_t inside = elements_in<Size>({0, tile.height}, first);
@@ -110,7 +116,7 @@ TRIHIP_DEVICE void mask_transpose_chunks(const MaskParams& params, char* shared)
       for (int i = 0; i < kChunks; ++i) {
         const int x = line + i * kLines;
         const char* input = tile.corner.input + x * p.axes[0].input_stride + first * Size;
-        if (x >= tile.width) continue;
+        if (x >= tile.inside.end) continue;
         chunks[i] = inside == kWhole ? load_global<Chunk, kChunkAlignment<Size>>(input)
                                      : gather_chunk<Size>(input, Size, inside);
       }
@@ -127,13 +133,13 @@ TRIHIP_DEVICE void mask_transpose_chunks(const MaskParams& params, char* shared)
       }
       barrier();
     }
-    const uint32_t inside = elements_in<Size>({0, tile.width}, first);
+    const uint32_t inside = elements_in<Size>(tile.inside, first);
     TRIHIP_UNROLL
     for (int i = 0; i < kChunks; ++i) {
       const int y = line + i * kLines;
       char* output = tile.corner.output + y * p.axes[1].output_stride + first * Size;
       const Chunk masked =
-          blend<Size>(tile.live_along_x<Size>(first, y), chunks[i], chunk_of(p.fill));
+          blend<Size>(elements_in<Size>(tile.live_along_x(y), first), chunks[i], chunk_of(p.fill));
       if (y >= tile.height) continue;
       if (inside == kWhole) {
         store_global<Chunk, kChunkAlignment<Size>>(output, masked);

@@ -141,7 +141,7 @@ impl Axes {
 
 impl Axis {
     /// Whether a step on `outer` is one more whole run of this axis, in both operands.
-    pub(super) fn continues_as(&self, outer: &Axis) -> bool {
+    fn continues_as(&self, outer: &Axis) -> bool {
         let run = |stride: i64| stride.checked_mul(self.size as i64);
         run(self.input) == Some(outer.input) && run(self.output) == Some(outer.output)
     }

@@ -2,19 +2,22 @@
 
 mod axes;
 
-use axes::Axes;
+use axes::{Axes, Axis};
 
 use super::choose::Bid;
 use super::launch::Geometry;
 use super::operand::pointer;
 use super::{Launch, Limits, Operand, Options, Params, Target};
-use crate::abi::{Divisor, FlatMaskParams, MaskAxis, MaskParams, TRIHIP_BURST_BYTES};
+use crate::abi::{
+    Divisor, FlatMaskParams, MaskAxis, MaskParams, TRIHIP_BURST_BYTES, TRIHIP_SECTOR_BYTES,
+};
 use crate::error::Result;
 use crate::triangle::Triangle;
 use crate::variants::{Body, CHUNK_BYTES, FLAT_LANES, Group, Kernel, MaskBody};
 
 const CHUNK: u64 = CHUNK_BYTES as u64;
 const BURST: u64 = TRIHIP_BURST_BYTES as u64;
+const SECTOR: u64 = TRIHIP_SECTOR_BYTES as u64;
 const CACHE_LINE: u64 = 128;
 
 /// A wave that moves one unbroken piece is faster than several that interleave.
@@ -79,7 +82,7 @@ impl Axes {
         self.axes[0].input == size && self.axes[0].output == size
     }
 
-    /// The rows and columns of each matrix, if all are packed with no gap.
+    /// The rows and columns of each matrix, if the output has them packed with no gap.
     fn packed_matrices(&self) -> Option<(u64, u64)> {
         let rows = match self.axes[1..] {
             [] => 1,
@@ -89,16 +92,24 @@ impl Axes {
             _ => return None,
         };
         let columns = self.axes[0];
-        let packed = self.axes.windows(2).all(|pair| pair[0].continues_as(&pair[1]));
+        let next =
+            |dense: i64, axis: &Axis| (axis.output == dense).then(|| dense * axis.size as i64);
+        let packed = self.axes.iter().try_fold(self.element_size as i64, next).is_some();
         let small = rows * columns.size < 1 << 30;
-        (self.lines_are_contiguous() && columns.slope == 1 && packed && small)
-            .then_some((rows, columns.size))
+        (columns.slope == 1 && packed && small).then_some((rows, columns.size))
     }
 
     /// Of the other axes, the one along which the input is closest together.
     fn input_axis(&self) -> Option<usize> {
         let moving = (1..self.axes.len()).filter(|&axis| self.axes[axis].input != 0);
         moving.min_by_key(|&axis| self.axes[axis].input.abs())
+    }
+
+    /// The most bytes by which a line of the output starts past a multiple of `align`.
+    fn longest_lead(&self, align: u64) -> u64 {
+        let strides = self.axes[1..].iter().fold(align, |all, axis| all | axis.output as u64);
+        let period = 1 << strides.trailing_zeros();
+        align - period + self.output % period
     }
 
     fn pieces(&self, body: MaskBody) -> Pieces {
@@ -112,13 +123,22 @@ impl Axes {
                 } else {
                     CHUNK
                 };
-                let strides = self.axes[1..].iter().fold(align, |all, a| all | a.output as u64);
-                let period = 1 << strides.trailing_zeros();
-                let longest_lead = align - period + self.output % period;
-                Pieces::new((longest_lead + self.line_bytes()).div_ceil(CHUNK), chunks, align)
+                Pieces::new(
+                    (self.longest_lead(align) + self.line_bytes()).div_ceil(CHUNK),
+                    chunks,
+                    align,
+                )
             }
             MaskBody::Strided { elements } => Pieces::new(self.axes[0].size, elements, 1),
-            MaskBody::Flat { .. } | MaskBody::Transpose { .. } => Pieces::new(1, 1, 1),
+            MaskBody::Transpose { tile, chunks } => {
+                let skews = !chunks
+                    && self.axes[0].output == self.element_size as i64
+                    && self.line_bytes() >= 4 * CACHE_LINE;
+                let lead = if skews { self.longest_lead(SECTOR) / self.element_size } else { 0 };
+                let per_line = (lead + self.axes[0].size).div_ceil(tile.into());
+                Pieces { lanes: 1, per_line, align_mask: if lead > 0 { SECTOR - 1 } else { 0 } }
+            }
+            MaskBody::Flat { .. } => Pieces::new(1, 1, 1),
         }
     }
 
@@ -138,6 +158,12 @@ impl Axes {
                 all | (input | output) as u64
             });
         self.axes[0].output == size && self.axes[y].input == size && limits.takes_chunks_at(offsets)
+    }
+
+    /// The cost of fetching more input than is used, when going along axis 0.
+    fn input_waste(&self) -> f32 {
+        let apart = self.axes[0].input.unsigned_abs().min(BURST) / self.element_size;
+        if self.in_place { 0.0 } else { 0.25 * apart.max(1) as f32 }
     }
 
     fn lead(&self) -> u64 {
@@ -167,20 +193,29 @@ impl Axes {
                 Some(Bid { items: bid.items + self.cut_items().1, ..bid })
             }
             MaskBody::Rows { .. } | MaskBody::InPlace { .. } => None,
-            MaskBody::Flat { chunks } => {
+            MaskBody::Flat { chunks, gathers } => {
                 self.packed_matrices()?;
+                if gathers == self.axes.iter().all(|axis| axis.input == axis.output) {
+                    return None;
+                }
                 let per_group = u64::from(FLAT_LANES * chunks * width);
                 let groups = (self.elements() + self.lead()).div_ceil(per_group);
                 let items = groups * u64::from(FLAT_LANES);
                 // In place, it spends as much on a chunk that it skips as on one that it writes.
-                let cost = if self.in_place && self.line_bytes() >= 1024 { 1.25 } else { 0.9 };
+                let cost = match gathers {
+                    false if self.in_place && self.line_bytes() >= 1024 => 1.25,
+                    false => 0.9,
+                    // Whatever the strides, a block that takes in many rows uses all that it fetches.
+                    true if self.line_bytes() <= 512 => 1.4,
+                    true => 1.3 + self.input_waste(),
+                };
                 Some(Bid { cost, items, elements_per_thread: chunks * width })
             }
-            MaskBody::Strided { elements } => {
-                let apart = self.axes[0].input.unsigned_abs().min(64) / self.element_size;
-                let wasted = if self.in_place { 0.0 } else { 0.25 * apart.max(1) as f32 };
-                by_pieces(elements, self.element_size, 1.5 + wasted + 0.1 / elements as f32)
-            }
+            MaskBody::Strided { elements } => by_pieces(
+                elements,
+                self.element_size,
+                1.5 + self.input_waste() + 0.1 / elements as f32,
+            ),
             MaskBody::Transpose { tile, chunks } => {
                 let across = self.input_axis()?;
                 let (x, y) = (self.axes[0], self.axes[across]);
@@ -190,10 +225,10 @@ impl Axes {
                 {
                     return None;
                 }
-                let tiles = x.size.div_ceil(tile.into()) * y.size.div_ceil(tile.into());
+                let tiles = self.pieces(body).per_line * y.size.div_ceil(tile.into());
                 let covered = tiles as f32 * (tile * tile) as f32 / (x.size * y.size) as f32;
                 Some(Bid {
-                    cost: 1.0 + covered * (if chunks { 0.1 } else { 0.25 } + 8.0 / tile as f32),
+                    cost: 0.4 + covered * if chunks { 0.6 } else { 0.75 },
                     items: tiles * (outer(1) / y.size),
                     elements_per_thread: tile * tile / kernel.threads,
                 })
@@ -208,11 +243,19 @@ impl Axes {
             Body::Mask(body) => body,
             _ => unreachable!("only mask kernels bid"),
         };
-        if let (MaskBody::Flat { .. }, Some((rows, columns))) = (body, self.packed_matrices()) {
+        if let (MaskBody::Flat { gathers, .. }, Some((rows, columns))) =
+            (body, self.packed_matrices())
+        {
             let (area, lead) = (rows * columns, self.lead());
             let within = |diagonal: i64| diagonal.clamp(-(rows as i64), columns as i64) as i32;
+            let stride = |slope| {
+                self.axes.iter().find(|axis| axis.slope == slope).map_or(0, |axis| axis.input)
+            };
+            // The kernel numbers matrices from the one that the lead would fall in.
+            let before = if gathers { lead.div_ceil(area) as i64 * stride(0) } else { 0 };
             return Params::FlatMask(FlatMaskParams {
-                input,
+                input: pointer(self.input.wrapping_add_signed(-before)),
+                input_strides: [1, -1, 0].map(stride),
                 output,
                 fill,
                 fold,
@@ -232,7 +275,7 @@ impl Axes {
         let mut pieces = [per_line, 1];
         if let (MaskBody::Transpose { tile, .. }, Some(y)) = (body, self.input_axis()) {
             self.axes[1..=y].rotate_right(1);
-            pieces = [0, 1].map(|axis| self.axes[axis].size.div_ceil(tile.into()));
+            pieces[1] = self.axes[1].size.div_ceil(tile.into());
         }
         let (cut_items, first_piece_item) = self.cut_items();
         let mut params = MaskParams {

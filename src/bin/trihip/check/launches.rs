@@ -39,7 +39,7 @@ pub fn add(suite: &mut Suite) {
     suite.add(Level::Large, "launch/the most blocks in x, then one more", |context| {
         most_blocks(context, &context.device.limits().clone(), &[Axis::X])
     });
-    suite.add(Level::Quick, "launch/the register rule is the driver's", register_rule);
+    suite.add(Level::Full, "launch/the register rule is the driver's", register_rule);
     suite.add(Level::Quick, "launch/occupancy is the driver's", occupancy_rule);
 }
 

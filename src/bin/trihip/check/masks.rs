@@ -66,6 +66,16 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
         ("in place by columns", None, skewed.by_columns(true).place(&[70, 45])),
         ("tiny matrices", Some(packed.place(&narrow)), off_by_one.place(&narrow)),
         (
+            "tiny matrices, transposed",
+            Some(packed.by_columns(true).place(&narrow)),
+            off_by_one.place(&narrow),
+        ),
+        (
+            "transposed, long unaligned rows",
+            Some(packed.by_columns(true).place(&wide)),
+            skewed.place(&wide),
+        ),
+        (
             "transposed",
             Some(skewed.by_columns(true).place(&[2, 70, 67])),
             packed.place(&[2, 70, 67]),
@@ -78,7 +88,7 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
         ("stepped and reversed", Some(packed.place(&[2, 21, 30])), stepped([2, 21, 30])),
     ];
     for (index, (name, input, output)) in layouts.into_iter().enumerate() {
-        let (upper, diagonal) = (index % 2 == 0, [0, 9, -3, 1, 0, -2, 11, 5][index]);
+        let (upper, diagonal) = (index % 2 == 0, [0, 9, -3, 1, 0, 1, 70, -2, 11, 5][index]);
         let job = Job::Mask(MaskJob { upper, diagonal, ..triu(dtype, input, output) });
         let name = format!("mask/{dtype}/{name}");
         suite.add(Level::Quick, name, move |context| context.check(&job, Kernels::EveryFolded));

@@ -62,6 +62,18 @@ pub fn add(suite: &mut Suite) {
         |stream, _| stream.zeros::<u8>(1 << 50).map(drop),
         |error| matches!(error, Error::OutOfMemory { bytes, .. } if *bytes == 1 << 50),
     );
+    // Cases that make the runtime fail are not quick ones, so that sanitizers can run those clean.
+    suite.add(Level::Full, "refusal/out of memory in the runtime", |context| {
+        if context.device.memory().is_none() {
+            bail!(Skipped("the host's memory has no fixed size".into()));
+        }
+        let attempt: Attempt = |stream, _| {
+            let over_half = stream.device().memory().unwrap_or(0) as usize / 20 * 11;
+            let _first = stream.zeros::<u8>(over_half)?;
+            stream.zeros::<u8>(over_half).map(drop)
+        };
+        refuses(&context.stream, attempt, |error| matches!(error, Error::OutOfMemory { .. }))
+    });
     suite.add(Level::Quick, "refusal/a buffer of another device", |context| {
         if !cfg!(feature = "host") {
             bail!(Skipped("the second device needs the feature `host`".into()));
