@@ -207,7 +207,7 @@ impl Axes {
                     false => 0.9,
                     // Whatever the strides, a block that takes in many rows uses all that it fetches.
                     true if self.line_bytes() <= 512 => 1.4,
-                    true => 1.3 + self.input_waste(),
+                    true => 1.3 + 1.2 * self.input_waste(),
                 };
                 Some(Bid { cost, items, elements_per_thread: chunks * width })
             }
