@@ -30,6 +30,7 @@ fn compile(target: &str) -> Result<Vec<u8>> {
         .args(["-x", "hip", "-O3", "--cuda-device-only", "-nogpulib", "-nogpuinc", "-c"])
         .args(["-mcode-object-version=4", &format!("--offload-arch={target}")])
         .args(["kernel.hip", "-o", "kernel.co"])
+        .env("HIP_PLATFORM", "amd")
         .current_dir(&folder)
         .status()?;
     let code = std::fs::read(folder.join("kernel.co"));
