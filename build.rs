@@ -8,7 +8,7 @@ mod dtype;
 #[path = "src/family.rs"]
 mod family;
 #[allow(dead_code)]
-#[path = "src/variants.rs"]
+#[path = "src/variants/mod.rs"]
 mod variants;
 
 #[cfg(feature = "bindgen")]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::family::Family;
-use crate::variants::{Body, FLAT_LANES, Group, Kernel, MaskBody, kernels};
+use crate::variants::{Body, FLAT_LANES, Group, HopperTile, Kernel, MaskBody, kernels};
 
 /// Writes one file for each unit of `family`, and returns the units with their files.
 pub fn write_units(
@@ -40,6 +40,7 @@ fn headers_of(kernel: &Kernel) -> Vec<String> {
         Body::Staged { atom, .. } => {
             return vec!["matmul/staged".into(), format!("arch/{}", atom.header)];
         }
+        Body::Hopper(_) => "matmul/hopper/pipeline",
         Body::Probe { .. } => "probe",
     };
     vec![own.into()]
@@ -88,6 +89,17 @@ fn define(kernel: &Kernel) -> String {
             // A compute unit has four SIMDs.
             let waves = (tile.waves[0] * tile.waves[1] * tile.resident).div_ceil(4);
             cooperative("MatmulParams", tile.resident, waves, body)
+        }
+        Body::Hopper(tile) => {
+            let HopperTile { rows, columns, groups, stages, outboxes, cluster, realigns, resident } =
+                tile;
+            let attribute =
+                if cluster > 1 { format!("TRIHIP_CLUSTER({cluster})") } else { String::new() };
+            format!(
+                "TRIHIP_MAPPED_KERNEL({name}, {threads}, {resident}, {attribute}, \
+                 matmul_hopper<HopperShape<{input}, {rows}, {columns}, {groups}, {stages}, \
+                 {outboxes}, {cluster}, {realigns}>, {threads}, {shared_bytes}, {resident}>)\n"
+            )
         }
         Body::Probe { live_values } => {
             format!("TRIHIP_UNBOUNDED_KERNEL({name}, ProbeParams, probe<{live_values}>)\n")

@@ -87,6 +87,8 @@ typedef struct Factor {
    * whose last 16 bytes hang over the matrix's edge. */
   int32_t last_vector_k;
   int32_t last_ragged_vector_k;
+  uint32_t k_major; /* k, not the row, is the axis to load along */
+  uint32_t mapped;  /* it has a tensor map */
 } Factor;
 
 #define TRIHIP_REST_KEEP 0
@@ -105,6 +107,7 @@ typedef struct Product {
   uint32_t rest;      /* TRIHIP_REST_* */
   uint32_t wide;      /* stored in the accumulator's type */
   uint32_t vectors;   /* rows can be accessed 16 bytes at a time */
+  uint64_t mapped;    /* it has a tensor map, and is overwritten with 16-bit values */
 } Product;
 
 typedef struct BatchAxis {
@@ -147,6 +150,22 @@ typedef struct MatmulParams {
   uint64_t batch_rank;
   BatchAxis batch[TRIHIP_MAX_BATCH_AXES];
 } MatmulParams;
+
+/* Hopper's copy engine moves boxes of this size, out of tensors with this many batch axes. */
+#define TRIHIP_BOX_LINES 64
+#define TRIHIP_BOX_LINE_BYTES 128
+#define TRIHIP_MAPPED_BATCH_AXES 3
+
+/* Only the driver knows what is in it. */
+typedef struct __attribute__((aligned(128))) TensorMap {
+  uint64_t opaque[16];
+} TensorMap;
+
+typedef struct TensorMaps {
+  TensorMap a;
+  TensorMap b;
+  TensorMap c;
+} TensorMaps;
 
 typedef struct ProbeParams {
   uint32_t* visits; /* one count for each index, then one for indices out of range */

@@ -7,6 +7,9 @@ pub const TRIHIP_SECTOR_BYTES: u32 = 32;
 pub const TRIHIP_REST_KEEP: u32 = 0;
 pub const TRIHIP_REST_FILL: u32 = 1;
 pub const TRIHIP_REST_MIRROR: u32 = 2;
+pub const TRIHIP_BOX_LINES: u32 = 64;
+pub const TRIHIP_BOX_LINE_BYTES: u32 = 128;
+pub const TRIHIP_MAPPED_BATCH_AXES: u32 = 3;
 pub const TRIHIP_SYNC_WAVE: u32 = 0;
 pub const TRIHIP_SYNC_BLOCK: u32 = 1;
 pub const TRIHIP_EXCHANGE_BYTES: u32 = 16384;
@@ -192,10 +195,12 @@ pub struct Factor {
     pub reach: Band,
     pub last_vector_k: i32,
     pub last_ragged_vector_k: i32,
+    pub k_major: u32,
+    pub mapped: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Factor"][::std::mem::size_of::<Factor>() - 64usize];
+    ["Size of Factor"][::std::mem::size_of::<Factor>() - 72usize];
     ["Alignment of Factor"][::std::mem::align_of::<Factor>() - 8usize];
     ["Offset of field: Factor::data"][::std::mem::offset_of!(Factor, data) - 0usize];
     ["Offset of field: Factor::row_stride"][::std::mem::offset_of!(Factor, row_stride) - 8usize];
@@ -206,6 +211,8 @@ const _: () = {
         [::std::mem::offset_of!(Factor, last_vector_k) - 56usize];
     ["Offset of field: Factor::last_ragged_vector_k"]
         [::std::mem::offset_of!(Factor, last_ragged_vector_k) - 60usize];
+    ["Offset of field: Factor::k_major"][::std::mem::offset_of!(Factor, k_major) - 64usize];
+    ["Offset of field: Factor::mapped"][::std::mem::offset_of!(Factor, mapped) - 68usize];
 };
 impl Default for Factor {
     fn default() -> Self {
@@ -230,10 +237,11 @@ pub struct Product {
     pub rest: u32,
     pub wide: u32,
     pub vectors: u32,
+    pub mapped: u64,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Product"][::std::mem::size_of::<Product>() - 88usize];
+    ["Size of Product"][::std::mem::size_of::<Product>() - 96usize];
     ["Alignment of Product"][::std::mem::align_of::<Product>() - 8usize];
     ["Offset of field: Product::data"][::std::mem::offset_of!(Product, data) - 0usize];
     ["Offset of field: Product::row_stride"][::std::mem::offset_of!(Product, row_stride) - 8usize];
@@ -247,6 +255,7 @@ const _: () = {
     ["Offset of field: Product::rest"][::std::mem::offset_of!(Product, rest) - 76usize];
     ["Offset of field: Product::wide"][::std::mem::offset_of!(Product, wide) - 80usize];
     ["Offset of field: Product::vectors"][::std::mem::offset_of!(Product, vectors) - 84usize];
+    ["Offset of field: Product::mapped"][::std::mem::offset_of!(Product, mapped) - 88usize];
 };
 impl Default for Product {
     fn default() -> Self {
@@ -334,25 +343,71 @@ pub struct MatmulParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 776usize];
+    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 800usize];
     ["Alignment of MatmulParams"][::std::mem::align_of::<MatmulParams>() - 8usize];
     ["Offset of field: MatmulParams::a"][::std::mem::offset_of!(MatmulParams, a) - 0usize];
-    ["Offset of field: MatmulParams::b"][::std::mem::offset_of!(MatmulParams, b) - 64usize];
-    ["Offset of field: MatmulParams::c"][::std::mem::offset_of!(MatmulParams, c) - 128usize];
-    ["Offset of field: MatmulParams::m"][::std::mem::offset_of!(MatmulParams, m) - 216usize];
-    ["Offset of field: MatmulParams::n"][::std::mem::offset_of!(MatmulParams, n) - 240usize];
-    ["Offset of field: MatmulParams::k"][::std::mem::offset_of!(MatmulParams, k) - 264usize];
+    ["Offset of field: MatmulParams::b"][::std::mem::offset_of!(MatmulParams, b) - 72usize];
+    ["Offset of field: MatmulParams::c"][::std::mem::offset_of!(MatmulParams, c) - 144usize];
+    ["Offset of field: MatmulParams::m"][::std::mem::offset_of!(MatmulParams, m) - 240usize];
+    ["Offset of field: MatmulParams::n"][::std::mem::offset_of!(MatmulParams, n) - 264usize];
+    ["Offset of field: MatmulParams::k"][::std::mem::offset_of!(MatmulParams, k) - 288usize];
     ["Offset of field: MatmulParams::last_step_k"]
-        [::std::mem::offset_of!(MatmulParams, last_step_k) - 268usize];
-    ["Offset of field: MatmulParams::fold"][::std::mem::offset_of!(MatmulParams, fold) - 272usize];
+        [::std::mem::offset_of!(MatmulParams, last_step_k) - 292usize];
+    ["Offset of field: MatmulParams::fold"][::std::mem::offset_of!(MatmulParams, fold) - 296usize];
     ["Offset of field: MatmulParams::schedule"]
-        [::std::mem::offset_of!(MatmulParams, schedule) - 288usize];
+        [::std::mem::offset_of!(MatmulParams, schedule) - 312usize];
     ["Offset of field: MatmulParams::batch_rank"]
-        [::std::mem::offset_of!(MatmulParams, batch_rank) - 384usize];
+        [::std::mem::offset_of!(MatmulParams, batch_rank) - 408usize];
     ["Offset of field: MatmulParams::batch"]
-        [::std::mem::offset_of!(MatmulParams, batch) - 392usize];
+        [::std::mem::offset_of!(MatmulParams, batch) - 416usize];
 };
 impl Default for MatmulParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[repr(align(128))]
+#[derive(Debug, Copy, Clone)]
+pub struct TensorMap {
+    pub opaque: [u64; 16usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of TensorMap"][::std::mem::size_of::<TensorMap>() - 128usize];
+    ["Alignment of TensorMap"][::std::mem::align_of::<TensorMap>() - 128usize];
+    ["Offset of field: TensorMap::opaque"][::std::mem::offset_of!(TensorMap, opaque) - 0usize];
+};
+impl Default for TensorMap {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[repr(align(128))]
+#[derive(Debug, Copy, Clone)]
+pub struct TensorMaps {
+    pub a: TensorMap,
+    pub b: TensorMap,
+    pub c: TensorMap,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of TensorMaps"][::std::mem::size_of::<TensorMaps>() - 384usize];
+    ["Alignment of TensorMaps"][::std::mem::align_of::<TensorMaps>() - 128usize];
+    ["Offset of field: TensorMaps::a"][::std::mem::offset_of!(TensorMaps, a) - 0usize];
+    ["Offset of field: TensorMaps::b"][::std::mem::offset_of!(TensorMaps, b) - 128usize];
+    ["Offset of field: TensorMaps::c"][::std::mem::offset_of!(TensorMaps, c) - 256usize];
+};
+impl Default for TensorMaps {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {

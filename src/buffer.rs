@@ -13,7 +13,7 @@ use crate::view::{RawView, View, ViewMut};
 /// [`Stream::zeros`](crate::Stream::zeros). Dropping it waits for the device's running work.
 pub struct Buffer<T: Element> {
     device: Device,
-    address: usize,
+    pub(crate) address: usize,
     len: usize,
     element: PhantomData<T>,
 }

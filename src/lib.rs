@@ -28,6 +28,9 @@ mod ops;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
+pub mod native;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod probe;
 
 pub use buffer::Buffer;

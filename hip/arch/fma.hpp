@@ -10,6 +10,7 @@ namespace trihip {
 template <class T>
 struct Fma {
   using Input = T;
+  static constexpr bool kAlongK = true;
   static constexpr int kLanes = 64, kSide = 8, kPieces = 1, kSums = 1, kSumRun = 1;
   // 16-bit elements double when widened, so fewer are read at a time.
   static constexpr int kStepBytes = sizeof(T) == 2 ? 8 : 16;

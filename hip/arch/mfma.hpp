@@ -11,6 +11,7 @@ namespace trihip {
 template <class T, int OperandBytes>
 struct MfmaAtom {
   using Input = T;
+  static constexpr bool kAlongK = true;
   static constexpr bool kDouble = kSame<T, F64>;
   static constexpr int kLanes = 64, kSide = kDouble ? 16 : 32, kPieces = 1;
   static constexpr int kSums = kSide * kSide / kLanes, kSumRun = kDouble ? 1 : 4;

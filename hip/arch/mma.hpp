@@ -9,20 +9,16 @@ namespace trihip {
 template <class T>
 struct Mma {
   using Input = T;
-  // ldmatrix deals out four-byte words, so doubles are read plainly, from two rows.
-  static constexpr bool kDouble = kSame<T, F64>;
+  static constexpr bool kAlongK = true;
   static constexpr int kLanes = 32, kSide = 16, kSums = 8, kSumRun = 2, kInstructions = 1;
-  static constexpr int kPieces = kDouble ? 2 : 1, kStepBytes = kDouble ? 64 : 32;
-  static constexpr int kLookAhead = kDouble ? 0 : 2;
+  static constexpr int kPieces = 1, kStepBytes = 32, kLookAhead = 2;
   using Piece = Chunk;
   using Sums = SumOf<T>[kSums];
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int piece) {
-    if (kDouble) return {lane / 4 + 8 * piece, lane % 4 * kChunkBytes};
+  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) {
     return {lane % 16, lane / 16 * kChunkBytes};
   }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int piece) {
-    if (kDouble) return a_spot(lane, piece);
+  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int) {
     return {lane % 8 + lane / 16 * 8, lane / 8 % 2 * kChunkBytes};
   }
   static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
@@ -31,7 +27,6 @@ struct Mma {
 
 #if TRIHIP_NVIDIA
   static TRIHIP_DEVICE Piece read(const char* address) {
-    if constexpr (kDouble) return load_shared<Chunk>(address);
     Chunk piece;
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(piece.word[0]), "=r"(piece.word[1]), "=r"(piece.word[2]),
@@ -52,9 +47,7 @@ struct Mma {
     TRIHIP_UNROLL
     for (int half = 0; half < 2; ++half) {
       SumOf<T>* d = sums + 4 * half;
-      if constexpr (kDouble) {
-        multiply_doubles(d, a, b[half]);
-      } else if constexpr (kSame<T, F16>) {
+      if constexpr (kSame<T, F16>) {
         TRIHIP_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
       } else if constexpr (kSame<T, BF16>) {
         TRIHIP_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
@@ -65,27 +58,49 @@ struct Mma {
   }
 
 #undef TRIHIP_MMA
+#endif
+};
 
- private:
-  static TRIHIP_DEVICE void multiply_doubles(double* d, const Chunk* a, const Chunk& b) {
-    const auto at = [](const Chunk& piece, int k) {
-      return bit_cast<double>(element<8>(piece, k));
+// A lane reads two neighbouring rows at one k, which are the registers that the instruction takes.
+// So the instruction's upper eight rows are the odd ones, and its second issue has the odd columns.
+template <>
+struct Mma<F64> {
+  using Input = F64;
+  static constexpr bool kAlongK = false;
+  static constexpr int kLanes = 32, kSide = 16, kSums = 8, kSumRun = 2, kInstructions = 1;
+  static constexpr int kPieces = 1, kStepBytes = 32, kLookAhead = 2;
+  using Piece = Chunk;
+  using Sums = F64[kSums];
+
+  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) { return {lane / 4 * 2, lane % 4 * 8}; }
+  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int piece) { return a_spot(lane, piece); }
+  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+    return {lane / 4 * 2 + index / 4, lane % 4 * 4 + index % 4};
+  }
+
+#if TRIHIP_NVIDIA
+  static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
+
+  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int) {
+    const auto at = [](const Piece* piece, int i) {
+      return bit_cast<double>(element<8>(*piece, i));
     };
     TRIHIP_UNROLL
-    for (int k = 0; k < 2; ++k) {
+    for (int half = 0; half < 2; ++half) {
+      double* d = sums + half;
 #if TRIHIP_HAS_WIDE_F64_MMA
       asm volatile(
           "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
           " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-          : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
-          : "d"(at(a[0], k)), "d"(at(a[1], k)), "d"(at(b, k)));
+          : "+d"(d[0]), "+d"(d[2]), "+d"(d[4]), "+d"(d[6])
+          : "d"(at(a, 0)), "d"(at(a, 1)), "d"(at(b, half)));
 #else
       TRIHIP_UNROLL
       for (int i = 0; i < 2; ++i) {
         asm volatile(
             "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-            : "+d"(d[2 * i]), "+d"(d[2 * i + 1])
-            : "d"(at(a[i], k)), "d"(at(b, k)));
+            : "+d"(d[4 * i]), "+d"(d[4 * i + 2])
+            : "d"(at(a, i)), "d"(at(b, half)));
       }
 #endif
     }

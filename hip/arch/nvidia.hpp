@@ -25,6 +25,16 @@
     __VA_ARGS__(p, shared);                                                                     \
   }
 
+// Swizzled boxes repeat every 1024 bytes.
+#define TRIHIP_MAPPED_KERNEL(name, threads, blocks, cluster, ...) \
+  extern "C" __global__ __launch_bounds__(threads, blocks)        \
+  cluster void name(const __grid_constant__ MatmulParams p,       \
+                    const __grid_constant__ TensorMaps maps) {    \
+    extern __shared__ __align__(1024) char boxes[];               \
+    __VA_ARGS__(p, maps, boxes);                                  \
+  }
+#define TRIHIP_CLUSTER(blocks) __cluster_dims__(blocks, 1, 1)
+
 namespace trihip {
 
 constexpr bool kUnalignedChunks = false;

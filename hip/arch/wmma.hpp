@@ -9,6 +9,7 @@ namespace trihip {
 template <class T>
 struct WmmaAtom {
   using Input = T;
+  static constexpr bool kAlongK = true;
   static constexpr int kLanes = 32, kSide = 16, kSums = 8, kStepBytes = 32;
   static constexpr int kInstructions = sizeof(T) == 1 ? 2 : 1;
   // Four blocks share a SIMD, and hide each other's barriers.

@@ -13,19 +13,27 @@ TRIHIP_CONSTEXPR int slab_offset(Spot spot) {
   return spot.row * Columns * kSize + ((spot.at * kSize) ^ spread(spot.row) * kChunkBytes);
 }
 
-template <class Output, int SlabRows, int Columns, int Threads>
+template <int Threads>
+struct WholeBlock {
+  static constexpr int kThreads = Threads;
+  static TRIHIP_DEVICE uint32_t thread() { return thread_index(); }
+  static TRIHIP_DEVICE void meet() { barrier(); }
+};
+
+// The Team is the threads that share the slab.
+template <class Output, int SlabRows, int Columns, class Team>
 class Epilogue {
   using Sum = SumOf<Output>;
   static constexpr int kSize = sizeof(Output), kSumSize = sizeof(Sum);
   static constexpr int kWidth = kPerChunk<kSize>;
   static constexpr uint32_t kWhole = kWholeChunk<kSize>;
-  static constexpr int kAcross = Columns / kWidth, kRowStep = Threads / kAcross;
+  static constexpr int kAcross = Columns / kWidth, kRowStep = Team::kThreads / kAcross;
   static constexpr int kChunks = SlabRows / kRowStep;
   static_assert(kRowStep >= 1 && kChunks >= 1);
 
  public:
   TRIHIP_DEVICE Epilogue(const Product& c, const Tile& tile, char* slab)
-      : c_(c), tile_(tile), slab_(slab), thread_(opaque(thread_index())) {}
+      : c_(c), tile_(tile), slab_(slab), thread_(opaque(Team::thread())) {}
 
   // For a tile with no live element.
   TRIHIP_DEVICE void fill() const {
@@ -38,14 +46,15 @@ class Epilogue {
   }
 
   TRIHIP_DEVICE void store_slab(int first_row) const {
-    if (c_.vectors && tile_.columns == Columns && first_row + SlabRows <= tile_.rows &&
-        tile_.all_live()) {
+    if (!c_.vectors) {
+      store_elements(first_row);
+    } else if (tile_.columns == Columns && first_row + SlabRows <= tile_.rows && tile_.all_live()) {
       store_interior(first_row);
     } else {
       store_edge(first_row);
     }
     if (c_.rest == TRIHIP_REST_MIRROR) {
-      barrier();
+      Team::meet();
       store_mirrored(first_row);
     }
   }
@@ -130,11 +139,31 @@ class Epilogue {
       char* first = address(tile_.row + first_row + row, tile_.column + column);
       Chunk old = {};
       if (c_.reads_old) {
-        old = c_.vectors && live == kWhole ? read_whole(first)
-                                           : gather_chunk<kSize>(first, c_.column_stride, live);
+        old = live == kWhole ? read_whole(first) : gather_chunk<kSize>(first, kSize, live);
       }
       write(first, c_.rest == TRIHIP_REST_FILL ? inside : live,
             blend<kSize>(live, finish(row, column, old), chunk_of(c_.fill)));
+    }
+  }
+
+  // Neighbouring threads take neighbouring elements, so that a wave's stores still merge.
+  TRIHIP_DEVICE void store_elements(int first_row) const {
+    constexpr int kStep = Team::kThreads / Columns;
+    static_assert(kStep >= 1 && Columns % 64 == 0);
+    const int column = thread_ % Columns;
+    const int rows = column < tile_.columns ? lesser(tile_.rows - first_row, SlabRows) : 0;
+    char* own = address(tile_.row + first_row + thread_ / Columns, tile_.column + column);
+    TRIHIP_NO_UNROLL
+    for (int row = thread_ / Columns; row < rows; row += kStep, own += kStep * c_.row_stride) {
+      const bool live = tile_.diagonals.holds(column - first_row - row);
+      const Output old = c_.reads_old && live ? load_global<Output>(own) : Output{};
+      char* sum = slab_ + slab_offset<Sum, Columns>({row, column});
+      const Output value = narrow<Output>(scale(c_, load_shared<Sum>(sum), widen(old)));
+      if (c_.rest == TRIHIP_REST_MIRROR) store_shared(sum, value);
+      if (live || c_.rest == TRIHIP_REST_FILL) {
+        store_global(own,
+                     live ? bit_cast<Bits<kSize>>(value) : element<kSize>(chunk_of(c_.fill), 0));
+      }
     }
   }
 
@@ -142,17 +171,18 @@ class Epilogue {
     constexpr uint32_t kLanes = lesser(SlabRows / kWidth, 4);
     const Span diagonals = tile_.diagonals;
     TRIHIP_NO_UNROLL
-    for (uint32_t chunk = thread_; chunk < SlabRows * kAcross; chunk += Threads) {
+    for (uint32_t chunk = thread_; chunk < SlabRows * kAcross; chunk += Team::kThreads) {
       const int column = chunk / kLanes % Columns;
       const int row = (chunk / (kLanes * Columns) * kLanes + chunk % kLanes) * kWidth;
       const Span live_rows = {column + 1 - diagonals.end, column + 1 - diagonals.begin};
       const uint32_t live = elements_in<kSize>(live_rows & Span{0, tile_.rows}, first_row + row);
       if (column >= tile_.columns || live == 0) continue;
+      const int packed = c_.vectors ? column % kWidth : 0;
       Chunk values = {};
       TRIHIP_UNROLL
       for (int i = 0; i < kWidth; ++i) {
-        const char* finished = slab_ + slab_offset<Sum, Columns>({row + i, column & -kWidth});
-        put_element<kSize>(values, i, load_shared<Bits<kSize>>(finished + column % kWidth * kSize));
+        const char* finished = slab_ + slab_offset<Sum, Columns>({row + i, column - packed});
+        put_element<kSize>(values, i, load_shared<Bits<kSize>>(finished + packed * kSize));
       }
       write(address(tile_.column + column, tile_.row + first_row + row), live, values);
     }

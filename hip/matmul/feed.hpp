@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cursor.hpp"
-#include "problem.hpp"
+#include "cut.hpp"
 
 namespace trihip {
 
@@ -75,7 +75,7 @@ class Feed {
     const int run = index / (kStores + kRun), own = index % (kStores + kRun);
     if (own >= kStores) return load(k, run * kRun + own - kStores);
     char* address = shared + Panel::store_offset(first_store_ + panel, run * kStores + own);
-    if constexpr (Panel::kKMajor) {
+    if constexpr (!Panel::kTransposes) {
       store_shared(address, held_[run]);
     } else {
       store_shared(address, transpose<kSize, kRun>(held_ + run * kRun, own));
@@ -134,32 +134,19 @@ TRIHIP_DEVICE void gather(const Strip& strip, int k, int k_end, char* panel) {
   }
 }
 
-// Replaces what must not count in a panel that starts at `k`: dead elements, and the first
-// `repeated`, by zero, and a unit diagonal by one. It selects, so that NaN does no harm.
+// Replaces what must not count in a panel that starts at `k`, the first `repeated` included.
 template <class Panel, class Input>
 TRIHIP_DEVICE void repair(const Strip& strip, int k, int repeated, int k_end, char* panel) {
-  constexpr int kSize = Panel::kSize;
-  const Span diagonals = {-Panel::kRows, Panel::kDepth};
-  const Span stored = live_span(strip.factor.stored, k - strip.row, diagonals);
-  const Span reach = live_span(strip.factor.reach, k - strip.row, diagonals);
-  const Span fresh = {repeated, k_end - k};
-  Chunk ones = {};
-  TRIHIP_UNROLL
-  for (int i = 0; i < Panel::kWidth; ++i) {
-    put_element<kSize>(ones, i, bit_cast<Bits<kSize>>(narrow<Input>(1)));
-  }
-
+  constexpr uint32_t kDown = Panel::kAlongK ? Panel::kRows : Panel::kRows / Panel::kWidth;
+  const Cut<Input> cut(strip.factor, k - strip.row, Panel::kRows, Panel::kDepth,
+                       {repeated, k_end - k});
   const uint32_t thread = opaque(thread_index());
   TRIHIP_NO_UNROLL
   for (int i = 0; i < Panel::kChunks; ++i) {
     const uint32_t chunk = thread + i * Panel::kThreads;
-    const int row = chunk % Panel::kRows, first = chunk / Panel::kRows * Panel::kWidth;
-    const uint32_t counted = elements_in<kSize>(fresh, first);
-    const uint32_t kept = counted & elements_in<kSize>(stored, first - row);
-    if (kept == kWholeChunk<kSize>) continue;
-    const Chunk rest = blend<kSize>(counted & elements_in<kSize>(reach, first - row), ones, {});
-    char* address = panel + Panel::offset({row, first * kSize});
-    store_shared(address, blend<kSize>(kept, load_shared<Chunk>(address), rest));
+    const int row = chunk % kDown * (Panel::kAlongK ? 1 : Panel::kWidth);
+    const int own_k = chunk / kDown * (Panel::kAlongK ? Panel::kWidth : 1);
+    cut.repair(panel + Panel::offset({row, own_k * Panel::kSize}), row, own_k, Panel::kAlongK);
   }
 }
 

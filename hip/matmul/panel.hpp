@@ -23,12 +23,12 @@ TRIHIP_CONSTEXPR int combine(int varying, int fixed) {
   return (varying ^ (fixed & kBankGroupBits)) + (fixed & ~kBankGroupBits);
 }
 
-// Shared memory always has k contiguous, as matrix instructions need. A factor stored the other
-// way (KMajor false) is transposed in registers on its way in.
-template <int Size, int Rows, int RowBytes, int Threads, bool KMajor>
+// The atom says whether chunks of shared memory lie along k or along the rows. A factor that is
+// stored the other way is transposed on its way in.
+template <int Size, int Rows, int RowBytes, int Threads, bool KMajor, bool AlongK>
 struct Panel {
   static constexpr int kSize = Size, kRows = Rows, kThreads = Threads;
-  static constexpr bool kKMajor = KMajor;
+  static constexpr bool kKMajor = KMajor, kAlongK = AlongK, kTransposes = KMajor != AlongK;
   static constexpr int kBytes = Rows * RowBytes;
   static constexpr int kDepth = RowBytes / Size;
   static constexpr int kWidth = kPerChunk<Size>;
@@ -37,15 +37,21 @@ struct Panel {
   static_assert(kChunks * Threads * kChunkBytes == kBytes);
 
   // A thread transposes kRun chunks of consecutive k at a time, and kLanes threads load a line.
-  static constexpr int kRun = KMajor ? 1 : lesser(kChunks, kWidth), kRuns = kChunks / kRun;
+  static constexpr int kRun = AlongK && !KMajor ? lesser(kChunks, kWidth) : 1,
+                       kRuns = kChunks / kRun;
   static constexpr int kLanes = lesser(Rows / kWidth, 8);
-  static constexpr int kStores = KMajor ? kChunks : kChunks / kRun * kWidth;
-  static constexpr int kStoreBytes = KMajor ? kChunkBytes : kRun * Size;
+  static constexpr int kStores = kTransposes ? kRuns * kWidth : kChunks;
+  static constexpr int kStoreBytes = kTransposes ? kRun * Size : kChunkBytes;
 
-  // All rows' first 16 bytes, then all rows' second, so a fragment is read from consecutive
-  // addresses. Rows are swapped within eights to keep the stores off each other's banks.
+  // Every row's first chunk, or first element, then every row's second, so a fragment is read from
+  // consecutive addresses. Chunks are swapped within eights to keep lanes off each other's banks.
   static TRIHIP_CONSTEXPR int offset(Spot spot) {
     const int unit = spot.at / kChunkBytes;
+    if (!AlongK) {
+      const int k = spot.at / Size, reversed = (unit & 1) << 2 | (unit & 2) | (unit >> 2 & 1);
+      const int swap = Size == 8 ? reversed ^ (k & 1) << 1 : reversed;
+      return (k * Rows + spot.row) * Size ^ swap * kChunkBytes;
+    }
     const int group = KMajor ? 0 : spot.row / greater(int(kWidth), 8) % lesser(int(kWidth), 8);
     const int swap = kLanes < 8 && !KMajor ? group ^ (unit & 1) << 2 : group ^ spread(unit);
     return (unit * Rows + (spot.row ^ swap)) * kChunkBytes + spot.at % kChunkBytes;
@@ -53,8 +59,10 @@ struct Panel {
 
   // Where the first element of a thread's i-th chunk belongs.
   static TRIHIP_CONSTEXPR Spot source(uint32_t thread, int i) {
-    if (KMajor) {
+    if (KMajor || !AlongK) {
       const uint32_t chunk = thread + i * Threads;
+      if (!KMajor)
+        return {int(chunk % (Rows / kWidth)) * kWidth, int(chunk / (Rows / kWidth)) * Size};
       return {int(chunk / kUnits), int(chunk % kUnits) * kChunkBytes};
     }
     constexpr uint32_t kPerLine = kDepth / kRun;
@@ -65,9 +73,11 @@ struct Panel {
 
   // The i-th store of a thread whose first goes to `first`.
   static TRIHIP_CONSTEXPR int store_offset(int first, int i) {
-    if (KMajor) return combine(first, offset(source(0, i)));
+    if (!kTransposes) return combine(first, offset(source(0, i)));
     const Spot run = source(0, i / kWidth * kRun);
-    return combine(first, offset({run.row + i % kWidth, run.at}));
+    const int own = i % kWidth;
+    return combine(first,
+                   offset({run.row + (KMajor ? 0 : own), run.at + (KMajor ? own * Size : 0)}));
   }
 };
 

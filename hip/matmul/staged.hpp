@@ -3,6 +3,7 @@
 // An atom is one wave-wide multiplication of kSide x kSide sums by kStepBytes of k. It gives:
 //   Input, Sums                  the element type, and kSums accumulators a lane
 //   Piece, kPieces, read()       what a lane reads of a factor
+//   kAlongK                      whether a piece lies along k, or along the rows
 //   a_spot(), b_spot()           the row and byte at which it reads each piece
 //   sum_spot()                   the row and column of each of its sums
 //   multiply(), kInstructions    one of the parts of the multiplication
@@ -21,8 +22,8 @@ struct Staged {
   using Input = typename Atom::Input;
   using Sum = SumOf<Input>;
   static constexpr int kThreads = WavesDown * WavesAcross * Atom::kLanes;
-  using APanel = Panel<sizeof(Input), Rows, RowBytes, kThreads, AKMajor>;
-  using BPanel = Panel<sizeof(Input), Columns, RowBytes, kThreads, BKMajor>;
+  using APanel = Panel<sizeof(Input), Rows, RowBytes, kThreads, AKMajor, Atom::kAlongK>;
+  using BPanel = Panel<sizeof(Input), Columns, RowBytes, kThreads, BKMajor, Atom::kAlongK>;
   static constexpr int kDepth = APanel::kDepth;
   static constexpr int kSlices = RowBytes / Atom::kStepBytes;
   static constexpr int kBufferBytes = APanel::kBytes + BPanel::kBytes;
@@ -253,7 +254,8 @@ struct Staged {
   static TRIHIP_DEVICE void with_epilogue(const MatmulParams& p, const Tile& tile, char* shared,
                                           Write write) {
     with_output_type<Input>(p.c, [&](auto output) TRIHIP_LAMBDA {
-      write(Epilogue<decltype(output), kSlabRows, Columns, kThreads>(p.c, tile, shared));
+      write(
+          Epilogue<decltype(output), kSlabRows, Columns, WholeBlock<kThreads>>(p.c, tile, shared));
     });
   }
 

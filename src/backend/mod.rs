@@ -66,6 +66,28 @@ pub(crate) trait Backend: Send + Sync {
     /// The device's time for what `work` puts on the stream.
     fn time(&self, stream: RawStream, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration>;
 
+    /// The driver and its version.
+    #[cfg(feature = "cli")]
+    fn driver(&self) -> Result<String>;
+
+    /// Makes this the thread's device, and leaves it so.
+    #[cfg(feature = "cli")]
+    fn bind_thread(&self) -> Result<()>;
+
+    /// The runtime's own copy within the device, in stream order.
+    ///
+    /// # Safety
+    /// Both have room for `bytes`, and do not overlap.
+    #[cfg(feature = "cli")]
+    unsafe fn copy(&self, stream: RawStream, to: usize, from: usize, bytes: usize) -> Result<()>;
+
+    /// The runtime's own fill with zeros, in stream order.
+    ///
+    /// # Safety
+    /// `to` has room for `bytes`.
+    #[cfg(feature = "cli")]
+    unsafe fn clear(&self, stream: RawStream, to: usize, bytes: usize) -> Result<()>;
+
     /// The runtime's own count of resident blocks, where it is exact.
     #[cfg(feature = "cli")]
     fn resident_blocks(&self, _: &Kernel, _threads: u32, _shared: u32) -> Option<Result<u32>> {

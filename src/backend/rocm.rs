@@ -248,6 +248,39 @@ impl Backend for Rocm {
         self.synchronize(stream)
     }
 
+    #[cfg(feature = "cli")]
+    fn driver(&self) -> Result<String> {
+        let mut version = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { hip!(&self.id, hipDriverGetVersion(&raw mut version))? };
+        Ok(format!(
+            "HIP {}.{}.{}",
+            version / 10_000_000,
+            version / 100_000 % 100,
+            version % 100_000
+        ))
+    }
+
+    #[cfg(feature = "cli")]
+    fn bind_thread(&self) -> Result<()> {
+        // SAFETY: the ordinal is the runtime's own.
+        unsafe { hip!(&self.id, hipSetDevice(self.ordinal)) }
+    }
+
+    #[cfg(feature = "cli")]
+    unsafe fn copy(&self, stream: RawStream, to: usize, from: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller promises the room.
+        self.current(|| unsafe {
+            hip!(&self.id, hipMemcpyDtoDAsync(to as _, from as _, bytes, stream.0 as _))
+        })
+    }
+
+    #[cfg(feature = "cli")]
+    unsafe fn clear(&self, stream: RawStream, to: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller promises the room.
+        self.current(|| unsafe { hip!(&self.id, hipMemsetAsync(to as _, 0, bytes, stream.0 as _)) })
+    }
+
     unsafe fn launch(
         &self,
         stream: RawStream,

@@ -8,7 +8,7 @@ use super::occupancy::estimate;
 use super::validate::{require_legal, validate};
 use super::{KernelLimits, Limits, Violation};
 use crate::error::{Error, Result};
-use crate::variants::{Group, Kernel};
+use crate::variants::{Body, Group, Kernel};
 
 /// What a caller may set on any operation.
 #[derive(Clone, Default)]
@@ -30,7 +30,7 @@ pub(crate) struct Target<'a> {
 pub(super) struct Bid {
     /// Comparable only within one problem.
     pub cost: f32,
-    /// One for each thread, or for each block of a kernel with shared memory.
+    /// One for each thread, or for each block or cluster of a kernel with shared memory.
     pub items: u64,
     pub elements_per_thread: u32,
 }
@@ -101,7 +101,8 @@ impl Target<'_> {
             return fold(&limits, preferred, &needs, threads, offer);
         }
 
-        let violations = validate(&limits, &needs, [1; 3], [preferred.threads.into(), 1, 1]);
+        let least = [preferred.cluster().into(), 1, 1];
+        let violations = validate(&limits, &needs, least, [preferred.threads.into(), 1, 1]);
         let fitting = bids().filter(|(kernel, needs, _)| block(&limits, kernel, needs).is_some());
         let Some((kernel, needs, offer)) = fitting.min_by(cheaper) else {
             return Err(Error::Launch { target: limits.target.clone(), violations });
@@ -114,12 +115,19 @@ impl Target<'_> {
 
 /// The threads of a block of this kernel, if any block fits.
 fn block(limits: &Limits, kernel: &Kernel, needs: &KernelLimits) -> Option<u32> {
+    if kernel.cluster() > 1 && most_blocks(limits, kernel.threads) < kernel.cluster() {
+        return None;
+    }
     match limits.max_threads_for(needs).min(limits.max_block[0]) {
         most if most >= kernel.threads => Some(kernel.threads),
         most if most == 0 || kernel.shared_bytes > 0 => None,
         most if most < limits.wave_size => Some(most),
         most => Some(most - most % limits.wave_size),
     }
+}
+
+fn most_blocks(limits: &Limits, threads: u32) -> u32 {
+    (limits.max_threads_per_launch / threads).min(limits.max_grid[0])
 }
 
 fn fold(
@@ -132,10 +140,19 @@ fn fold(
     let broken = |blocks: u64, threads: u32| -> Option<Violation> {
         validate(limits, needs, [blocks, 1, 1], [threads.into(), 1, 1]).pop()
     };
-    let wanted =
-        if kernel.shared_bytes > 0 { bid.items } else { bid.items.div_ceil(threads.into()) };
-    let [fold, ..] = least_fold(limits, [wanted, 1, 1], threads);
-    let blocks = wanted.div_ceil(fold);
+    let (wanted, blocks, fold) = if let Body::Hopper(tile) = kernel.body {
+        // Its blocks persist: there are only as many as the device holds at once.
+        let held = (limits.units / tile.cluster).max(1).saturating_mul(tile.resident);
+        let wanted = bid.items.min(held.into());
+        let clusters = wanted.min((most_blocks(limits, threads) / tile.cluster).into());
+        let cluster = u64::from(tile.cluster);
+        (wanted * cluster, clusters * cluster, bid.items.div_ceil(clusters))
+    } else {
+        let per_block = if kernel.shared_bytes > 0 { 1 } else { threads };
+        let wanted = bid.items.div_ceil(per_block.into());
+        let [fold, ..] = least_fold(limits, [wanted, 1, 1], threads);
+        (wanted, wanted.div_ceil(fold), fold)
+    };
     require_legal(limits, needs, [blocks, 1, 1], [threads.into(), 1, 1])?;
     Ok(Geometry {
         kernel,
@@ -147,6 +164,6 @@ fn fold(
         occupancy: estimate(limits, needs, threads),
         passed_over: None,
         block_capped: if threads < kernel.threads { broken(1, kernel.threads) } else { None },
-        folded: if fold > 1 { broken(wanted, threads) } else { None },
+        folded: if blocks < wanted { broken(wanted, threads) } else { None },
     })
 }

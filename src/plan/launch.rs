@@ -64,7 +64,10 @@ impl Launch {
 
 impl Geometry {
     pub(super) fn fold_params(&self) -> Fold {
-        let workers = self.blocks * if self.kernel.shared_bytes > 0 { 1 } else { self.threads };
+        let workers = match self.kernel.shared_bytes {
+            0 => self.blocks * self.threads,
+            _ => self.blocks / self.kernel.cluster(),
+        };
         Fold { items: self.items, workers, block_threads: self.threads }
     }
 }
@@ -90,7 +93,8 @@ impl Plan {
         self.geometry.as_ref().map_or([0; 3], |geometry| [geometry.threads, 1, 1])
     }
 
-    /// How many times each thread repeats its kernel's fixed share, so that the launch fits.
+    /// How many times each thread repeats its kernel's fixed share: so that the launch fits, or
+    /// because the kernel's blocks persist.
     pub fn fold(&self) -> u64 {
         self.geometry.as_ref().map_or(0, |geometry| geometry.fold)
     }

@@ -141,6 +141,33 @@ impl Backend for Host {
         Ok(())
     }
 
+    #[cfg(feature = "cli")]
+    fn driver(&self) -> Result<String> {
+        Ok("no driver".to_owned())
+    }
+
+    #[cfg(feature = "cli")]
+    fn bind_thread(&self) -> Result<()> {
+        Ok(())
+    }
+
+    #[cfg(feature = "cli")]
+    unsafe fn copy(&self, _: RawStream, to: usize, from: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller promises the room.
+        unsafe {
+            with_exposed_provenance_mut::<u8>(to)
+                .copy_from_nonoverlapping(with_exposed_provenance(from), bytes)
+        };
+        Ok(())
+    }
+
+    #[cfg(feature = "cli")]
+    unsafe fn clear(&self, _: RawStream, to: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller promises the room.
+        unsafe { with_exposed_provenance_mut::<u8>(to).write_bytes(0, bytes) };
+        Ok(())
+    }
+
     unsafe fn launch(
         &self,
         _: RawStream,

@@ -1,6 +1,6 @@
-//! The operations as `run` and `plan` take them.
+//! The operations as `run`, `plan` and `sweep` take them.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 use trihip::{DType, Device, Layout, Rest, Triangle};
@@ -122,6 +122,9 @@ pub struct MatmulArgs {
     /// How B is stored
     #[arg(long, value_enum, default_value_t)]
     b_order: Order,
+    /// B is A transposed, as in syrk
+    #[arg(long, conflicts_with = "b_order")]
+    gram: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -215,11 +218,15 @@ impl MatmulArgs {
         let (&[m, n, k], batch) = (&self.shape.0[..], self.batch as u64) else {
             bail!("--shape must be MxNxK");
         };
+        ensure!(
+            !self.gram || m == n,
+            "--shape has M = {m} and N = {n}, but --gram needs them equal"
+        );
         let own_output = if self.dtype == DType::I8 { DType::I32 } else { self.dtype };
         Ok(Job::Matmul(MatmulJob {
             types: (self.dtype, self.out_dtype.unwrap_or(own_output)),
             a: self.a_order.place(&[batch, m, k])?,
-            b: self.b_order.place(&[batch, k, n])?,
+            b: (!self.gram).then(|| self.b_order.place(&[batch, k, n])).transpose()?,
             c: Order::Row.place(&[batch, m, n])?,
             alpha: self.alpha,
             beta: self.beta,

@@ -1,4 +1,4 @@
-//! The `trihip` program: lists devices, plans launches, and runs and checks the kernels.
+//! The `trihip` program: lists devices, plans launches, and runs, checks and times the kernels.
 
 mod args;
 mod check;
@@ -6,6 +6,8 @@ mod info;
 mod job;
 mod plan;
 mod run;
+mod stopwatch;
+mod sweep;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -27,7 +29,8 @@ Examples:
   trihip run matmul --shape 1024x1024x1024 --dtype bf16 --a-part lower --device rocm:0
   trihip plan triu --shape 1000000x1000000 --target gfx942
   trihip plan range --shape 1x100000000 --target sm_90 --registers 108
-  trihip check --level full";
+  trihip check --level full
+  trihip sweep";
 
 #[derive(Subcommand)]
 enum Command {
@@ -41,6 +44,8 @@ enum Command {
     Plan(plan::Command),
     /// Run the conformance suite
     Check(check::Options),
+    /// Check and time many shapes, types and variants, beside rocBLAS or cuBLAS
+    Sweep(sweep::Options),
 }
 
 fn main() -> ExitCode {
@@ -50,6 +55,7 @@ fn main() -> ExitCode {
         Command::Run(operation) => run::run(operation, out),
         Command::Plan(command) => plan::plan(command, out),
         Command::Check(options) => check::check(&options, out),
+        Command::Sweep(options) => sweep::sweep(options, out),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -23,6 +23,15 @@ impl Product {
                     elements_per_thread: tile.rows * tile.columns / kernel.threads,
                 })
             }
+            Body::Hopper(own) if self.suits_hopper(&own) => {
+                let tile = kernel.tile()?;
+                let items = Tiling::new(self, &tile)?.visited * self.matrices;
+                (items < 1 << 31).then_some(Bid {
+                    cost: own.cluster as f32 / own.rows as f32 / own.columns as f32,
+                    items,
+                    elements_per_thread: own.rows * own.columns / (own.groups * 128),
+                })
+            }
             _ => None,
         }
     }

@@ -1,6 +1,7 @@
 //! Plans products, dense and structured.
 
 mod cost;
+mod maps;
 mod product;
 mod schedule;
 mod work;
@@ -9,7 +10,7 @@ use product::{Product, Side};
 use schedule::Tiling;
 pub(super) use work::Work;
 
-use super::operand::pointer;
+use super::operand::{Matrix, pointer};
 use super::{Launch, Limits, Operand, Options, Params, Target};
 use crate::abi::{self, BatchAxis, Divisor, Factor, MatmulParams};
 use crate::error::Result;
@@ -68,11 +69,14 @@ impl Problem<'_> {
             *to = BatchAxis { size: Divisor::new(axis.size), a_stride, b_stride, c_stride };
         }
         let mut work = Work::new(&product, [1; 3]);
-        if let Body::Staged { tile, .. } = geometry.kernel.body
+        if let Some(tile) = geometry.kernel.tile()
             && let Some(tiling) = Tiling::new(&product, &tile)
         {
             params.schedule = tiling.schedule(&product, &tile, limits);
-            product.plan_loads(&tile, limits, &mut params);
+            match geometry.kernel.body {
+                Body::Hopper(_) => product.plan_maps(&mut params),
+                _ => product.plan_loads(&tile, limits, &mut params),
+            }
             work = product.work(&tile);
         }
         Ok(Launch::new(geometry, Params::Matmul(params), Some(work)))
@@ -105,6 +109,7 @@ impl Problem<'_> {
             rest,
             wide: (size > 2).into(),
             vectors: vectors.into(),
+            mapped: 0,
         }
     }
 }
@@ -119,6 +124,8 @@ impl Side {
             reach: self.reach,
             last_vector_k: -1,
             last_ragged_vector_k: -1,
+            k_major: self.is_k_major().into(),
+            mapped: 0,
         }
     }
 }
@@ -132,10 +139,7 @@ impl Product {
     /// Whether a factor can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.
     fn loads_chunks(&self, index: usize, tile_rows: u32, depth: u64, limits: &Limits) -> bool {
         let (side, matrix) = (&self.sides[index], self.sides[index].matrix);
-        let (along, across) = match side.is_k_major() {
-            true => (matrix.column_stride, matrix.row_stride),
-            false => (matrix.row_stride, matrix.column_stride),
-        };
+        let Matrix { column_stride: along, row_stride: across, .. } = side.lines();
         let lines = if side.is_k_major() { matrix.rows.min(tile_rows.into()) } else { depth };
         self.k >= depth
             && along == self.input_size as i64

@@ -36,6 +36,8 @@ pub(super) struct Product {
     pub batch: SmallVec<[Batch; TRIHIP_MAX_BATCH_AXES as usize]>,
     pub matrices: u64,
     pub input_size: u64,
+    /// C is 16-bit, and its old value is not read.
+    pub overwrites_halves: bool,
     pub rest: Rest<[u32; 4]>,
 }
 
@@ -62,6 +64,11 @@ impl Side {
     pub(super) fn is_k_major(&self) -> bool {
         let Matrix { row_stride, column_stride, .. } = self.matrix;
         row_stride == 0 || column_stride != 0 && column_stride.abs() <= row_stride.abs()
+    }
+
+    /// The matrix, turned so that its rows lie along that axis.
+    pub(super) fn lines(&self) -> Matrix {
+        if self.is_k_major() { self.matrix } else { self.matrix.transposed() }
     }
 }
 
@@ -145,6 +152,7 @@ impl Problem<'_> {
                 .collect(),
             matrices: 1,
             input_size: self.a.dtype.size() as u64,
+            overwrites_halves: self.c.dtype.size() == 2 && self.scalars.beta_is_zero,
             rest: self.rest,
         };
         product.simplify(self.out_part.is_none());

@@ -37,6 +37,10 @@ impl Tiling {
         };
         let dense = product.band.covers(product.c.rows, product.c.columns);
         if !dense && !matches!(product.rest, Rest::Fill(_)) {
+            // Only such tiles can be counted.
+            if !tile.columns.is_power_of_two() {
+                return None;
+            }
             tiling.visited = tiling.tiles_up_to(tiling.hi) - tiling.tiles_up_to(tiling.lo - 1);
         }
         Some(tiling)

@@ -8,7 +8,7 @@ use super::context::{Context, Kernels};
 use super::layouts::{Storage, guarded};
 use super::products::{dense, operands};
 use super::{Level, Suite, masks};
-use crate::job::{Job, MaskJob, MatmulJob, Pattern, Placement, Tuning};
+use crate::job::{Coverage, Job, MaskJob, MatmulJob, Pattern, Placement, Tuning};
 
 fn tight(shape: &[usize]) -> Placement {
     Placement::tight(Layout::row_major(shape).expect("the suite's shapes are within the limits"))
@@ -101,7 +101,7 @@ fn folds_at_the_true_limit(context: &mut Context, job: &Job) -> Result<()> {
     let folding = folding.ok_or_else(|| anyhow::anyhow!("no kernel has to fold"))?;
     let (plan, _) = context.run(&mut *loaded, &folding)?;
     ensure!(plan.fold() > 1, "{plan}");
-    loaded.reset(&context.stream)?;
+    loaded.reset(&context.stream, Coverage::All)?;
     context.run(&mut *loaded, &Tuning::default()).map(drop)
 }
 

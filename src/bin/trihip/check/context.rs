@@ -7,7 +7,7 @@ use trihip::plan::Plan;
 use trihip::{Device, Stream};
 
 use super::Skipped;
-use crate::job::{Job, Loaded, Tuning};
+use crate::job::{Coverage, Job, Loaded, Tuning};
 
 pub struct Context {
     pub device: Device,
@@ -45,7 +45,7 @@ impl Context {
             [plan.grid(), plan.block()].concat().into_iter().map(u64::from).product::<u64>();
         let limit = tuning.max_threads.unwrap_or(u32::MAX.into());
         ensure!(threads <= limit, "the launch has {threads} threads, over {limit}");
-        let verdict = loaded.verify(&self.stream)?;
+        let verdict = loaded.verify(&self.stream, Coverage::All)?;
         ensure!(
             verdict.mismatches == 0,
             "{} at fold {}: {}",
@@ -74,14 +74,15 @@ impl Context {
         }
         for (index, name) in names.into_iter().enumerate() {
             if index > 0 {
-                loaded.reset(&self.stream)?;
+                loaded.reset(&self.stream, Coverage::All)?;
             }
             let tuning = Tuning { kernel: Some(name.to_owned()), max_threads: None };
             let (plan, digest) = self.run(&mut *loaded, &tuning)?;
             let (blocks, threads) = (u64::from(plan.grid()[0]), u64::from(plan.block()[0]));
-            if matches!(which, Kernels::EveryFolded) && blocks > 1 {
-                loaded.reset(&self.stream)?;
-                let max_threads = Some((blocks * 2 / 5).max(1) * threads + 1);
+            if matches!(which, Kernels::EveryFolded) && blocks > 2 {
+                loaded.reset(&self.stream, Coverage::All)?;
+                // The smallest launch of a kernel with clusters has two blocks.
+                let max_threads = Some((blocks * 2 / 5).max(2) * threads + 1);
                 let (plan, folded) = self.run(&mut *loaded, &Tuning { max_threads, ..tuning })?;
                 ensure!(plan.fold() > 1, "{name} did not fold under {max_threads:?} threads");
                 ensure!(folded == digest, "{name} gave other bits at fold {}", plan.fold());

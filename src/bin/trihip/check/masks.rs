@@ -6,7 +6,7 @@ use trihip::DType;
 use super::context::Kernels;
 use super::layouts::{Storage, any_diagonal, edgy_size, guarded, tangled};
 use super::{Level, Suite};
-use crate::job::{Job, MaskJob, Pattern, Placement, Tuning};
+use crate::job::{Coverage, Job, MaskJob, Pattern, Placement, Tuning};
 
 /// One type of each size.
 const SIZES: [DType; 5] = [DType::U8, DType::BF16, DType::F32, DType::I64, DType::Complex128];
@@ -47,7 +47,7 @@ pub fn add(suite: &mut Suite) {
             let mut loaded = context.load(&Job::Mask(triu(DType::F32, input, place(false))))?;
             for limit in [1, 7, 64, 100] {
                 context.run(&mut *loaded, &Tuning { max_threads: Some(limit), kernel: None })?;
-                loaded.reset(&context.stream)?;
+                loaded.reset(&context.stream, Coverage::All)?;
             }
         }
         Ok(())

@@ -19,7 +19,7 @@ pub fn dense(types: Types, [a, b, c]: [Placement; 3]) -> MatmulJob {
     MatmulJob {
         types,
         a,
-        b,
+        b: Some(b),
         c,
         alpha,
         beta,
@@ -89,7 +89,7 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
     let unit_b = [None, Some(first.diagonal(-5).unit()), Some(second.diagonal(4))];
     let mirrored = structured(unit_a, Rest::Mirror, job(Storage::ALIGNED, 1, [40, 40, k - 3]));
     let filled =
-        structured(unit_b, Rest::Fill("7".into()), job(Storage::SKEWED, 2, [21, 37, k / 3]));
+        structured(unit_b, Rest::Fill("7".into()), job(Storage::SKEWED, 3, [21, 37, k / 3]));
     let symmetric = structured(
         [None, None, Some(first)],
         Rest::Mirror,

@@ -14,6 +14,16 @@ const PIECE: usize = 1 << 19;
 /// Arrays up to this size have their dead elements and gaps poisoned, which needs a host copy.
 const MOST_POISONED: usize = 1 << 22;
 
+/// A sample is this many runs of this many elements.
+const SAMPLE: [usize; 2] = [512, 32];
+
+/// How much of an output is checked.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coverage {
+    All,
+    Sample,
+}
+
 /// A layout in a buffer of `len` elements.
 #[derive(Clone, Debug)]
 pub struct Placement {
@@ -59,8 +69,15 @@ fn positions(layout: &Layout, range: Range<usize>) -> impl Iterator<Item = usize
     })
 }
 
-fn pieces(len: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
-    (0..len.div_ceil(PIECE)).into_par_iter().map(move |i| i * PIECE..len.min((i + 1) * PIECE))
+/// In order. A sample has the first and last elements, and a run somewhere in each equal share.
+fn pieces(len: usize, coverage: Coverage) -> Vec<Range<usize>> {
+    let [runs, run] = SAMPLE;
+    if coverage == Coverage::All || len <= 2 * runs * run {
+        return (0..len).step_by(PIECE).map(|first| first..len.min(first + PIECE)).collect();
+    }
+    let (mut rng, share) = (fastrand::Rng::with_seed(len as u64), len / runs);
+    let inner = (1..runs - 1).map(|index| index * share + rng.usize(..=share - run));
+    [0].into_iter().chain(inner).chain([len - run]).map(|first| first..first + run).collect()
 }
 
 /// Runs `work` on `stream` if there is one piece, else on streams of its own, so that copies overlap.
@@ -104,7 +121,7 @@ impl<T: Sample> Array<T> {
         let mut contents = Contents::Generated(pattern, seed);
         if *len.max(&layout.len()) > MOST_POISONED {
             let mut array = Self { layout: layout.clone(), contents, buffer: stream.zeros(*len)? };
-            return array.reset(stream).map(|()| array);
+            return array.reset(stream, Coverage::All).map(|()| array);
         }
         let (generated, mut values) = (contents.slice(0..*len), vec![T::poison(); *len]);
         if let &[.., rows, columns] = layout.shape() {
@@ -119,12 +136,24 @@ impl<T: Sample> Array<T> {
         Ok(Self { layout: layout.clone(), contents, buffer })
     }
 
-    pub(super) fn reset(&mut self, stream: &Stream) -> Result<()> {
-        let (mut rest, mut views) = (self.buffer.view_mut([self.buffer.len()])?, Vec::new());
-        while let left @ 1.. = rest.shape()[0] {
+    /// Whether it is large, and its elements are the whole buffer in row-major order.
+    fn is_read_in_pieces(&self) -> bool {
+        let len = self.buffer.len();
+        len > MOST_POISONED && Layout::row_major(self.layout.shape()).is_ok_and(|all| all == self.layout)
+    }
+
+    pub(super) fn address(&self) -> usize {
+        trihip::native::address(&self.buffer)
+    }
+
+    pub(super) fn reset(&mut self, stream: &Stream, coverage: Coverage) -> Result<()> {
+        let coverage = if self.is_read_in_pieces() { coverage } else { Coverage::All };
+        let len = self.buffer.len();
+        let (mut rest, mut views) = (self.buffer.view_mut([len])?, Vec::new());
+        for range in pieces(len, coverage).into_iter().rev() {
             let piece;
-            (piece, rest) = rest.split_at(0, left.min(PIECE))?;
-            views.push(piece);
+            (rest, piece) = rest.split_at(0, range.start)?;
+            views.push(piece.narrow(0, 0..range.len())?);
         }
         let write = |stream: &Stream, view: ViewMut<T>| {
             let (first, len) = (view.layout().offset(), view.layout().len());
@@ -143,15 +172,28 @@ impl<T: Sample> Array<T> {
 
     /// What it held at first.
     pub(super) fn original(&self) -> Result<Input<'_, T>> {
+        self.original_as(&self.layout)
+    }
+
+    pub(super) fn original_transposed(&self) -> Result<Input<'_, T>> {
+        self.original_as(&self.layout.clone().transpose())
+    }
+
+    fn original_as(&self, layout: &Layout) -> Result<Input<'_, T>> {
         match &self.contents {
-            Contents::Stored(values) => Input::new(values, &self.layout),
-            contents => Input::generated(|first, run| contents.copy_to(first, run), &self.layout),
+            Contents::Stored(values) => Input::new(values, layout),
+            contents => Input::generated(|first, run| contents.copy_to(first, run), layout),
         }
     }
 
-    pub(super) fn verify(&self, stream: &Stream, expected: &Expected<T>) -> Result<Verdict> {
+    pub(super) fn verify(
+        &self,
+        stream: &Stream,
+        coverage: Coverage,
+        expected: &Expected<T>,
+    ) -> Result<Verdict> {
         let (layout, len) = (&self.layout, self.buffer.len());
-        let in_order = len > MOST_POISONED && *layout == Layout::row_major(layout.shape())?;
+        let in_order = self.is_read_in_pieces();
         let mut whole = if in_order { Vec::new() } else { stream.download(&self.buffer)? };
         let compare = |stream: &Stream, piece: Range<usize>| {
             let mut values = vec![T::zeroed(); piece.len()];
@@ -163,11 +205,11 @@ impl<T: Sample> Array<T> {
             }
             expected.compare_piece(piece.start, &values)
         };
-        let outcomes = on_streams(stream, pieces(layout.len()), compare)?;
+        let outcomes = on_streams(stream, pieces(layout.len(), coverage).into_par_iter(), compare)?;
         let comparison = outcomes.into_iter().fold(Comparison::default(), Comparison::merge);
 
         let (mut hasher, mut strays) = (DefaultHasher::new(), 0);
-        if let Contents::Stored(original) = &self.contents {
+        if let (Contents::Stored(original), Coverage::All) = (&self.contents, coverage) {
             bytemuck::cast_slice::<T, u8>(&whole).hash(&mut hasher);
             positions(layout, 0..layout.len()).for_each(|at| whole[at] = original[at]);
             let changed = |(a, b): &(&T, &T)| bytemuck::bytes_of(*a) != bytemuck::bytes_of(*b);

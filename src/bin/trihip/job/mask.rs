@@ -2,11 +2,14 @@
 
 use anyhow::{Result, bail};
 use trihip::plan::Plan;
-use trihip::{Complex, DType, Device, Mask, Stream, View, ViewMut, bf16, f16, reference};
+use trihip::{Complex, DType, Device, Mask, Stream, Triangle, View, ViewMut, bf16, f16, reference};
 
 use super::array::Array;
 use super::sample::Sample;
-use super::{Loaded, Pattern, Placement, Planner, Tuning, Verdict, planned, tuned};
+use super::{
+    Coverage, Loaded, Pattern, Placement, Planner, Tuning, Verdict, Work, live_elements, planned,
+    tuned,
+};
 
 #[derive(Clone, Debug)]
 pub struct MaskJob {
@@ -52,17 +55,13 @@ impl MaskJob {
         for_dtype!(self.load_as(stream))
     }
 
-    /// The least that must be moved: kept input and all the output, or in place the dead elements.
-    pub(super) fn bytes(&self) -> f64 {
-        let layout = &self.output.layout;
-        let &[.., rows, columns] = layout.shape() else { return 0.0 };
-        let kept_in = |row: usize| {
-            let edge = row as i128 + i128::from(self.diagonal);
-            (if self.upper { columns as i128 - edge } else { edge + 1 }).clamp(0, columns as i128)
-        };
-        let kept = (0..rows).map(kept_in).sum::<i128>() as f64 / (rows * columns) as f64;
-        let share = if self.input.is_some() { 1.0 + kept } else { 1.0 - kept };
-        share * (layout.len() * self.dtype.size()) as f64
+    pub(super) fn work(&self) -> Work {
+        let half = if self.upper { Triangle::upper() } else { Triangle::lower() };
+        let (layout, size) = (&self.output.layout, self.dtype.size() as f64);
+        let kept = size * live_elements(layout, Some(half.diagonal(self.diagonal)));
+        let all = size * layout.len() as f64;
+        let (read, written) = if self.input.is_some() { (kept, all) } else { (0.0, all - kept) };
+        Work { read, written, operations: 0.0 }
     }
 
     fn operation<'a, T: Sample>(
@@ -125,13 +124,21 @@ impl<T: Sample> Loaded for LoadedMask<T> {
         tuned!(self.operation()?, tuning).run(stream)
     }
 
-    fn verify(&self, stream: &Stream) -> trihip::Result<Verdict> {
+    fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict> {
         let input = self.input.as_ref().unwrap_or(&self.output).original()?;
         let mask = if self.job.upper { reference::triu(input) } else { reference::tril(input) };
-        self.output.verify(stream, &mask.diagonal(self.job.diagonal).fill(self.fill).expected()?)
+        self.output.verify(
+            stream,
+            coverage,
+            &mask.diagonal(self.job.diagonal).fill(self.fill).expected()?,
+        )
     }
 
-    fn reset(&mut self, stream: &Stream) -> trihip::Result<()> {
-        self.output.reset(stream)
+    fn reset(&mut self, stream: &Stream, coverage: Coverage) -> trihip::Result<()> {
+        self.output.reset(stream, coverage)
+    }
+
+    fn addresses(&self) -> Vec<usize> {
+        self.input.iter().chain([&self.output]).map(Array::address).collect()
     }
 }

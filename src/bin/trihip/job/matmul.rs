@@ -4,18 +4,22 @@ use anyhow::{Result, bail};
 use trihip::DType::{self, *};
 use trihip::plan::Plan;
 use trihip::{Device, Matmul, Multiplicand, ProductOf, Rest, Stream, Triangle, View, ViewMut};
-use trihip::{bf16, f16, reference};
+use trihip::{Layout, bf16, f16, reference};
 
 use super::array::Array;
 use super::sample::Sample;
-use super::{Loaded, Pattern, Placement, Planner, Tuning, Verdict, planned, tuned};
+use super::{
+    Coverage, Loaded, Pattern, Placement, Planner, Tuning, Verdict, Work, live_elements, planned,
+    tuned,
+};
 
 #[derive(Clone, Debug)]
 pub struct MatmulJob {
     /// Of A and B, and of C.
     pub types: (DType, DType),
     pub a: Placement,
-    pub b: Placement,
+    /// `None` if it is A transposed.
+    pub b: Option<Placement>,
     pub c: Placement,
     pub alpha: String,
     pub beta: String,
@@ -64,8 +68,20 @@ impl MatmulJob {
         Ok(self.typed()?.load(self, stream)?)
     }
 
-    pub(super) fn dense_operations(&self) -> f64 {
-        2.0 * self.c.layout.len() as f64 * *self.a.layout.shape().last().unwrap_or(&0) as f64
+    pub fn b_layout(&self) -> Layout {
+        self.b.as_ref().map_or_else(|| self.a.layout.clone().transpose(), |b| b.layout.clone())
+    }
+
+    pub(super) fn work(&self) -> Work {
+        let ([a_part, b_part, out_part], c) = (self.parts, &self.c.layout);
+        let [input, output] = [self.types.0, self.types.1].map(|dtype| dtype.size() as f64);
+        let b = self.b.as_ref().map_or(0.0, |b| live_elements(&b.layout, b_part));
+        let old = if self.beta.parse() == Ok(0.0) { 0.0 } else { live_elements(c, out_part) };
+        Work {
+            read: input * (live_elements(&self.a.layout, a_part) + b) + output * old,
+            written: output * live_elements(c, out_part.filter(|_| self.rest == Rest::Keep)),
+            operations: 2.0 * c.len() as f64 * *self.a.layout.shape().last().unwrap_or(&0) as f64,
+        }
     }
 }
 
@@ -111,7 +127,7 @@ where
     C: ProductOf<A> + Sample,
 {
     fn plan(&self, job: &MatmulJob, planner: &Planner, tuning: &Tuning) -> trihip::Result<Plan> {
-        let (a, b) = (View::<A>::placeholder(&job.a.layout)?, View::placeholder(&job.b.layout)?);
+        let (a, b) = (View::<A>::placeholder(&job.a.layout)?, View::placeholder(job.b_layout())?);
         let product = trihip::matmul(a, b, ViewMut::placeholder(&job.c.layout)?);
         planned!(tuned!(configured!(product, *self), tuning), planner)
     }
@@ -123,10 +139,15 @@ where
         let (reads_old, keeps) = (self.beta != Sample::from_f64(0.0), self.rest == Rest::Keep);
         // A dead half that is kept holds data, or a stray write of NaN would not show.
         let c_matters = |row, column| if c_live(row, column) { reads_old } else { keeps };
+        let a_matters = |row, column| a_read(row, column) || job.b.is_none() && b_read(column, row);
         Ok(Box::new(LoadedMatmul {
             settings: *self,
-            a: Array::new(stream, &job.a, (job.pattern, 1), a_read)?,
-            b: Array::new(stream, &job.b, (job.pattern, 2), b_read)?,
+            a: Array::new(stream, &job.a, (job.pattern, 1), a_matters)?,
+            b: job
+                .b
+                .as_ref()
+                .map(|b| Array::new(stream, b, (job.pattern, 2), b_read))
+                .transpose()?,
             c: Array::new(stream, &job.c, (job.pattern, 3), c_matters)?,
         }))
     }
@@ -135,13 +156,14 @@ where
 struct LoadedMatmul<A: Multiplicand + Sample, C: Sample> {
     settings: Settings<A, C>,
     a: Array<A>,
-    b: Array<A>,
+    b: Option<Array<A>>,
     c: Array<C>,
 }
 
 impl<A: Multiplicand + Sample, C: ProductOf<A> + Sample> LoadedMatmul<A, C> {
     fn operation(&mut self) -> trihip::Result<Matmul<'_, A, C>> {
-        let product = trihip::matmul(self.a.view()?, self.b.view()?, self.c.view_mut()?);
+        let b = self.b.as_ref().map_or_else(|| Ok(self.a.view()?.transpose()), Array::view)?;
+        let product = trihip::matmul(self.a.view()?, b, self.c.view_mut()?);
         Ok(configured!(product, self.settings))
     }
 }
@@ -155,12 +177,17 @@ impl<A: Multiplicand + Sample, C: ProductOf<A> + Sample> Loaded for LoadedMatmul
         tuned!(self.operation()?, tuning).run(stream)
     }
 
-    fn verify(&self, stream: &Stream) -> trihip::Result<Verdict> {
-        let product = reference::matmul(self.a.original()?, self.b.original()?, self.c.original()?);
-        self.c.verify(stream, &configured!(product, self.settings).expected()?)
+    fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict> {
+        let b = self.b.as_ref().map_or_else(|| self.a.original_transposed(), Array::original)?;
+        let product = reference::matmul(self.a.original()?, b, self.c.original()?);
+        self.c.verify(stream, coverage, &configured!(product, self.settings).expected()?)
     }
 
-    fn reset(&mut self, stream: &Stream) -> trihip::Result<()> {
-        self.c.reset(stream)
+    fn reset(&mut self, stream: &Stream, coverage: Coverage) -> trihip::Result<()> {
+        self.c.reset(stream, coverage)
+    }
+
+    fn addresses(&self) -> Vec<usize> {
+        vec![self.a.address(), self.b.as_ref().unwrap_or(&self.a).address(), self.c.address()]
     }
 }

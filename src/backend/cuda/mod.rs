@@ -1,5 +1,7 @@
 //! NVIDIA GPUs, through the driver API, which is loaded at run time.
 
+mod tensor_maps;
+
 use std::collections::HashMap;
 use std::ffi::{CString, c_void};
 use std::time::Duration;
@@ -13,7 +15,7 @@ use super::{Backend, Opened, RawStream};
 use crate::error::{Error, Result};
 use crate::family::{Family, compute_capability};
 use crate::plan::{KernelLimits, Limits};
-use crate::variants::{Kernel, kernels};
+use crate::variants::{Body, Kernel, kernels};
 
 type Outcome<T> = std::result::Result<T, DriverError>;
 
@@ -241,6 +243,39 @@ impl Backend for Cuda {
         self.synchronize(stream)
     }
 
+    #[cfg(feature = "cli")]
+    fn driver(&self) -> Result<String> {
+        let mut version = 0;
+        // SAFETY: the pointer is to a local.
+        self.current("cuDriverGetVersion", || unsafe {
+            sys::cuDriverGetVersion(&raw mut version).result()
+        })?;
+        Ok(format!("CUDA {}.{}", version / 1000, version % 1000 / 10))
+    }
+
+    #[cfg(feature = "cli")]
+    fn bind_thread(&self) -> Result<()> {
+        // SAFETY: the context is never released.
+        unsafe { driver::ctx::set_current(self.context as _) }
+            .map_err(|error| failure(&self.id, "cuCtxSetCurrent", error))
+    }
+
+    #[cfg(feature = "cli")]
+    unsafe fn copy(&self, stream: RawStream, to: usize, from: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller promises the room.
+        self.current("cuMemcpyDtoDAsync", || unsafe {
+            driver::memcpy_dtod_async(to as _, from as _, bytes, stream.0 as _)
+        })
+    }
+
+    #[cfg(feature = "cli")]
+    unsafe fn clear(&self, stream: RawStream, to: usize, bytes: usize) -> Result<()> {
+        // SAFETY: the caller promises the room.
+        self.current("cuMemsetD8Async", || unsafe {
+            driver::memset_d8_async(to as _, 0, bytes, stream.0 as _)
+        })
+    }
+
     unsafe fn launch(
         &self,
         stream: RawStream,
@@ -250,7 +285,13 @@ impl Backend for Cuda {
         params: *const c_void,
     ) -> Result<()> {
         let (function, shared) = (self.functions[kernel.index] as _, kernel.shared_bytes);
-        let (stream, mut arguments) = (stream.0 as _, [params.cast_mut()]);
+        let size = kernel.group.element_size();
+        // SAFETY: Hopper's kernels take a product's parameters.
+        let product = matches!(kernel.body, Body::Hopper(_)).then(|| unsafe { &*params.cast() });
+        let encode = |p| self.current("cuTensorMapEncodeTiled", || tensor_maps::encode(p, size));
+        let maps = product.map(encode).transpose()?;
+        let maps = maps.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        let (stream, mut arguments) = (stream.0 as _, [params, maps.cast()].map(|p| p.cast_mut()));
         // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
         self.current("cuLaunchKernel", || unsafe {
             driver::launch_kernel(

@@ -1,92 +1,19 @@
-//! Every kernel variant, listed once. build.rs instantiates this table, the planner chooses from
-//! it and `trihip check` forces each row. build.rs includes this file, so it uses only `std`.
+//! What a kernel variant is. build.rs includes this module, so it uses only `std`.
+
+mod table;
 
 use std::sync::LazyLock;
 
-use crate::dtype::DType::{self, *};
-use crate::family::Family::{self, *};
+use table::*;
+
+use crate::dtype::DType;
+use crate::family::Family;
 
 /// Bytes in the widest memory access.
 pub(crate) const CHUNK_BYTES: u32 = 16;
 /// Threads that take consecutive chunks in the flat mask kernel.
 pub(crate) const FLAT_LANES: u32 = 64;
 const BLOCK_THREADS: u32 = 256;
-
-const EVERYWHERE: &[Family] =
-    &[Gcn5, Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Ampere, Hopper, Host];
-
-const NO_F32_CORES: &[Family] = &[Gcn5, Rdna2, Rdna3, Rdna4, Ampere, Hopper];
-const NO_F64_CORES: &[Family] = &[Gcn5, Cdna1, Rdna2, Rdna3, Rdna4];
-
-const EVERY_SIZE: &[u32] = &[1, 2, 4, 8, 16];
-
-/// With the element sizes that each is built for.
-const MASKS: &[(MaskBody, &[u32])] = &[
-    (MaskBody::Flat { chunks: 4, gathers: false }, EVERY_SIZE),
-    (MaskBody::Flat { chunks: 2, gathers: true }, EVERY_SIZE),
-    (MaskBody::Rows { chunks: 2 }, EVERY_SIZE),
-    (MaskBody::Rows { chunks: 4 }, EVERY_SIZE),
-    (MaskBody::InPlace { chunks: 4 }, EVERY_SIZE),
-    (MaskBody::InPlace { chunks: 8 }, EVERY_SIZE),
-    (MaskBody::Strided { elements: 4 }, EVERY_SIZE),
-    (MaskBody::Strided { elements: 8 }, EVERY_SIZE),
-    (MaskBody::Transpose { tile: 64, chunks: false }, &[1, 2, 4]),
-    (MaskBody::Transpose { tile: 32, chunks: false }, &[8, 16]),
-    (MaskBody::Transpose { tile: 64, chunks: true }, &[2, 4]),
-    (MaskBody::Transpose { tile: 128, chunks: true }, &[1]),
-];
-
-const PRODUCT_TYPES: &[DType] = &[I8, I32, I64, F16, BF16, F32, F64];
-
-type StagedRow = (Atom, &'static [DType], &'static [Family], &'static [Tile]);
-
-/// Each is built for the four storage orders of A and B.
-#[rustfmt::skip]
-const STAGED: &[StagedRow] = &[
-    (FMA,    &[I32],           EVERYWHERE,                    &[FMA_LARGE, FMA_SMALL]),
-    (FMA,    &[I64],           EVERYWHERE,                    &[FMA_I64]),
-    (FMA,    &[I8, F16, BF16], &[Gcn5, Rdna2],                &[FMA_LARGE, FMA_SMALL]),
-    (FMA,    &[F32],           NO_F32_CORES,                  &[FMA_LARGE, FMA_SMALL]),
-    (FMA,    &[F64],           NO_F64_CORES,                  &[FMA_SMALL]),
-    (MFMA4,  &[BF16],          &[Cdna1],                      &[CDNA_MEDIUM, CDNA_SMALL]),
-    (MFMA4,  &[I8],            &[Cdna1, Cdna2],               &[CDNA_MEDIUM, CDNA_SMALL]),
-    (MFMA4,  &[F32],           &[Cdna1, Cdna2, Cdna3, Cdna4], &[CDNA_MEDIUM, CDNA_SMALL]),
-    (MFMA8,  &[F16],           &[Cdna1, Cdna2, Cdna3],        &[CDNA_MEDIUM, CDNA_SMALL]),
-    (MFMA8,  &[BF16],          &[Cdna2, Cdna3],               &[CDNA_MEDIUM, CDNA_SMALL]),
-    (MFMA8,  &[F16, BF16],     &[Cdna2, Cdna3],               &[CDNA_LARGE]),
-    (MFMA8,  &[I8],            &[Cdna3],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
-    (MFMA8,  &[F64],           &[Cdna2, Cdna3, Cdna4],        &[CDNA_F64, CDNA_SMALL]),
-    (MFMA16, &[I8, F16, BF16], &[Cdna4],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
-    (WMMA11, &[I8, F16, BF16], &[Rdna3],                      &[WAVE32_MEDIUM, WAVE32_SMALL]),
-    (WMMA12, &[I8, F16, BF16], &[Rdna4],                      &[RDNA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
-    (MMA,    &[I8, F16, BF16], &[Ampere, Hopper],             &[NVIDIA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
-    (MMA,    &[F64],           &[Ampere, Hopper],             &[WAVE32_F64, WAVE32_SMALL]),
-];
-
-const FMA: Atom = Atom { name: "Fma", header: "fma", lanes: 64, matrix_cores: false };
-/// Named for the bytes that an instruction takes from each lane.
-const MFMA4: Atom = Atom { name: "Mfma4", header: "mfma", lanes: 64, matrix_cores: true };
-const MFMA8: Atom = Atom { name: "Mfma8", ..MFMA4 };
-const MFMA16: Atom = Atom { name: "Mfma16", ..MFMA4 };
-const WMMA11: Atom = Atom { name: "Wmma11", header: "wmma", lanes: 32, matrix_cores: true };
-const WMMA12: Atom = Atom { name: "Wmma12", ..WMMA11 };
-const MMA: Atom = Atom { name: "Mma", header: "mma", lanes: 32, matrix_cores: true };
-
-const CDNA_LARGE: Tile = Tile::new([256, 256], 64, [2, 4], 1);
-const CDNA_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);
-const CDNA_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 2);
-const CDNA_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1);
-const RDNA_LARGE: Tile = Tile::new([128, 256], 64, [2, 4], 2);
-const NVIDIA_LARGE: Tile = Tile::new([128, 256], 128, [2, 4], 1);
-const WAVE32_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);
-const WAVE32_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 3);
-const WAVE32_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1);
-const FMA_LARGE: Tile = Tile::new([128, 128], 64, [2, 2], 1);
-const FMA_SMALL: Tile = Tile::new([64, 64], 64, [2, 2], 2);
-const FMA_I64: Tile = Tile { resident: 1, ..FMA_SMALL };
-
-/// Values that each probe kernel keeps in registers.
-const PROBES: &[u32] = &[0, 24, 56, 90, 140, 210];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MaskBody {
@@ -124,6 +51,41 @@ impl Tile {
     }
 }
 
+/// A variant of Hopper's pipeline. hip/matmul/hopper/ring.hpp explains the fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct HopperTile {
+    pub rows: u32,
+    pub columns: u32,
+    pub groups: u32,
+    pub stages: u32,
+    pub outboxes: u32,
+    pub cluster: u32,
+    pub realigns: bool,
+    pub resident: u32,
+}
+
+impl HopperTile {
+    const STEP_BYTES: u32 = 128;
+
+    const fn new([rows, columns]: [u32; 2], groups: u32, stages: u32, resident: u32) -> Self {
+        Self { rows, columns, groups, stages, outboxes: 2, cluster: 1, realigns: false, resident }
+    }
+
+    const fn paired(self) -> Self {
+        Self { cluster: 2, ..self }
+    }
+
+    const fn realigning(self) -> Self {
+        Self { realigns: true, ..self }
+    }
+
+    fn shared_bytes(&self) -> u32 {
+        let line = Self::STEP_BYTES + if self.realigns { CHUNK_BYTES } else { 0 };
+        let stage = (self.rows + self.columns) * line + 16;
+        self.stages * stage + self.groups * self.outboxes * 64 * Self::STEP_BYTES
+    }
+}
+
 /// The problems that a kernel is a candidate for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Group {
@@ -142,6 +104,7 @@ pub(crate) enum Body {
         tile: Tile,
         k_major: [bool; 2],
     },
+    Hopper(HopperTile),
     Probe {
         live_values: u32,
     },
@@ -190,6 +153,12 @@ impl Kernel {
                 let atom = atom.name.to_lowercase();
                 format!("{atom}_{}x{}x{depth}_{a}{b}", tile.rows, tile.columns)
             }
+            Body::Hopper(tile) => {
+                (threads, shared_bytes) = ((1 + tile.groups) * 128, tile.shared_bytes());
+                let paired = if tile.cluster > 1 { "_paired" } else { "" };
+                let unaligned = if tile.realigns { "_unaligned" } else { "" };
+                format!("wgmma_{}x{}_s{}{paired}{unaligned}", tile.rows, tile.columns, tile.stages)
+            }
             Body::Probe { live_values } => live_values.to_string(),
         };
         let name = format!("{subject}_{method}");
@@ -214,10 +183,28 @@ impl Kernel {
         Some(format!("Staged<{atom}, {rows}, {columns}, {step_bytes}, {down}, {across}, {a}, {b}>"))
     }
 
+    /// A product's tile as the schedule sees it: that of a whole cluster.
+    #[allow(dead_code)] // build.rs does not need it.
+    pub(crate) fn tile(&self) -> Option<Tile> {
+        match self.body {
+            Body::Staged { tile, .. } => Some(tile),
+            Body::Hopper(HopperTile { rows, columns, groups, cluster, resident, .. }) => {
+                let size = [rows * cluster, columns];
+                Some(Tile::new(size, HopperTile::STEP_BYTES, [4 * groups, 1], resident))
+            }
+            _ => None,
+        }
+    }
+
+    /// The blocks that work on one item together.
+    pub(crate) fn cluster(&self) -> u32 {
+        if let Body::Hopper(tile) = self.body { tile.cluster } else { 1 }
+    }
+
     /// The host also runs every AMD variant, with its instruction emulated.
     pub(crate) fn is_built_for(&self, family: Family) -> bool {
         self.families.contains(&family)
-            || family == Host && self.families.iter().any(|family| !family.is_nvidia())
+            || family == Family::Host && self.families.iter().any(|family| !family.is_nvidia())
     }
 
     /// The code object that holds it. Splitting the kernels lets them compile in parallel.
@@ -225,6 +212,7 @@ impl Kernel {
     pub(crate) fn unit(&self) -> &'static str {
         match self.group {
             Group::Mask { .. } => "mask",
+            Group::Matmul(_) if matches!(self.body, Body::Hopper(_)) => "hopper",
             Group::Matmul(dtype) => dtype.name(),
             Group::Probe => "probe",
         }
@@ -262,6 +250,11 @@ pub(crate) fn kernels() -> &'static [Kernel] {
                 for k_major in [[true, false], [true, true], [false, false], [false, true]] {
                     add(Group::Matmul(dtype), Body::Staged { atom, tile, k_major }, families);
                 }
+            }
+        }
+        for &(dtypes, tiles) in HOPPER {
+            for (&dtype, &tile) in dtypes.iter().flat_map(|d| tiles.iter().map(move |t| (d, t))) {
+                add(Group::Matmul(dtype), Body::Hopper(tile), &[Family::Hopper]);
             }
         }
         for &dtype in PRODUCT_TYPES {

@@ -1,0 +1,168 @@
+// Hopper's asynchronous copies, the barriers that count them, and clusters. Shared memory is
+// addressed by 32-bit offsets here, as the instructions take it.
+#pragma once
+
+#include "../platform.hpp"
+
+namespace trihip {
+
+TRIHIP_DEVICE uint32_t shared_address(const void* pointer) {
+  return uint32_t(__cvta_generic_to_shared(pointer));
+}
+
+TRIHIP_DEVICE int from_lane(int value, int lane) { return __shfl_sync(~0u, value, lane); }
+
+// Tells the compiler that the branches on it do not split a warp.
+TRIHIP_DEVICE int warp_index() { return from_lane(thread_index() / 32, 0); }
+
+TRIHIP_DEVICE void warp_barrier() { __syncwarp(); }
+
+template <int Name, int Threads>
+TRIHIP_DEVICE void team_barrier() {
+  asm volatile("bar.sync %0, %1;" ::"n"(Name), "n"(Threads) : "memory");
+}
+
+// True in one lane of a whole warp, always the same.
+TRIHIP_DEVICE bool elected() {
+  uint32_t chosen;
+  asm volatile("{ .reg .pred p; elect.sync _|p, ~0; selp.u32 %0, 1, 0, p; }" : "=r"(chosen));
+  return chosen;
+}
+
+template <int Registers>
+TRIHIP_DEVICE void shrink_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+
+template <int Registers>
+TRIHIP_DEVICE void grow_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+
+// Lets the copy engine and the matrix cores see this thread's stores to shared memory.
+TRIHIP_DEVICE void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// Also publishes the Signals that were just set up.
+TRIHIP_DEVICE void cluster_barrier() {
+  asm volatile(
+      "fence.mbarrier_init.release.cluster;"
+      "barrier.cluster.arrive.relaxed.aligned;"
+      "barrier.cluster.wait.aligned;" ::
+          : "memory");
+}
+
+// An mbarrier. A phase ends when it has had its arrivals and every byte that it was told to expect.
+struct Signal {
+  static constexpr int kBytes = 8;
+  uint32_t address;
+
+  TRIHIP_DEVICE void set_up(int arrivals) const {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals)
+                 : "memory");
+  }
+
+  TRIHIP_DEVICE void arrive() const {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
+  }
+
+  TRIHIP_DEVICE void arrive_expecting(int bytes) const {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
+                 : "memory");
+  }
+
+  // Once this thread's copy_chunk calls have landed.
+  TRIHIP_DEVICE void arrive_after_chunks() const {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address) : "memory");
+  }
+
+  // At the same signal in another block of the cluster.
+  TRIHIP_DEVICE void arrive_in(int block) const {
+    asm volatile(
+        "{ .reg .b32 there;"
+        "mapa.shared::cluster.u32 there, %0, %1;"
+        "mbarrier.arrive.shared::cluster.b64 _, [there]; }" ::"r"(address),
+        "r"(block)
+        : "memory");
+  }
+
+  TRIHIP_DEVICE void wait(uint32_t parity) const {
+    asm volatile(
+        "{ .reg .pred done;"
+        "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+        "@!done bra again; }" ::"r"(address),
+        "r"(parity)
+        : "memory");
+  }
+};
+
+// A matrix's place on a tensor map's batch axes.
+struct BatchPlace {
+  int index[TRIHIP_MAPPED_BATCH_AXES];
+};
+
+TRIHIP_DEVICE void prefetch_map(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+// Copies a box to the same address in each of the cluster's first Blocks blocks. What lies outside
+// the tensor arrives as zero.
+template <int Blocks>
+TRIHIP_DEVICE void load_box(uint32_t to, Signal done, const TensorMap& map, int along, int line,
+                            const BatchPlace& at) {
+#define TRIHIP_LOAD_BOX(multicast, mask)                                                       \
+  asm volatile(                                                                                \
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast  \
+      " [%0], [%1, {%3, %4, %5, %6, %7}], [%2]" mask ";" ::"r"(to),                            \
+      "l"(&map), "r"(done.address), "r"(along), "r"(line), "r"(at.index[0]), "r"(at.index[1]), \
+      "r"(at.index[2]), "h"(uint16_t((1 << Blocks) - 1))                                       \
+      : "memory")
+  if constexpr (Blocks == 1) {
+    TRIHIP_LOAD_BOX("", "");
+  } else {
+    TRIHIP_LOAD_BOX(".multicast::cluster", ", %8");
+  }
+#undef TRIHIP_LOAD_BOX
+}
+
+// What lies outside the tensor is dropped.
+TRIHIP_DEVICE void store_box(uint32_t from, const TensorMap& map, int along, int line,
+                             const BatchPlace& at) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];"
+      "cp.async.bulk.commit_group;" ::"r"(from),
+      "l"(&map), "r"(along), "r"(line), "r"(at.index[0]), "r"(at.index[1]), "r"(at.index[2])
+      : "memory");
+}
+
+// Until all but this thread's latest Pending boxes have left shared memory.
+template <int Pending>
+TRIHIP_DEVICE void wait_for_stores() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+}
+
+// Copies the first `bytes` of an aligned chunk, reads no others, and pads it with zeros.
+TRIHIP_DEVICE void copy_chunk(uint32_t to, const char* from, int bytes) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(bytes)
+               : "memory");
+}
+
+TRIHIP_DEVICE void wait_for_chunks() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+// Stores four 8 x 8 matrices of 16-bit elements. Each lane gives the address of one line.
+template <bool Transposed>
+TRIHIP_DEVICE void store_matrices(uint32_t line, const uint32_t* pairs) {
+#define TRIHIP_STORE_MATRICES(transposed)                                 \
+  asm volatile("stmatrix.sync.aligned.m8n8.x4" transposed                 \
+               ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(line),         \
+               "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]) \
+               : "memory")
+  if constexpr (Transposed) {
+    TRIHIP_STORE_MATRICES(".trans");
+  } else {
+    TRIHIP_STORE_MATRICES("");
+  }
+#undef TRIHIP_STORE_MATRICES
+}
+
+}  // namespace trihip

@@ -1,0 +1,153 @@
+// Hopper's pipeline: persistent blocks, in which a producer warpgroup drives the copy engine and
+// consumer warpgroups multiply straight from shared memory.
+#pragma once
+
+#include "../cut.hpp"
+#include "outbox.hpp"
+#include "producer.hpp"
+
+namespace trihip {
+
+template <class Shape>
+class Consumer {
+  using Input = typename Shape::Input;
+  using Sums = typename Outbox<Shape>::Sums;
+  static constexpr int kThreads = Shape::kGroups * kGroupThreads, kDepth = Shape::kDepth;
+
+ public:
+  TRIHIP_DEVICE Consumer(const MatmulParams& p, char* shared)
+      : p_(p), shared_(shared), ring_{shared_address(shared)}, group_(warp_index() / 4 - 1) {}
+
+  TRIHIP_DEVICE void run(const TensorMap& output) {
+    Outbox<Shape> outbox(p_, output, shared_, group_);
+    for_each_visit<Shape>(p_, [&](const Visit& visit) {
+      Sums sums = {};
+      if (!visit.steps.empty()) accumulate(sums, visit);
+      outbox.write(sums, visit.index);
+    });
+    outbox.finish();
+  }
+
+ private:
+  TRIHIP_DEVICE void accumulate(Sums& sums, const Visit& visit) {
+    const Matrices at = Shape::kRealigns ? find_matrices(p_, visit.index.matrix) : Matrices{};
+    const int a_skew = skew_of(p_.a, at.a, shifted_line()),
+              b_skew = skew_of(p_.b, at.b, shifted_line());
+    Ring<Shape> before = ring_;
+    settle_all(sums);
+    TRIHIP_NO_UNROLL
+    for (int step = visit.steps.begin; step < visit.steps.end; ++step) {
+      ring_.wait_until_filled();
+      if constexpr (Shape::kRealigns) realign(a_skew, b_skew);
+      if (__builtin_expect(!visit.plain.holds(step), 0)) repair(visit.index, step * kDepth);
+      if constexpr (sizeof(Input) == 1) {
+        multiply<true, true>(sums);
+      } else if (p_.a.k_major) {
+        p_.b.k_major ? multiply<true, true>(sums) : multiply<true, false>(sums);
+      } else {
+        p_.b.k_major ? multiply<false, true>(sums) : multiply<false, false>(sums);
+      }
+      wait_for_products<1>();
+      if (step > visit.steps.begin) before.release();
+      before = ring_;
+      ring_.advance();
+    }
+    wait_for_products<0>();
+    before.release();
+    settle_all(sums);
+  }
+
+  static TRIHIP_DEVICE void settle_all(Sums& sums) {
+    unrolled<Shape::kDown>([&](int down) {
+      TRIHIP_UNROLL
+      for (auto& sum : sums[down]) settle(sum);
+    });
+  }
+
+  template <bool AKMajor, bool BKMajor>
+  TRIHIP_DEVICE void multiply(Sums& sums) const {
+    const uint32_t own = ring_.a_offset() + group_ * Shape::kDown * kBoxBytes;
+    const uint64_t a = describe_boxes(ring_.shared + own, kBoxBytes);
+    const uint64_t b = describe_boxes(ring_.shared + ring_.b_offset(), kBoxBytes);
+    constexpr int kAlong = kWgmmaStepBytes, kAcross = kWgmmaStepBytes / sizeof(Input) * kLineBytes;
+    begin_products();
+    unrolled<kLineBytes / kWgmmaStepBytes>([&](int slice) {
+      unrolled<Shape::kDown>([&](int down) {
+        add_product<Input, Shape::kColumns, AKMajor, BKMajor>(
+            sums[down], a + (down * kBoxBytes + slice * (AKMajor ? kAlong : kAcross)) / kChunkBytes,
+            b + slice * (BKMajor ? kAlong : kAcross) / kChunkBytes);
+      });
+    });
+    end_products();
+  }
+
+  TRIHIP_DEVICE void realign(int a_skew, int b_skew) const {
+    const int end = Shape::kABoxes + (p_.b.mapped ? 0 : Shape::kBBoxes);
+    TRIHIP_NO_UNROLL
+    for (int box = group_ + (p_.a.mapped ? Shape::kABoxes : 0); box < end; box += Shape::kGroups) {
+      shift_box(box < Shape::kABoxes ? a_skew : b_skew,
+                shared_ + ring_.a_offset() + box * kBoxBytes,
+                shared_ + ring_.tails_offset() + box * kBoxTailBytes);
+    }
+    publish_shared();
+    team_barrier<kConsumersBarrier, kThreads>();
+  }
+
+  // The copy engine cannot mask, so a step that a diagonal crosses is put right where it landed,
+  // while the step before is still being multiplied.
+  TRIHIP_DEVICE void repair(const TileIndex& index, int k) const {
+    repair_boxes<Shape::kRows>(p_.a, index.row * Shape::kRows, k, ring_.a_offset());
+    repair_boxes<Shape::kColumns>(p_.b, index.column * Shape::kColumns, k, ring_.b_offset());
+    publish_shared();
+    team_barrier<kConsumersBarrier, kThreads>();
+  }
+
+  template <int Rows>
+  TRIHIP_DEVICE void repair_boxes(const Factor& factor, int row, int k, int offset) const {
+    if (is_live(factor.stored, k - row - (Rows - 1)) &&
+        is_live(factor.stored, k - row + kDepth - 1))
+      return;
+    const Cut<Input> cut(factor, k - row, Rows, kDepth, {0, p_.k - k});
+    const int thread = opaque(thread_index()) - kGroupThreads;
+    const int chunk = thread % kLineChunks, along = chunk * kPerChunk<sizeof(Input)>;
+    TRIHIP_NO_UNROLL
+    for (int line = thread / kLineChunks; line < Rows; line += kThreads / kLineChunks) {
+      const int in_box = line % kBoxLines;
+      cut.repair(shared_ + offset + box_offset(line, chunk),
+                 factor.k_major ? line : line - in_box + along, factor.k_major ? along : in_box,
+                 factor.k_major);
+    }
+  }
+
+  const MatmulParams& p_;
+  char* shared_;
+  Ring<Shape> ring_;
+  int group_;
+};
+
+template <class Shape, int Threads, int SharedBytes, int Resident>
+TRIHIP_DEVICE void matmul_hopper(const MatmulParams& p, const TensorMaps& maps, char* shared) {
+  static_assert(Threads == (1 + Shape::kGroups) * kGroupThreads);
+  static_assert(SharedBytes == Shape::kSharedBytes);
+  // The block starts with equal shares of registers, and the producer gives up part of its own.
+  constexpr int kShare = 65536 / (Threads * Resident) / 8 * 8;
+  constexpr int kProducers = Shape::kRealigns ? 72 : 56;
+  constexpr int kConsumers = kShare + (kShare - kProducers) / Shape::kGroups / 8 * 8;
+  constexpr bool kTrades = kShare < 256 && kShare > kProducers;
+
+  if (thread_index() == 32) {
+    if (p.a.mapped) prefetch_map(maps.a);
+    if (p.b.mapped) prefetch_map(maps.b);
+    if (p.c.mapped) prefetch_map(maps.c);
+  }
+  Ring<Shape>::set_up(shared_address(shared));
+  if (warp_index() < kGroupThreads / 32) {
+    if constexpr (kTrades) shrink_registers<kProducers>();
+    Producer<Shape>(p, maps, shared).run();
+  } else {
+    if constexpr (kTrades) grow_registers<kConsumers>();
+    Consumer<Shape>(p, shared).run(maps.c);
+  }
+}
+
+}  // namespace trihip

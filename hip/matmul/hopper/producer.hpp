@@ -1,0 +1,87 @@
+// The warpgroup that fills the ring. It runs ahead across tiles, so loads overlap the epilogue.
+#pragma once
+
+#include "itinerary.hpp"
+#include "realign.hpp"
+
+namespace trihip {
+
+template <class Shape>
+class Producer {
+  static constexpr int kSize = sizeof(typename Shape::Input), kDepth = Shape::kDepth;
+  static constexpr int kABoxes = Shape::kABoxes, kBBoxes = Shape::kBBoxes;
+
+ public:
+  TRIHIP_DEVICE Producer(const MatmulParams& p, const TensorMaps& maps, char* shared)
+      : p_(p), maps_(maps), ring_{shared_address(shared)} {}
+
+  TRIHIP_DEVICE void run() {
+    const bool leads = warp_index() == 0;
+    if (!leads && !Shape::kRealigns) return;
+    for_each_visit<Shape>(p_, [&](const Visit& visit) { feed(visit, leads); });
+    if constexpr (Shape::kRealigns) wait_for_chunks();
+    // A block must outlive the signals that the rest of its cluster sends it.
+    for (int i = 0; Shape::kCluster > 1 && i < Shape::kStages; ++i, ring_.advance()) {
+      ring_.wait_until_emptied();
+    }
+  }
+
+ private:
+  TRIHIP_DEVICE bool mapped(const Factor& factor) const {
+    return !Shape::kRealigns || factor.mapped;
+  }
+
+  TRIHIP_DEVICE void feed(const Visit& visit, bool leads) {
+    if (visit.steps.empty()) return;
+    const TileIndex& index = visit.index;
+    const BatchPlace a_place = place_in_batch(p_, index.matrix, &BatchAxis::a_stride);
+    const BatchPlace b_place = place_in_batch(p_, index.matrix, &BatchAxis::b_stride);
+    const int row = index.row * Shape::kRows, column = index.column * Shape::kColumns;
+    const Matrices at = Shape::kRealigns ? find_matrices(p_, index.matrix) : Matrices{};
+
+    TRIHIP_NO_UNROLL
+    for (int step = visit.steps.begin; step < visit.steps.end; ++step, ring_.advance()) {
+      const int k = step * kDepth;
+      const uint32_t a_boxes = ring_.shared + ring_.a_offset();
+      const uint32_t b_boxes = ring_.shared + ring_.b_offset();
+      ring_.wait_until_emptied();
+      if (leads && elected()) {
+        ring_.filled().arrive_expecting((mapped(p_.a) * kABoxes + mapped(p_.b) * kBBoxes) *
+                                        kBoxBytes);
+        load<kABoxes, 1>(p_.a, maps_.a, a_place, row, k, a_boxes);
+        load<kBBoxes, Shape::kCluster>(p_.b, maps_.b, b_place, column, k, b_boxes);
+      }
+      if constexpr (Shape::kRealigns) {
+        const uint32_t tails = ring_.shared + ring_.tails_offset();
+        if (!p_.a.mapped) {
+          copy_skewed<kSize, kABoxes>(p_.a, at.a, {row, int(p_.m.value)}, {k, p_.k}, a_boxes,
+                                      tails);
+        }
+        if (!p_.b.mapped) {
+          copy_skewed<kSize, kBBoxes>(p_.b, at.b, {column, int(p_.n.value)}, {k, p_.k}, b_boxes,
+                                      tails + kABoxes * kBoxTailBytes);
+        }
+        ring_.filled().arrive_after_chunks();
+      }
+    }
+  }
+
+  // Each of Sharers blocks loads its share of the boxes for all of them.
+  template <int Boxes, int Sharers>
+  TRIHIP_DEVICE void load(const Factor& factor, const TensorMap& map, const BatchPlace& place,
+                          int row, int k, uint32_t boxes) const {
+    if (!mapped(factor)) return;
+    TRIHIP_UNROLL
+    for (int i = 0; i < Boxes / Sharers; ++i) {
+      const int box = block_index() % Sharers * (Boxes / Sharers) + i, own = row + box * kBoxLines;
+      load_box<Sharers>(boxes + box * kBoxBytes, ring_.filled(), map, factor.k_major ? k : own,
+                        factor.k_major ? own : k, place);
+    }
+  }
+
+  const MatmulParams& p_;
+  const TensorMaps& maps_;
+  Ring<Shape> ring_;
+};
+
+}  // namespace trihip

@@ -1,0 +1,89 @@
+// Loads a factor whose lines the copy engine cannot address, as they are not 16-byte aligned.
+//
+// The producer copies the aligned chunks under each line to the line's place and to a tail, and
+// the consumers shift them into position. Lines 16 apart have the same skew, as do all boxes and
+// steps of one matrix.
+#pragma once
+
+#include "ring.hpp"
+
+namespace trihip {
+
+constexpr int kBoxTailBytes = kBoxLines * kChunkBytes;
+
+TRIHIP_DEVICE int64_t line_stride(const Factor& factor) {
+  return factor.k_major ? factor.row_stride : factor.k_stride;
+}
+
+TRIHIP_DEVICE int skew_of(const Factor& factor, const char* matrix, int line) {
+  return (reinterpret_cast<uintptr_t>(matrix) + line * line_stride(factor)) % kChunkBytes;
+}
+
+// The spans run from the step's corner to the matrix's end.
+template <int Size, int Boxes>
+TRIHIP_DEVICE void copy_skewed(const Factor& factor, const char* matrix, Span rows, Span ks,
+                               uint32_t boxes, uint32_t tails) {
+  constexpr int kLineStep = kGroupThreads / kLineChunks, kCopies = kBoxLines / kLineStep;
+  const int line = thread_index() / kLineChunks, chunk = thread_index() % kLineChunks;
+  const int skew = skew_of(factor, matrix, line),
+            depth = lesser(ks.end - ks.begin, kLineBytes / Size);
+  const int64_t stride = line_stride(factor);
+  const char* start =
+      matrix + rows.begin * factor.row_stride + ks.begin * factor.k_stride + line * stride - skew;
+  boxes += box_offset(line, chunk);
+  tails += (line + chunk * kLineStep) * kChunkBytes;
+  const int rows_left = lesser(rows.end - rows.begin, Boxes * kBoxLines);
+  TRIHIP_NO_UNROLL
+  for (int left = rows_left; left > 0; left -= kBoxLines) {
+    const int lines = (factor.k_major ? left : depth) - line;
+    const int end = (factor.k_major ? depth : lesser(left, kBoxLines)) * Size + skew;
+    const int bytes = lesser(greater(end - chunk * kChunkBytes, 0), kChunkBytes);
+    TRIHIP_UNROLL
+    for (int i = 0; i < kCopies; ++i) {
+      copy_chunk(boxes + i * kLineStep * kLineBytes,
+                 start + i * kLineStep * stride + chunk * kChunkBytes,
+                 i * kLineStep < lines ? bytes : 0);
+    }
+    if (chunk < kCopies) {
+      copy_chunk(tails, start + chunk * kLineStep * stride + kLineBytes,
+                 chunk * kLineStep < lines ? greater(end - kLineBytes, 0) : 0);
+    }
+    start += kBoxLines * factor.row_stride, boxes += kBoxBytes, tails += kBoxTailBytes;
+  }
+}
+
+// A warpgroup shifts a box, and two lanes of a warp share each line.
+TRIHIP_DEVICE int shifted_line() {
+  return thread_index() % kGroupThreads / 32 * 16 + thread_index() % 16;
+}
+
+TRIHIP_DEVICE void shift_box(int skew, char* box, const char* tail) {
+  constexpr int kOwn = kLineChunks / 2, kWords = 4 * kOwn;
+  const int line = shifted_line(), first = thread_index() / 16 % 2 * kOwn;
+  uint32_t words[kWords + 4];
+  TRIHIP_UNROLL
+  for (int i = 0; i <= kOwn; ++i) {
+    const bool in_tail = i == kOwn && first > 0;
+    const Chunk chunk =
+        load_shared<Chunk>(in_tail ? tail + line * kChunkBytes : box + box_offset(line, first + i));
+    TRIHIP_UNROLL
+    for (int w = 0; w < 4; ++w) words[4 * i + w] = chunk.word[w];
+  }
+  warp_barrier();
+  TRIHIP_UNROLL
+  for (int w = 0; w < kWords + 2; ++w) words[w] = skew & 8 ? words[w + 2] : words[w];
+  TRIHIP_UNROLL
+  for (int w = 0; w < kWords + 1; ++w) words[w] = skew & 4 ? words[w + 1] : words[w];
+  TRIHIP_UNROLL
+  for (int i = 0; i < kOwn; ++i) {
+    Chunk chunk;
+    TRIHIP_UNROLL
+    for (int w = 0; w < 4; ++w) {
+      chunk.word[w] =
+          pick_bytes(words[4 * i + w], words[4 * i + w + 1], 0x3210 + 0x1111 * (skew & 3));
+    }
+    store_shared(box + box_offset(line, first + i), chunk);
+  }
+}
+
+}  // namespace trihip

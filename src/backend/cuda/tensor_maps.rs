@@ -1,0 +1,86 @@
+//! Describes a product's operands to Hopper's copy engine.
+
+use std::ffi::c_char;
+
+use cudarc::driver::sys::{self, CUtensorMapDataType::*};
+
+use super::Outcome;
+use crate::abi::{self, BatchAxis, Factor, MatmulParams, TensorMap, TensorMaps};
+
+const RANK: usize = 2 + abi::TRIHIP_MAPPED_BATCH_AXES as usize;
+const UNUSED: TensorMap = TensorMap { opaque: [0; 16] };
+
+struct Tensor {
+    data: *const c_char,
+    /// Elements in a line, and lines.
+    size: [u64; 2],
+    line_stride: i64,
+    batch_stride: fn(&BatchAxis) -> i64,
+}
+
+pub(super) fn encode(p: &MatmulParams, element_size: u32) -> Outcome<TensorMaps> {
+    let (m, n, k) = (p.m.value, p.n.value, p.k as u64);
+    let factor = |factor: &Factor, rows, batch_stride| {
+        let (size, line_stride) = match factor.k_major {
+            0 => ([rows, k], factor.k_stride),
+            _ => ([k, rows], factor.row_stride),
+        };
+        (factor.mapped != 0).then_some(Tensor {
+            data: factor.data,
+            size,
+            line_stride,
+            batch_stride,
+        })
+    };
+    let c = (p.c.mapped != 0).then_some(Tensor {
+        data: p.c.data,
+        size: [n, m],
+        line_stride: p.c.row_stride,
+        batch_stride: |axis| axis.c_stride,
+    });
+    let map = |tensor: Option<Tensor>| tensor.map_or(Ok(UNUSED), |t| t.encode(p, element_size));
+    Ok(TensorMaps {
+        a: map(factor(&p.a, m, |axis| axis.a_stride))?,
+        b: map(factor(&p.b, n, |axis| axis.b_stride))?,
+        c: map(c)?,
+    })
+}
+
+impl Tensor {
+    fn encode(&self, p: &MatmulParams, element_size: u32) -> Outcome<TensorMap> {
+        let (mut sizes, mut strides, mut boxed) = ([1; RANK], [0; RANK - 1], [1; RANK]);
+        sizes[..2].copy_from_slice(&self.size);
+        strides[0] = self.line_stride as u64;
+        for (index, axis) in p.batch[..p.batch_rank as usize].iter().enumerate() {
+            if let stride @ 1.. = (self.batch_stride)(axis) {
+                (sizes[2 + index], strides[1 + index]) = (axis.size.value, stride as u64);
+            }
+        }
+        (boxed[0], boxed[1]) = (abi::TRIHIP_BOX_LINE_BYTES / element_size, abi::TRIHIP_BOX_LINES);
+        let bits = match element_size {
+            1 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
+            _ => CU_TENSOR_MAP_DATA_TYPE_UINT16,
+        };
+        let mut map = UNUSED;
+        // SAFETY: the map has the driver's size and alignment, each array is as long as the rank
+        // needs, and the tensor's memory is not accessed.
+        unsafe {
+            sys::cuTensorMapEncodeTiled(
+                std::ptr::from_mut(&mut map).cast(),
+                bits,
+                RANK as u32,
+                self.data.cast_mut().cast(),
+                sizes.as_ptr(),
+                strides.as_ptr(),
+                boxed.as_ptr(),
+                [1; RANK].as_ptr(),
+                sys::CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
+                sys::CUtensorMapSwizzle::CU_TENSOR_MAP_SWIZZLE_128B,
+                sys::CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                sys::CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+            )
+        }
+        .result()?;
+        Ok(map)
+    }
+}

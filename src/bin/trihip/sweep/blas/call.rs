@@ -1,0 +1,117 @@
+//! A product as BLAS takes it. BLAS is column-major, so it is given the transposed product: its A is
+//! our B, its B is our A, and a row-major operand is one that it need not transpose.
+
+use trihip::DType::{self, *};
+use trihip::{Layout, Rest, Triangle};
+
+use super::{Int, Pointer};
+use crate::job::MatmulJob;
+
+#[derive(Clone, Copy)]
+pub struct Matrix {
+    pub data: Pointer,
+    pub transposed: bool,
+    pub leading: Int,
+    pub stride: i64,
+}
+
+/// `upper` is of the matrix as it lies in memory, read by columns.
+#[derive(Clone, Copy)]
+pub enum Routine {
+    Gemm,
+    Trmm { right: bool, upper: bool, unit: bool },
+    Syrk { upper: bool },
+}
+
+pub struct Call {
+    pub routine: Routine,
+    /// Otherwise it is the dense product, standing in for one that BLAS does not have.
+    pub is_equivalent: bool,
+    pub types: (DType, DType),
+    pub size: [Int; 3],
+    pub batch: Int,
+    pub a: Matrix,
+    pub b: Matrix,
+    pub c: Matrix,
+    /// The bits of alpha and beta.
+    pub scalars: [u64; 2],
+}
+
+impl Matrix {
+    fn new(layout: &Layout, address: usize) -> Option<Self> {
+        let (&[_, rows, columns], &[.., down, across]) = (layout.shape(), layout.strides()) else {
+            return None;
+        };
+        let transposed = across != 1;
+        let leading =
+            if transposed { across.max(rows as isize) } else { down.max(columns as isize) };
+        let stride = (rows * columns) as i64;
+        Some(Self {
+            data: address as Pointer,
+            transposed,
+            leading: leading.max(1).try_into().ok()?,
+            stride,
+        })
+    }
+}
+
+/// Whether it is upper, and whether it is unit, if it is on the main diagonal.
+fn plain(part: Triangle) -> Option<(bool, bool)> {
+    let kinds = [(false, false), (false, true), (true, false), (true, true)];
+    kinds.into_iter().find(|&(upper, unit)| {
+        let half = if upper { Triangle::upper() } else { Triangle::lower() };
+        part == if unit { half.unit() } else { half }
+    })
+}
+
+impl Call {
+    pub fn new(job: &MatmulJob, [a, b, c]: [usize; 3], has_trmm: bool) -> Option<Self> {
+        let (&[batch, m, k], &[_, _, n]) = (job.a.layout.shape(), job.c.layout.shape()) else {
+            return None;
+        };
+        let bits = |text: &String| match job.types.0 {
+            I8 => text.parse::<i32>().ok().map(|value| u64::from(value as u32)),
+            F16 | BF16 | F32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
+            F64 => text.parse::<f64>().ok().map(f64::to_bits),
+            _ => None,
+        };
+        let scalars = [bits(&job.alpha)?, bits(&job.beta)?];
+        let (a, b) = (Matrix::new(&job.a.layout, a)?, Matrix::new(&job.b_layout(), b)?);
+
+        let trmm =
+            |part, right, triangle: Matrix, other: Matrix, square: bool| {
+                let (upper, unit) = plain(part)?;
+                (has_trmm && square && !other.transposed && scalars[1] == 0)
+                    .then_some(Routine::Trmm { right, upper: upper == triangle.transposed, unit })
+            };
+        let structured = match job.parts {
+            _ if batch > 1 || ![F32, F64].contains(&job.types.0) => None,
+            [Some(part), None, None] => trmm(part, true, a, b, m == k),
+            [None, Some(part), None] => trmm(part, false, b, a, n == k),
+            [None, None, Some(part)] if job.b.is_none() && job.rest == Rest::Keep => {
+                plain(part).map(|(upper, _)| Routine::Syrk { upper: !upper })
+            }
+            _ => None,
+        };
+        let narrow = |size: usize| Int::try_from(size).ok();
+        Some(Self {
+            routine: structured.unwrap_or(Routine::Gemm),
+            is_equivalent: structured.is_some() || job.parts == [None; 3],
+            types: job.types,
+            size: [narrow(n)?, narrow(m)?, narrow(k)?],
+            batch: narrow(batch)?,
+            a: b,
+            b: a,
+            c: Matrix::new(&job.c.layout, c)?,
+            scalars,
+        })
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self.routine {
+            Routine::Gemm => "gemm",
+            Routine::Trmm { .. } => "trmm",
+            Routine::Syrk { .. } => "syrk",
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! `trihip sweep`: checks and times many points, beside the vendor's library and the memory's floor.
+
+mod blas;
+mod compare;
+mod export;
+mod grid;
+mod measure;
+mod plot;
+mod record;
+mod suite;
+mod table;
+mod values;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+use clap::{Args, Subcommand};
+use grid::Grid;
+use indicatif::{ProgressBar, ProgressStyle};
+use measure::Bench;
+use record::Sweep;
+
+use crate::args;
+
+const EXAMPLES: &str = "\
+With no operation it runs the standard suite, with every kernel variant.
+
+Examples:
+  trihip sweep
+  trihip sweep matmul --shape NxNxN --n 256..8192 --dtype f16,bf16 --a-part none,lower
+  trihip sweep triu --shape 4096x1000..9000:1000 --in-place=no,yes --fold 1,4 --out masks
+  trihip sweep compare before.json after.json";
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    method: Method,
+    /// rocm:N, cuda:N, host, or host:gfx942 for an AMD card's kernels on the CPU [default: the best]
+    #[arg(long, global = true)]
+    device: Option<String>,
+    /// Write NAME.json, NAME.csv and NAME.svg [default: trihip-sweep-TIME]
+    #[arg(long, global = true, value_name = "NAME")]
+    out: Option<PathBuf>,
+}
+
+#[derive(Args)]
+struct Method {
+    /// planned, all, or text in the names of variants [default: planned; in the standard suite, all]
+    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',')]
+    kernels: Vec<String>,
+    /// Also launch with this many times fewer threads
+    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',', default_value = "1",
+          value_parser = clap::value_parser!(u64).range(1..))]
+    fold: Vec<u64>,
+    /// The most timed runs of each; they stop sooner after half a second
+    #[arg(long, global = true, value_name = "N", default_value_t = 25)]
+    repeats: usize,
+    /// Check every element of each result, not 512 short runs of them
+    #[arg(long, global = true)]
+    check_all: bool,
+    /// The rocBLAS or cuBLAS library file, or none [default: the installed one]
+    #[arg(long, global = true, value_name = "FILE")]
+    blas: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Grid(Grid),
+    /// Compare the points that two saved sweeps share
+    Compare { before: PathBuf, after: PathBuf },
+    /// Print a saved sweep; with --out, write its files again
+    Show { file: PathBuf },
+}
+
+pub fn sweep(
+    Options { command, mut method, device, out: name }: Options,
+    out: &mut impl Write,
+) -> Result<()> {
+    let points = match command {
+        Some(Command::Compare { before, after }) => {
+            return compare::compare(&Sweep::load(&before)?, &Sweep::load(&after)?, out);
+        }
+        Some(Command::Show { file }) => {
+            let sweep = Sweep::load(&file)?;
+            table::write_whole(&sweep, out)?;
+            return name.map_or(Ok(()), |name| export::save(&sweep, &name));
+        }
+        Some(Command::Grid(grid)) => Some(grid.points()?),
+        None => None,
+    };
+    let stream = args::device(device.as_deref())?.stream()?;
+    if method.kernels.is_empty() {
+        method.kernels.push(if points.is_some() { "planned" } else { "all" }.to_owned());
+    }
+    let points = points.map_or_else(|| suite::points(stream.device()), Ok)?;
+    let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+    let name = name.unwrap_or_else(|| format!("trihip-sweep-{now}").into());
+
+    let mut bench = Bench::new(&stream, &method)?;
+    let mut sweep = Sweep::new(bench.machine()?, now, points.len());
+    export::save(&sweep, &name)?;
+    table::write_heading(&sweep, out)?;
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
+    let bar = ProgressBar::new(points.len() as u64).with_style(style);
+    for (case, job) in points {
+        bar.set_message(case.to_string());
+        let point = bench.measure(case, &job, &sweep.machine);
+        sweep.points.push(point.clone());
+        export::save(&sweep, &name)?;
+        bar.suspend(|| table::write_point(&point, out))?;
+        bar.inc(1);
+    }
+    bar.finish_and_clear();
+    table::write_summary(&sweep, out)?;
+    writeln!(out, "saved as {}.json, .csv and .svg", name.display())?;
+    let failed = sweep.points.iter().filter(|point| point.failed()).count();
+    ensure!(failed == 0, "{failed} of {} points failed", sweep.points.len());
+    Ok(())
+}

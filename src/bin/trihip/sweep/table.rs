@@ -1,0 +1,114 @@
+//! A sweep as text.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::record::{Point, Run, Sweep};
+
+/// A saved sweep's text must not steer the terminal.
+pub fn plain(text: impl ToString) -> String {
+    text.to_string().replace(char::is_control, " ")
+}
+
+pub fn describe(sweep: &Sweep) -> String {
+    let machine = &sweep.machine;
+    let blas = machine.blas.as_deref().unwrap_or("no vendor library");
+    let (card, target, driver) = (&machine.card, &machine.target, &machine.driver);
+    plain(format!("{card} ({target}), {driver}, {blas}, trihip {}", sweep.trihip))
+}
+
+pub fn write_whole(sweep: &Sweep, out: &mut impl Write) -> Result<()> {
+    write_heading(sweep, out)?;
+    sweep.points.iter().try_for_each(|point| write_point(point, out))?;
+    write_summary(sweep, out)
+}
+
+pub fn write_heading(sweep: &Sweep, out: &mut impl Write) -> Result<()> {
+    let [copy, fill] = [sweep.machine.copy_bytes_per_second, sweep.machine.fill_bytes_per_second]
+        .map(|rate| rate / 1e9);
+    writeln!(out, "{}\ncopy {copy:.0} GB/s, fill {fill:.0} GB/s\n", describe(sweep))?;
+    Ok(writeln!(
+        out,
+        "{:>10} {:>17} {:>8} {:>10} {:>12}  point",
+        "ms", "rate", "of floor", "peer ms", "× peer"
+    )?)
+}
+
+fn write_run(point: &Point, run: &Run, label: &str, out: &mut impl Write) -> Result<()> {
+    let Some(seconds) = run.seconds else {
+        let error = plain(run.error.as_deref().unwrap_or_default());
+        return Ok(writeln!(out, "{:>61}  {label}: {error}", "FAILED")?);
+    };
+    let (unit, work) = point.work();
+    let (peer_time, ratio) = match point.peer.as_ref().zip(point.peer_seconds()) {
+        Some((peer, theirs)) => (
+            format!("{:.4}", theirs * 1e3),
+            format!("{:.2} {}", theirs / seconds, plain(&peer.routine)),
+        ),
+        None => Default::default(),
+    };
+    let (time, rate, floor) = (seconds * 1e3, work / seconds, point.floor_seconds / seconds);
+    let digits = if rate < 1.0 { 4 } else { 1 };
+    Ok(writeln!(
+        out,
+        "{time:>10.4} {rate:>9.digits$} {unit:<7} {floor:>8.2} {peer_time:>10} {ratio:>12}  {label}"
+    )?)
+}
+
+/// The main run, then its folds, any failure, and the best variant if that is another.
+pub fn write_point(point: &Point, out: &mut impl Write) -> Result<()> {
+    let case = plain(&point.case);
+    for (word, reason) in [("FAILED", &point.error), ("skipped", &point.skipped)] {
+        if let Some(reason) = reason {
+            writeln!(out, "{word:>61}  {case}: {}", plain(reason))?;
+        }
+    }
+    let Some(main) = point.main_run() else { return Ok(()) };
+    let name = |run: &Run| match run.fold {
+        1 => plain(&run.kernel),
+        fold => format!("{} folded {fold}×", plain(&run.kernel)),
+    };
+    let label =
+        if main.planned && main.fold == 1 { case } else { format!("{case}, {}", name(main)) };
+    write_run(point, main, &label, out)?;
+    let best = point.best().map(|(run, _)| run);
+    for run in point.runs.iter().filter(|&run| !std::ptr::eq(run, main)) {
+        if best.is_some_and(|best| std::ptr::eq(best, run)) {
+            write_run(point, run, &format!("  faster: {}", name(run)), out)?;
+        } else if run.kernel == main.kernel || run.error.is_some() {
+            write_run(point, run, &format!("  {}", name(run)), out)?;
+        }
+    }
+    if let Some(error) = point.peer.as_ref().and_then(|peer| peer.error.as_ref()) {
+        writeln!(out, "{:>61}    the peer has no time: {}", "", plain(error))?;
+    }
+    Ok(())
+}
+
+/// The least, the median and the most.
+pub fn spread(values: impl Iterator<Item = f64>) -> Option<[f64; 3]> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    Some([*values.first()?, values[values.len() / 2], *values.last()?])
+}
+
+pub fn write_summary(sweep: &Sweep, out: &mut impl Write) -> Result<()> {
+    let points = || sweep.points.iter();
+    writeln!(out, "\n{} of {} points were run", sweep.points.len(), sweep.planned_points)?;
+    if let Some([worst, median, best]) =
+        spread(points().filter_map(|p| Some(p.peer_seconds()? / p.seconds()?)))
+    {
+        writeln!(out, "× peer: {median:.2} at the median, from {worst:.2} to {best:.2}")?;
+    }
+    let planned = points().filter(|point| point.main_run().is_some_and(|run| run.planned));
+    if let Some([_, median, worst]) =
+        spread(planned.filter_map(|p| Some(100.0 * (p.seconds()? / p.best()?.1 - 1.0))))
+    {
+        writeln!(
+            out,
+            "the planner's choice is {median:.1}% slower than the best variant at the median, and {worst:.1}% at worst"
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Which operands Hopper's copy engine can address.
+
+use super::product::Product;
+use crate::abi::{MatmulParams, TRIHIP_MAPPED_BATCH_AXES};
+use crate::plan::operand::Matrix;
+use crate::variants::{CHUNK_BYTES, HopperTile};
+
+/// Its coordinates are 32-bit, and the kernel adds and subtracts them.
+const MAX_SIDE: u64 = 1 << 30;
+const MAX_STRIDE: i64 = 1 << 40;
+
+impl Product {
+    fn is_mappable(&self, operand: usize, lines: Matrix) -> bool {
+        let aligned = |bytes: i64| bytes % i64::from(CHUNK_BYTES) == 0;
+        let fits = |stride: i64| (0..MAX_STRIDE).contains(&stride) && aligned(stride);
+        lines.column_stride == self.input_size as i64
+            && aligned(lines.address as i64)
+            && fits(lines.row_stride)
+            && (lines.row_stride > 0 || lines.rows == 1)
+            && self.batch.len() <= TRIHIP_MAPPED_BATCH_AXES as usize
+            && self.batch.iter().all(|axis| fits(axis.strides[operand]))
+    }
+
+    fn mappable_factors(&self) -> [bool; 2] {
+        [0, 1].map(|index| self.is_mappable(index, self.sides[index].lines()))
+    }
+
+    pub(super) fn maps_output(&self) -> bool {
+        self.overwrites_halves && self.is_mappable(2, self.c)
+    }
+
+    /// The factors must have contiguous lines. Only 16-bit ones may lie along the rows.
+    pub(super) fn suits_hopper(&self, tile: &HopperTile) -> bool {
+        let takes = |side: &super::Side| {
+            side.lines().column_stride == self.input_size as i64
+                && (self.input_size == 2 || side.is_k_major())
+        };
+        (1..MAX_SIDE).contains(&self.k)
+            && self.c.rows.max(self.c.columns) < MAX_SIDE
+            && self.sides.iter().all(takes)
+            && tile.realigns == (self.mappable_factors() != [true; 2])
+    }
+
+    pub(super) fn plan_maps(&self, params: &mut MatmulParams) {
+        [params.a.mapped, params.b.mapped] = self.mappable_factors().map(u32::from);
+        params.c.mapped = self.maps_output().into();
+    }
+}

@@ -1,0 +1,105 @@
+//! Every kernel variant, listed once. build.rs instantiates these rows, the planner chooses from
+//! them and `trihip check` forces each.
+
+use super::{Atom, HopperTile, MaskBody, Tile};
+use crate::dtype::DType::{self, *};
+use crate::family::Family::{self, *};
+
+pub(super) const EVERYWHERE: &[Family] =
+    &[Gcn5, Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Ampere, Hopper, Host];
+
+const NO_F32_CORES: &[Family] = &[Gcn5, Rdna2, Rdna3, Rdna4, Ampere, Hopper];
+const NO_F64_CORES: &[Family] = &[Gcn5, Cdna1, Rdna2, Rdna3, Rdna4];
+
+const EVERY_SIZE: &[u32] = &[1, 2, 4, 8, 16];
+
+/// With the element sizes that each is built for.
+pub(super) const MASKS: &[(MaskBody, &[u32])] = &[
+    (MaskBody::Flat { chunks: 4, gathers: false }, EVERY_SIZE),
+    (MaskBody::Flat { chunks: 2, gathers: true }, EVERY_SIZE),
+    (MaskBody::Rows { chunks: 2 }, EVERY_SIZE),
+    (MaskBody::Rows { chunks: 4 }, EVERY_SIZE),
+    (MaskBody::InPlace { chunks: 4 }, EVERY_SIZE),
+    (MaskBody::InPlace { chunks: 8 }, EVERY_SIZE),
+    (MaskBody::Strided { elements: 4 }, EVERY_SIZE),
+    (MaskBody::Strided { elements: 8 }, EVERY_SIZE),
+    (MaskBody::Transpose { tile: 64, chunks: false }, &[1, 2, 4]),
+    (MaskBody::Transpose { tile: 32, chunks: false }, &[8, 16]),
+    (MaskBody::Transpose { tile: 64, chunks: true }, &[2, 4]),
+    (MaskBody::Transpose { tile: 128, chunks: true }, &[1]),
+];
+
+pub(super) const PRODUCT_TYPES: &[DType] = &[I8, I32, I64, F16, BF16, F32, F64];
+
+type StagedRow = (Atom, &'static [DType], &'static [Family], &'static [Tile]);
+
+/// Each is built for the four storage orders of A and B.
+#[rustfmt::skip]
+pub(super) const STAGED: &[StagedRow] = &[
+    (OUTER,  &[I32],           EVERYWHERE,                    &[FMA_LARGE, FMA_SMALL]),
+    (FMA,    &[I64],           EVERYWHERE,                    &[FMA_I64]),
+    (FMA,    &[I8, F16, BF16], &[Gcn5, Rdna2],                &[FMA_LARGE, FMA_SMALL]),
+    (OUTER,  &[F32],           NO_F32_CORES,                  &[FMA_LARGE, FMA_SMALL]),
+    (FMA,    &[F64],           NO_F64_CORES,                  &[FMA_SMALL]),
+    (MFMA4,  &[BF16],          &[Cdna1],                      &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA4,  &[I8],            &[Cdna1, Cdna2],               &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA4,  &[F32],           &[Cdna1, Cdna2, Cdna3, Cdna4], &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[F16],           &[Cdna1, Cdna2, Cdna3],        &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[BF16],          &[Cdna2, Cdna3],               &[CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[F16, BF16],     &[Cdna2, Cdna3],               &[CDNA_LARGE]),
+    (MFMA8,  &[I8],            &[Cdna3],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[F64],           &[Cdna2, Cdna3, Cdna4],        &[CDNA_F64, CDNA_SMALL]),
+    (MFMA16, &[I8, F16, BF16], &[Cdna4],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
+    (WMMA11, &[I8, F16, BF16], &[Rdna3],                      &[WAVE32_MEDIUM, WAVE32_SMALL]),
+    (WMMA12, &[I8, F16, BF16], &[Rdna4],                      &[RDNA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
+    (MMA,    &[I8, F16, BF16], &[Ampere, Hopper],             &[NVIDIA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
+    (MMA,    &[F64],           &[Ampere, Hopper],             &[WAVE32_F64, WAVE32_SMALL]),
+];
+
+#[rustfmt::skip]
+pub(super) const HOPPER: &[(&[DType], &[HopperTile])] = &[
+    (&[BF16], &[
+        HopperTile::new([128, 256], 2, 4, 1).paired(),
+        HopperTile::new([128, 256], 2, 4, 1),
+        
+        HopperTile::new([128, 192], 2, 4, 1),
+        HopperTile::new([128, 128], 2, 6, 1),
+        
+        HopperTile::new([128, 128], 1, 3, 2),
+        HopperTile::new([64, 128], 1, 8, 1),
+        HopperTile::new([64, 128], 1, 4, 2),
+        HopperTile::new([64, 64], 1, 6, 2), HopperTile::new([64, 64], 1, 12, 1),
+        HopperTile::new([64, 64], 1, 3, 3),
+        HopperTile::new([128, 256], 2, 3, 1).realigning(),
+        HopperTile::new([128, 192], 2, 4, 1).realigning(),
+ HopperTile::new([128, 128], 2, 5, 1).realigning(),
+        HopperTile::new([64, 64], 1, 5, 2).realigning(),
+    ]),
+    (&[I8], &[HopperTile::new([128, 256], 2, 4, 1)]),
+];
+
+const OUTER: Atom = Atom { name: "Outer", header: "outer", ..FMA };
+const FMA: Atom = Atom { name: "Fma", header: "fma", lanes: 64, matrix_cores: false };
+/// Named for the bytes that an instruction takes from each lane.
+const MFMA4: Atom = Atom { name: "Mfma4", header: "mfma", lanes: 64, matrix_cores: true };
+const MFMA8: Atom = Atom { name: "Mfma8", ..MFMA4 };
+const MFMA16: Atom = Atom { name: "Mfma16", ..MFMA4 };
+const WMMA11: Atom = Atom { name: "Wmma11", header: "wmma", lanes: 32, matrix_cores: true };
+const WMMA12: Atom = Atom { name: "Wmma12", ..WMMA11 };
+const MMA: Atom = Atom { name: "Mma", header: "mma", lanes: 32, matrix_cores: true };
+
+const CDNA_LARGE: Tile = Tile::new([256, 256], 64, [2, 4], 1);
+const CDNA_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);
+const CDNA_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 2);
+const CDNA_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1);
+const RDNA_LARGE: Tile = Tile::new([128, 256], 64, [2, 4], 2);
+const NVIDIA_LARGE: Tile = Tile::new([128, 256], 128, [2, 4], 1);
+const WAVE32_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);
+const WAVE32_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 3);
+const WAVE32_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1);
+const FMA_LARGE: Tile = Tile::new([128, 128], 64, [2, 2], 1);
+const FMA_SMALL: Tile = Tile::new([64, 64], 64, [2, 2], 2);
+const FMA_I64: Tile = Tile { resident: 1, ..FMA_SMALL };
+
+/// Values that each probe kernel keeps in registers.
+pub(super) const PROBES: &[u32] = &[0, 24, 56, 90, 140, 210];
