@@ -13,7 +13,9 @@ pub fn write_units(
     extension: &str,
 ) -> crate::Result<Vec<(&'static str, PathBuf)>> {
     let mut units = BTreeMap::<_, (BTreeSet<String>, String)>::new();
-    for kernel in kernels().iter().filter(|kernel| kernel.is_built_for(family)) {
+    for kernel in
+        kernels().iter().filter(|kernel| kernel.is_built_for(family) && kernel.cluster() == 1)
+    {
         let (headers, definitions) = units.entry(kernel.unit()).or_default();
         headers.extend(headers_of(kernel).iter().map(|name| format!("#include \"{name}.hpp\"\n")));
         definitions.push_str(&define(kernel));
@@ -91,14 +93,12 @@ fn define(kernel: &Kernel) -> String {
             cooperative("MatmulParams", tile.resident, waves, body)
         }
         Body::Hopper(tile) => {
-            let HopperTile { rows, columns, groups, stages, outboxes, cluster, realigns, resident } =
-                tile;
-            let attribute =
-                if cluster > 1 { format!("TRIHIP_CLUSTER({cluster})") } else { String::new() };
+            let HopperTile { rows, columns, groups, stages, realigns, resident, .. } = tile;
+
             format!(
-                "TRIHIP_MAPPED_KERNEL({name}, {threads}, {resident}, {attribute}, \
+                "TRIHIP_MAPPED_KERNEL({name}, {threads}, {resident},  \
                  matmul_hopper<HopperShape<{input}, {rows}, {columns}, {groups}, {stages}, \
-                 {outboxes}, {cluster}, {realigns}>, {threads}, {shared_bytes}, {resident}>)\n"
+                 {realigns}>, {threads}, {shared_bytes}, {resident}>)\n"
             )
         }
         Body::Probe { live_values } => {

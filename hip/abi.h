@@ -147,7 +147,8 @@ typedef struct MatmulParams {
   int32_t last_step_k; /* the last step starts here, and so may overlap the one before */
   Fold fold;
   Schedule schedule;
-  uint64_t batch_rank;
+  uint32_t paired; /* two blocks, one below the other, take each tile and share its loads of B */
+  uint32_t batch_rank;
   BatchAxis batch[TRIHIP_MAX_BATCH_AXES];
 } MatmulParams;
 

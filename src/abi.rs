@@ -338,7 +338,8 @@ pub struct MatmulParams {
     pub last_step_k: i32,
     pub fold: Fold,
     pub schedule: Schedule,
-    pub batch_rank: u64,
+    pub paired: u32,
+    pub batch_rank: u32,
     pub batch: [BatchAxis; 8usize],
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
@@ -356,8 +357,10 @@ const _: () = {
     ["Offset of field: MatmulParams::fold"][::std::mem::offset_of!(MatmulParams, fold) - 296usize];
     ["Offset of field: MatmulParams::schedule"]
         [::std::mem::offset_of!(MatmulParams, schedule) - 312usize];
+    ["Offset of field: MatmulParams::paired"]
+        [::std::mem::offset_of!(MatmulParams, paired) - 408usize];
     ["Offset of field: MatmulParams::batch_rank"]
-        [::std::mem::offset_of!(MatmulParams, batch_rank) - 408usize];
+        [::std::mem::offset_of!(MatmulParams, batch_rank) - 412usize];
     ["Offset of field: MatmulParams::batch"]
         [::std::mem::offset_of!(MatmulParams, batch) - 416usize];
 };

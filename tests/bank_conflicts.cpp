@@ -8,6 +8,7 @@
 #include "arch/fma.hpp"
 #include "arch/mfma.hpp"
 #include "arch/mma.hpp"
+#include "arch/outer.hpp"
 #include "arch/wmma.hpp"
 #include "matmul/staged.hpp"
 

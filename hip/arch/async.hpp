@@ -1,4 +1,4 @@
-// Hopper's asynchronous copies, the barriers that count them, and clusters. Shared memory is
+// Hopper's asynchronous copies and the barriers that count them. Shared memory is
 // addressed by 32-bit offsets here, as the instructions take it.
 #pragma once
 
@@ -17,9 +17,9 @@ TRIHIP_DEVICE int warp_index() { return from_lane(thread_index() / 32, 0); }
 
 TRIHIP_DEVICE void warp_barrier() { __syncwarp(); }
 
-template <int Name, int Threads>
-TRIHIP_DEVICE void team_barrier() {
-  asm volatile("bar.sync %0, %1;" ::"n"(Name), "n"(Threads) : "memory");
+template <int Threads>
+TRIHIP_DEVICE void team_barrier(int name) {
+  asm volatile("bar.sync %0, %1;" ::"r"(name), "n"(Threads) : "memory");
 }
 
 // True in one lane of a whole warp, always the same.
@@ -42,13 +42,19 @@ TRIHIP_DEVICE void grow_registers() {
 // Lets the copy engine and the matrix cores see this thread's stores to shared memory.
 TRIHIP_DEVICE void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-// Also publishes the Signals that were just set up.
-TRIHIP_DEVICE void cluster_barrier() {
+// Of both blocks of a pair. It also publishes the Signals that were just set up.
+TRIHIP_DEVICE void pair_barrier() {
   asm volatile(
       "fence.mbarrier_init.release.cluster;"
       "barrier.cluster.arrive.relaxed.aligned;"
       "barrier.cluster.wait.aligned;" ::
           : "memory");
+}
+
+// The same place in the shared memory of a block of this cluster.
+TRIHIP_DEVICE uint32_t in_block(uint32_t address, int block) {
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
+  return address;
 }
 
 // An mbarrier. A phase ends when it has had its arrivals and every byte that it was told to expect.
@@ -61,10 +67,6 @@ struct Signal {
                  : "memory");
   }
 
-  TRIHIP_DEVICE void arrive() const {
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
-  }
-
   TRIHIP_DEVICE void arrive_expecting(int bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
                  : "memory");
@@ -75,14 +77,9 @@ struct Signal {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address) : "memory");
   }
 
-  // At the same signal in another block of the cluster.
-  TRIHIP_DEVICE void arrive_in(int block) const {
-    asm volatile(
-        "{ .reg .b32 there;"
-        "mapa.shared::cluster.u32 there, %0, %1;"
-        "mbarrier.arrive.shared::cluster.b64 _, [there]; }" ::"r"(address),
-        "r"(block)
-        : "memory");
+  // The address may be one that in_block gave.
+  TRIHIP_DEVICE void arrive() const {
+    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address) : "memory");
   }
 
   TRIHIP_DEVICE void wait(uint32_t parity) const {
@@ -104,22 +101,22 @@ TRIHIP_DEVICE void prefetch_map(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-// Copies a box to the same address in each of the cluster's first Blocks blocks. What lies outside
-// the tensor arrives as zero.
-template <int Blocks>
+// Copies a box to this block, or to the same address in both of a pair. What lies outside the
+// tensor arrives as zero.
+template <bool ToBoth>
 TRIHIP_DEVICE void load_box(uint32_t to, Signal done, const TensorMap& map, int along, int line,
                             const BatchPlace& at) {
-#define TRIHIP_LOAD_BOX(multicast, mask)                                                       \
+#define TRIHIP_LOAD_BOX(multicast, blocks)                                                     \
   asm volatile(                                                                                \
       "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast  \
-      " [%0], [%1, {%3, %4, %5, %6, %7}], [%2]" mask ";" ::"r"(to),                            \
+      " [%0], [%1, {%3, %4, %5, %6, %7}], [%2]" blocks ";" ::"r"(to),                          \
       "l"(&map), "r"(done.address), "r"(along), "r"(line), "r"(at.index[0]), "r"(at.index[1]), \
-      "r"(at.index[2]), "h"(uint16_t((1 << Blocks) - 1))                                       \
+      "r"(at.index[2]), "h"(uint16_t(0b11))                                                    \
       : "memory")
-  if constexpr (Blocks == 1) {
-    TRIHIP_LOAD_BOX("", "");
-  } else {
+  if constexpr (ToBoth) {
     TRIHIP_LOAD_BOX(".multicast::cluster", ", %8");
+  } else {
+    TRIHIP_LOAD_BOX("", "");
   }
 #undef TRIHIP_LOAD_BOX
 }
@@ -128,13 +125,15 @@ TRIHIP_DEVICE void load_box(uint32_t to, Signal done, const TensorMap& map, int 
 TRIHIP_DEVICE void store_box(uint32_t from, const TensorMap& map, int along, int line,
                              const BatchPlace& at) {
   asm volatile(
-      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];"
-      "cp.async.bulk.commit_group;" ::"r"(from),
+      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];" ::
+          "r"(from),
       "l"(&map), "r"(along), "r"(line), "r"(at.index[0]), "r"(at.index[1]), "r"(at.index[2])
       : "memory");
 }
 
-// Until all but this thread's latest Pending boxes have left shared memory.
+TRIHIP_DEVICE void end_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+
+// Until all but this thread's latest Pending groups of boxes have left shared memory.
 template <int Pending>
 TRIHIP_DEVICE void wait_for_stores() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");

@@ -26,14 +26,12 @@
   }
 
 // Swizzled boxes repeat every 1024 bytes.
-#define TRIHIP_MAPPED_KERNEL(name, threads, blocks, cluster, ...) \
-  extern "C" __global__ __launch_bounds__(threads, blocks)        \
-  cluster void name(const __grid_constant__ MatmulParams p,       \
-                    const __grid_constant__ TensorMaps maps) {    \
-    extern __shared__ __align__(1024) char boxes[];               \
-    __VA_ARGS__(p, maps, boxes);                                  \
+#define TRIHIP_MAPPED_KERNEL(name, threads, blocks, ...)                                 \
+  extern "C" __global__ __launch_bounds__(threads, blocks) void name(                    \
+      const __grid_constant__ MatmulParams p, const __grid_constant__ TensorMaps maps) { \
+    extern __shared__ __align__(1024) char boxes[];                                      \
+    __VA_ARGS__(p, maps, boxes);                                                         \
   }
-#define TRIHIP_CLUSTER(blocks) __cluster_dims__(blocks, 1, 1)
 
 namespace trihip {
 
@@ -100,11 +98,23 @@ TRIHIP_DEVICE void store_global(char* address, const T& value) {
 
 template <int Alignment>
 TRIHIP_DEVICE Chunk load_once(const char* address) {
-  static_assert(Alignment == kChunkBytes);
+  static_assert(Alignment >= 4);
   Chunk chunk;
-  asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(chunk.word[0]), "=r"(chunk.word[1]), "=r"(chunk.word[2]), "=r"(chunk.word[3])
-               : "l"(address));
+  TRIHIP_UNROLL
+  for (int w = 0; w < 4; w += Alignment / 4) {
+    uint32_t* to = chunk.word + w;
+    if constexpr (Alignment == 4) {
+      asm volatile("ld.global.nc.L2::128B.u32 %0, [%1];" : "=r"(to[0]) : "l"(address + 4 * w));
+    } else if constexpr (Alignment == 8) {
+      asm volatile("ld.global.nc.L2::128B.v2.u32 {%0, %1}, [%2];"
+                   : "=r"(to[0]), "=r"(to[1])
+                   : "l"(address + 4 * w));
+    } else {
+      asm volatile("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                   : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                   : "l"(address));
+    }
+  }
   return chunk;
 }
 

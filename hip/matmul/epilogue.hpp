@@ -148,13 +148,28 @@ class Epilogue {
 
   // Neighbouring threads take neighbouring elements, so that a wave's stores still merge.
   TRIHIP_DEVICE void store_elements(int first_row) const {
-    constexpr int kStep = Team::kThreads / Columns;
-    static_assert(kStep >= 1 && Columns % 64 == 0);
+    constexpr int kStep = Team::kThreads / Columns, kInFlight = 8;
+    static_assert(kStep >= 1);
     const int column = thread_ % Columns;
     const int rows = column < tile_.columns ? lesser(tile_.rows - first_row, SlabRows) : 0;
     char* own = address(tile_.row + first_row + thread_ / Columns, tile_.column + column);
+    int row = thread_ / Columns;
+    if (!c_.reads_old && c_.rest != TRIHIP_REST_MIRROR && tile_.all_live()) {
+      TRIHIP_NO_UNROLL
+      for (; row + (kInFlight - 1) * kStep < rows; row += kInFlight * kStep) {
+        Sum sums[kInFlight];
+        TRIHIP_UNROLL
+        for (int i = 0; i < kInFlight; ++i) {
+          sums[i] = load_shared<Sum>(slab_ + slab_offset<Sum, Columns>({row + i * kStep, column}));
+        }
+        TRIHIP_UNROLL
+        for (int i = 0; i < kInFlight; ++i, own += kStep * c_.row_stride) {
+          store_global(own, narrow<Output>(scale(c_, sums[i], Sum(0))));
+        }
+      }
+    }
     TRIHIP_NO_UNROLL
-    for (int row = thread_ / Columns; row < rows; row += kStep, own += kStep * c_.row_stride) {
+    for (; row < rows; row += kStep, own += kStep * c_.row_stride) {
       const bool live = tile_.diagonals.holds(column - first_row - row);
       const Output old = c_.reads_old && live ? load_global<Output>(own) : Output{};
       char* sum = slab_ + slab_offset<Sum, Columns>({row, column});

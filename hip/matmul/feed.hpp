@@ -53,7 +53,7 @@ TRIHIP_DEVICE int last_vector_k(const Strip& strip) {
 
 // The fast path, which has no branch: the same loads and stores run at every step. At a step that
 // cannot be loaded this way they move bytes that are safe to read, and gather() overwrites them.
-template <class Panel>
+template <class Panel, int Alignment>
 class Feed {
   static constexpr int kSize = Panel::kSize, kRun = Panel::kRun;
 
@@ -90,7 +90,7 @@ class Feed {
   }
 
   TRIHIP_DEVICE void load(int k, int chunk) {
-    held_[chunk] = load_once<kChunkAlignment<kSize>>(cursor_.address(lesser(k, last_k_), chunk));
+    held_[chunk] = load_once<Alignment>(cursor_.address(lesser(k, last_k_), chunk));
   }
 
   Cursor<Panel> cursor_;

@@ -15,7 +15,7 @@ struct Matrices {
 TRIHIP_DEVICE Matrices find_matrices(const MatmulParams& p, uint64_t index) {
   Matrices at = {p.a.data, p.b.data, p.c.data};
   TRIHIP_NO_UNROLL
-  for (uint32_t i = 0; i < uint32_t(p.batch_rank); ++i) {
+  for (uint32_t i = 0; i < p.batch_rank; ++i) {
     const BatchAxis& axis = p.batch[i];
     const Division digit = divide(index, axis.size);
     at.a += int64_t(digit.remainder) * axis.a_stride;

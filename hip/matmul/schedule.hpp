@@ -130,14 +130,13 @@ struct Tile {
 };
 
 // Each call works it out anew, so that only the index stays in registers through the main loop.
-template <int Rows, int Columns>
-TRIHIP_DEVICE Tile open_tile(const MatmulParams& p, const TileIndex& index) {
+TRIHIP_DEVICE Tile open_tile(const MatmulParams& p, const TileIndex& index, int rows, int columns) {
   Tile tile;
   tile.at = find_matrices(p, index.matrix >> 32 << 32 | opaque_uniform(uint32_t(index.matrix)));
-  tile.row = int64_t(opaque_uniform(index.row)) * Rows;
-  tile.column = int64_t(opaque_uniform(index.column)) * Columns;
-  tile.rows = clamp(p.m.value - tile.row, 0, Rows);
-  tile.columns = clamp(p.n.value - tile.column, 0, Columns);
+  tile.row = int64_t(opaque_uniform(index.row)) * rows;
+  tile.column = int64_t(opaque_uniform(index.column)) * columns;
+  tile.rows = clamp(p.m.value - tile.row, 0, rows);
+  tile.columns = clamp(p.n.value - tile.column, 0, columns);
   tile.diagonals = live_span(p.c.band, tile.column - tile.row, {1 - tile.rows, tile.columns});
   tile.depth = any_row_live(p.a.reach, tile.row, tile.rows, p.k) &
                any_row_live(p.b.reach, tile.column, tile.columns, p.k);

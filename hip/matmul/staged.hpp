@@ -16,7 +16,7 @@
 namespace trihip {
 
 template <class AtomType, int Rows, int Columns, int RowBytes, int WavesDown, int WavesAcross,
-          bool AKMajor, bool BKMajor>
+          bool AKMajor, bool BKMajor, bool ByElements>
 struct Staged {
   using Atom = AtomType;
   using Input = typename Atom::Input;
@@ -24,6 +24,9 @@ struct Staged {
   static constexpr int kThreads = WavesDown * WavesAcross * Atom::kLanes;
   using APanel = Panel<sizeof(Input), Rows, RowBytes, kThreads, AKMajor, Atom::kAlongK>;
   using BPanel = Panel<sizeof(Input), Columns, RowBytes, kThreads, BKMajor, Atom::kAlongK>;
+  static constexpr int kAlignment = ByElements ? sizeof(Input) : kChunkAlignment<sizeof(Input)>;
+  using AFeed = Feed<APanel, kAlignment>;
+  using BFeed = Feed<BPanel, kAlignment>;
   static constexpr int kDepth = APanel::kDepth;
   static constexpr int kSlices = RowBytes / Atom::kStepBytes;
   static constexpr int kBufferBytes = APanel::kBytes + BPanel::kBytes;
@@ -161,7 +164,7 @@ struct Staged {
   // Puts right the panels of a step that is not plain.
   static TRIHIP_DEVICE void mend(const MatmulParams& p, const TileIndex& index, int step,
                                  char* a_panel) {
-    const Strips strips(p, open_tile<Rows, Columns>(p, index));
+    const Strips strips(p, open_tile(p, index, Rows, Columns));
     const Strip &a = strips.a, &b = strips.b;
     const int k = lesser(step * kDepth, int(p.last_step_k)), repeated = step * kDepth - k;
     const bool gather_a = k > last_vector_k<APanel>(a), gather_b = k > last_vector_k<BPanel>(b);
@@ -182,15 +185,15 @@ struct Staged {
                                        const Tile& tile, char* shared) {
     const uint32_t thread = opaque(thread_index());
     const Strips strips(p, tile);
-    Feed<APanel> a_feed(strips.a, thread);
-    Feed<BPanel> b_feed(strips.b, thread);
+    AFeed a_feed(strips.a, thread);
+    BFeed b_feed(strips.b, thread);
     Reader reader(thread);
     reader.pin();
     const Span steps = {tile.depth.begin / kDepth, steps_to(tile.depth.end)};
     const Span plain = plain_steps<APanel>(strips.a, p.k) & plain_steps<BPanel>(strips.b, p.k);
     const uint32_t last_k = lesser((steps.end - 1) * kDepth, int(p.last_step_k));
 
-    constexpr int kAMoves = Feed<APanel>::kMoves, kMoves = kAMoves + Feed<BPanel>::kMoves;
+    constexpr int kAMoves = AFeed::kMoves, kMoves = kAMoves + BFeed::kMoves;
     // Stores the loaded step in a buffer, and loads the one after it.
     const auto stage = [&](uint32_t step, int buffer) TRIHIP_LAMBDA {
       const int k = lesser((step + 1) * kDepth, last_k);
@@ -261,7 +264,7 @@ struct Staged {
 
   static TRIHIP_DEVICE void store(const Sums& sums, const MatmulParams& p, const TileIndex& index,
                                   char* shared) {
-    const Tile tile = open_tile<Rows, Columns>(p, index);
+    const Tile tile = open_tile(p, index, Rows, Columns);
     TRIHIP_NO_UNROLL
     for (int first_row = 0; first_row < tile.rows; first_row += kSlabRows) {
       barrier();
@@ -278,7 +281,7 @@ struct Staged {
     static_assert(Threads == kThreads && SharedBytes == kSharedBytes);
     for_block_items(params, [&](const MatmulParams& p, uint64_t item) TRIHIP_LAMBDA {
       const TileIndex index = find_tile(p.schedule, item, p.fold.items);
-      const Tile tile = open_tile<Rows, Columns>(p, index);
+      const Tile tile = open_tile(p, index, Rows, Columns);
       if (!tile.dead()) {
         Sums sums = {};
         if (!tile.depth.empty()) accumulate(sums, p, index, tile, shared);

@@ -115,7 +115,7 @@ impl Target<'_> {
 
 /// The threads of a block of this kernel, if any block fits.
 fn block(limits: &Limits, kernel: &Kernel, needs: &KernelLimits) -> Option<u32> {
-    if kernel.cluster() > 1 && most_blocks(limits, kernel.threads) < kernel.cluster() {
+    if kernel.cluster() > 1 && most_clusters(limits, kernel) == 0 {
         return None;
     }
     match limits.max_threads_for(needs).min(limits.max_block[0]) {
@@ -126,8 +126,8 @@ fn block(limits: &Limits, kernel: &Kernel, needs: &KernelLimits) -> Option<u32> 
     }
 }
 
-fn most_blocks(limits: &Limits, threads: u32) -> u32 {
-    (limits.max_threads_per_launch / threads).min(limits.max_grid[0])
+fn most_clusters(limits: &Limits, kernel: &Kernel) -> u32 {
+    (limits.max_threads_per_launch / kernel.threads).min(limits.max_grid[0]) / kernel.cluster()
 }
 
 fn fold(
@@ -142,11 +142,11 @@ fn fold(
     };
     let (wanted, blocks, fold) = if let Body::Hopper(tile) = kernel.body {
         // Its blocks persist: there are only as many as the device holds at once.
-        let held = (limits.units / tile.cluster).max(1).saturating_mul(tile.resident);
+        let held = (limits.units / kernel.cluster()).max(1).saturating_mul(tile.resident);
         let wanted = bid.items.min(held.into());
-        let clusters = wanted.min((most_blocks(limits, threads) / tile.cluster).into());
-        let cluster = u64::from(tile.cluster);
-        (wanted * cluster, clusters * cluster, bid.items.div_ceil(clusters))
+        let clusters = wanted.min(most_clusters(limits, kernel).into());
+        let size = u64::from(kernel.cluster());
+        (wanted * size, clusters * size, bid.items.div_ceil(clusters))
     } else {
         let per_block = if kernel.shared_bytes > 0 { 1 } else { threads };
         let wanted = bid.items.div_ceil(per_block.into());

@@ -14,6 +14,7 @@ pub(crate) const CHUNK_BYTES: u32 = 16;
 /// Threads that take consecutive chunks in the flat mask kernel.
 pub(crate) const FLAT_LANES: u32 = 64;
 const BLOCK_THREADS: u32 = 256;
+const PAIRED: &str = "_paired";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MaskBody {
@@ -43,11 +44,16 @@ pub(crate) struct Tile {
     pub waves: [u32; 2],
     /// Blocks that must fit in one compute unit's registers.
     pub resident: u32,
+    /// It loads a chunk an element at a time, which NVIDIA can do at any alignment.
+    pub by_elements: bool,
 }
 
 impl Tile {
+    const fn by_elements(self) -> Self {
+        Self { by_elements: true, ..self }
+    }
     const fn new(size: [u32; 2], step_bytes: u32, waves: [u32; 2], resident: u32) -> Self {
-        Self { rows: size[0], columns: size[1], step_bytes, waves, resident }
+        Self { rows: size[0], columns: size[1], step_bytes, waves, resident, by_elements: false }
     }
 }
 
@@ -58,9 +64,10 @@ pub(crate) struct HopperTile {
     pub columns: u32,
     pub groups: u32,
     pub stages: u32,
-    pub outboxes: u32,
-    pub cluster: u32,
+
     pub realigns: bool,
+    /// A choice of the launch: the same code runs alone, or in clusters of two.
+    pub paired: bool,
     pub resident: u32,
 }
 
@@ -68,11 +75,7 @@ impl HopperTile {
     const STEP_BYTES: u32 = 128;
 
     const fn new([rows, columns]: [u32; 2], groups: u32, stages: u32, resident: u32) -> Self {
-        Self { rows, columns, groups, stages, outboxes: 2, cluster: 1, realigns: false, resident }
-    }
-
-    const fn paired(self) -> Self {
-        Self { cluster: 2, ..self }
+        Self { rows, columns, groups, stages, realigns: false, paired: false, resident }
     }
 
     const fn realigning(self) -> Self {
@@ -82,7 +85,7 @@ impl HopperTile {
     fn shared_bytes(&self) -> u32 {
         let line = Self::STEP_BYTES + if self.realigns { CHUNK_BYTES } else { 0 };
         let stage = (self.rows + self.columns) * line + 16;
-        self.stages * stage + self.groups * self.outboxes * 64 * Self::STEP_BYTES
+        self.stages * stage + self.groups * 2 * 64 * Self::STEP_BYTES
     }
 }
 
@@ -151,13 +154,15 @@ impl Kernel {
                 let a = if k_major[0] { 'r' } else { 'c' };
                 let b = if k_major[1] { 'c' } else { 'r' };
                 let atom = atom.name.to_lowercase();
-                format!("{atom}_{}x{}x{depth}_{a}{b}", tile.rows, tile.columns)
+                let unaligned = if tile.by_elements { "_unaligned" } else { "" };
+                format!("{atom}_{}x{}x{depth}_{a}{b}{unaligned}", tile.rows, tile.columns)
             }
             Body::Hopper(tile) => {
                 (threads, shared_bytes) = ((1 + tile.groups) * 128, tile.shared_bytes());
-                let paired = if tile.cluster > 1 { "_paired" } else { "" };
+
                 let unaligned = if tile.realigns { "_unaligned" } else { "" };
-                format!("wgmma_{}x{}_s{}{paired}{unaligned}", tile.rows, tile.columns, tile.stages)
+                let paired = if tile.paired { PAIRED } else { "" };
+                format!("wgmma_{}x{}_s{}{unaligned}{paired}", tile.rows, tile.columns, tile.stages)
             }
             Body::Probe { live_values } => live_values.to_string(),
         };
@@ -167,7 +172,7 @@ impl Kernel {
 
     #[allow(dead_code)] // Without a GPU feature only build.rs needs it.
     pub(crate) fn symbol(&self) -> String {
-        format!("trihip_{}", self.name)
+        format!("trihip_{}", self.name.trim_end_matches(PAIRED))
     }
 
     /// The C++ class of a staged kernel.
@@ -178,9 +183,11 @@ impl Kernel {
         else {
             return None;
         };
-        let Tile { rows, columns, step_bytes, waves: [down, across], .. } = tile;
+        let Tile { rows, columns, step_bytes, waves: [down, across], by_elements, .. } = tile;
         let atom = format!("{}<{}>", atom.name, dtype.name().to_uppercase());
-        Some(format!("Staged<{atom}, {rows}, {columns}, {step_bytes}, {down}, {across}, {a}, {b}>"))
+        Some(format!(
+            "Staged<{atom}, {rows}, {columns}, {step_bytes}, {down}, {across}, {a}, {b}, {by_elements}>"
+        ))
     }
 
     /// A product's tile as the schedule sees it: that of a whole cluster.
@@ -188,17 +195,19 @@ impl Kernel {
     pub(crate) fn tile(&self) -> Option<Tile> {
         match self.body {
             Body::Staged { tile, .. } => Some(tile),
-            Body::Hopper(HopperTile { rows, columns, groups, cluster, resident, .. }) => {
-                let size = [rows * cluster, columns];
-                Some(Tile::new(size, HopperTile::STEP_BYTES, [4 * groups, 1], resident))
-            }
+            Body::Hopper(HopperTile { rows, columns, groups, resident, .. }) => Some(Tile::new(
+                [rows * self.cluster(), columns],
+                HopperTile::STEP_BYTES,
+                [4 * groups, 1],
+                resident,
+            )),
             _ => None,
         }
     }
 
     /// The blocks that work on one item together.
     pub(crate) fn cluster(&self) -> u32 {
-        if let Body::Hopper(tile) = self.body { tile.cluster } else { 1 }
+        if let Body::Hopper(HopperTile { paired: true, .. }) = self.body { 2 } else { 1 }
     }
 
     /// The host also runs every AMD variant, with its instruction emulated.
@@ -254,7 +263,10 @@ pub(crate) fn kernels() -> &'static [Kernel] {
         }
         for &(dtypes, tiles) in HOPPER {
             for (&dtype, &tile) in dtypes.iter().flat_map(|d| tiles.iter().map(move |t| (d, t))) {
-                add(Group::Matmul(dtype), Body::Hopper(tile), &[Family::Hopper]);
+                let pair = (!tile.realigns).then_some(HopperTile { paired: true, ..tile });
+                for tile in [tile].into_iter().chain(pair) {
+                    add(Group::Matmul(dtype), Body::Hopper(tile), &[Family::Hopper]);
+                }
             }
         }
         for &dtype in PRODUCT_TYPES {

@@ -8,7 +8,8 @@ use crate::family::Family::{self, *};
 pub(super) const EVERYWHERE: &[Family] =
     &[Gcn5, Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Ampere, Hopper, Host];
 
-const NO_F32_CORES: &[Family] = &[Gcn5, Rdna2, Rdna3, Rdna4, Ampere, Hopper];
+const NVIDIA: &[Family] = &[Ampere, Hopper];
+const UNALIGNED_CHUNKS: &[Family] = &[Gcn5, Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Host];
 const NO_F64_CORES: &[Family] = &[Gcn5, Cdna1, Rdna2, Rdna3, Rdna4];
 
 const EVERY_SIZE: &[u32] = &[1, 2, 4, 8, 16];
@@ -36,10 +37,12 @@ type StagedRow = (Atom, &'static [DType], &'static [Family], &'static [Tile]);
 /// Each is built for the four storage orders of A and B.
 #[rustfmt::skip]
 pub(super) const STAGED: &[StagedRow] = &[
-    (OUTER,  &[I32],           EVERYWHERE,                    &[FMA_LARGE, FMA_SMALL]),
+    (OUTER,  &[I32],           UNALIGNED_CHUNKS,              &[FMA_LARGE, OUTER_SMALL]),
+    (OUTER,  &[F32],           &[Gcn5, Rdna2, Rdna3, Rdna4],  &[FMA_LARGE, OUTER_SMALL]),
+    (OUTER,  &[I32, F32],      NVIDIA,                        &[OUTER_MEDIUM, OUTER_TINY]),
+    (OUTER,  &[F32],           NVIDIA,                        &[OUTER_LARGE, OUTER_SMALL.by_elements()]),
     (FMA,    &[I64],           EVERYWHERE,                    &[FMA_I64]),
     (FMA,    &[I8, F16, BF16], &[Gcn5, Rdna2],                &[FMA_LARGE, FMA_SMALL]),
-    (OUTER,  &[F32],           NO_F32_CORES,                  &[FMA_LARGE, FMA_SMALL]),
     (FMA,    &[F64],           NO_F64_CORES,                  &[FMA_SMALL]),
     (MFMA4,  &[BF16],          &[Cdna1],                      &[CDNA_MEDIUM, CDNA_SMALL]),
     (MFMA4,  &[I8],            &[Cdna1, Cdna2],               &[CDNA_MEDIUM, CDNA_SMALL]),
@@ -52,14 +55,15 @@ pub(super) const STAGED: &[StagedRow] = &[
     (MFMA16, &[I8, F16, BF16], &[Cdna4],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
     (WMMA11, &[I8, F16, BF16], &[Rdna3],                      &[WAVE32_MEDIUM, WAVE32_SMALL]),
     (WMMA12, &[I8, F16, BF16], &[Rdna4],                      &[RDNA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
-    (MMA,    &[I8, F16, BF16], &[Ampere, Hopper],             &[NVIDIA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
-    (MMA,    &[F64],           &[Ampere, Hopper],             &[WAVE32_F64, WAVE32_SMALL]),
+    (MMA,    &[I8, F16, BF16], NVIDIA,                        &[NVIDIA_LARGE, WAVE32_SMALL]),
+    (MMA,    &[I8, F16, BF16], &[Ampere],                     &[WAVE32_MEDIUM]),
+    (MMA,    &[F64],           NVIDIA,                        &[NVIDIA_F64, NVIDIA_F64_SMALL, NVIDIA_F64_TINY]),
 ];
 
 #[rustfmt::skip]
 pub(super) const HOPPER: &[(&[DType], &[HopperTile])] = &[
     (&[BF16], &[
-        HopperTile::new([128, 256], 2, 4, 1).paired(),
+        
         HopperTile::new([128, 256], 2, 4, 1),
         
         HopperTile::new([128, 192], 2, 4, 1),
@@ -69,13 +73,13 @@ pub(super) const HOPPER: &[(&[DType], &[HopperTile])] = &[
         HopperTile::new([64, 128], 1, 8, 1),
         HopperTile::new([64, 128], 1, 4, 2),
         HopperTile::new([64, 64], 1, 6, 2), HopperTile::new([64, 64], 1, 12, 1),
-        HopperTile::new([64, 64], 1, 3, 3),
+        
         HopperTile::new([128, 256], 2, 3, 1).realigning(),
         HopperTile::new([128, 192], 2, 4, 1).realigning(),
  HopperTile::new([128, 128], 2, 5, 1).realigning(),
-        HopperTile::new([64, 64], 1, 5, 2).realigning(),
+        HopperTile::new([64, 64], 1, 5, 2).realigning(), HopperTile::new([64, 128], 1, 3, 2).realigning(), 
     ]),
-    (&[I8], &[HopperTile::new([128, 256], 2, 4, 1)]),
+    (&[I8], &[HopperTile::new([128, 256], 2, 4, 1), HopperTile::new([64, 128], 1, 4, 2)]),
 ];
 
 const OUTER: Atom = Atom { name: "Outer", header: "outer", ..FMA };
@@ -96,7 +100,13 @@ const RDNA_LARGE: Tile = Tile::new([128, 256], 64, [2, 4], 2);
 const NVIDIA_LARGE: Tile = Tile::new([128, 256], 128, [2, 4], 1);
 const WAVE32_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);
 const WAVE32_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 3);
-const WAVE32_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1);
+const NVIDIA_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1).by_elements();
+const NVIDIA_F64_SMALL: Tile = WAVE32_SMALL.by_elements();
+const NVIDIA_F64_TINY: Tile = Tile::new([32, 32], 128, [2, 2], 6).by_elements();
+const OUTER_TINY: Tile = Tile::new([32, 64], 128, [1, 2], 4).by_elements();
+const OUTER_LARGE: Tile = Tile::new([256, 128], 64, [2, 2], 1);
+const OUTER_MEDIUM: Tile = Tile::new([128, 128], 64, [1, 2], 2).by_elements();
+const OUTER_SMALL: Tile = Tile::new([64, 64], 64, [1, 2], 4);
 const FMA_LARGE: Tile = Tile::new([128, 128], 64, [2, 2], 1);
 const FMA_SMALL: Tile = Tile::new([64, 64], 64, [2, 2], 2);
 const FMA_I64: Tile = Tile { resident: 1, ..FMA_SMALL };

@@ -7,28 +7,31 @@
 namespace trihip {
 
 struct Visit {
-  TileIndex index;  // of this block's part of its cluster's tile
-  Span steps;       // the same in the whole cluster
+  TileIndex index;  // of this block's part of its pair's tile
+  Span steps;       // the same in both blocks of a pair
   Span plain;       // the steps that need no repair
 };
 
 // Every warp works the visits out for itself, one in each lane, so that no barrier is needed and
-// one search's latency serves 32 tiles. The schedule has its longest tiles first, and the clusters
+// one search's latency serves 32 tiles. The schedule has its longest tiles first, and the blocks
 // take them forward and backward in turn, which evens out their sums.
 template <class Shape, class Body>
 TRIHIP_DEVICE void for_each_visit(const MatmulParams& p, const Body& body) {
-  constexpr int kCluster = Shape::kCluster, kDepth = Shape::kDepth, kRows = Shape::kRows;
-  const uint32_t workers = p.fold.workers, worker = block_index() / kCluster;
+  constexpr int kDepth = Shape::kDepth;
+  const uint32_t workers = p.fold.workers, paired = is_paired<Shape>(p),
+                 worker = block_index() >> paired;
   const auto item_of = [&](uint32_t turn) {
     return uint64_t(turn) * workers + (turn % 2 == 0 ? worker : workers - 1 - worker);
   };
   const auto plan = [&](uint64_t item) {
     const auto steps_to = [](int k) { return int((uint32_t(k) + kDepth - 1) / kDepth); };
     TileIndex index = find_tile(p.schedule, item, p.fold.items);
-    const Tile tile = open_tile<kRows * kCluster, Shape::kColumns>(p, index);
-    index.row = index.row * kCluster + block_index() % kCluster;
-    const int64_t row = int64_t(index.row) * kRows;
-    const Span stored = every_row_live(p.a.stored, row, clamp(p.m.value - row, 1, kRows), p.k) &
+    const Tile tile = open_tile(p, index, Shape::kRows << paired, Shape::kColumns);
+    index.row = (index.row << paired) + (block_index() & paired);
+    const int row = index.row * Shape::kRows,
+              rows = lesser(int(p.m.value) - row, int(Shape::kRows));
+
+    const Span stored = every_row_live(p.a.stored, row, rows, p.k) &
                         every_row_live(p.b.stored, tile.column, tile.columns, p.k);
     const bool idle = tile.dead() || tile.depth.empty();
     return Visit{index,
@@ -56,7 +59,7 @@ TRIHIP_DEVICE BatchPlace place_in_batch(const MatmulParams& p, uint32_t matrix,
   BatchPlace place = {};
   TRIHIP_UNROLL
   for (uint32_t i = 0; i < TRIHIP_MAPPED_BATCH_AXES; ++i) {
-    if (i >= uint32_t(p.batch_rank)) break;
+    if (i >= p.batch_rank) break;
     const uint32_t rest = divide_small(matrix, p.batch[i].size);
     if (p.batch[i].*stride != 0) place.index[i] = matrix - rest * uint32_t(p.batch[i].size.value);
     matrix = rest;

@@ -11,8 +11,7 @@ struct Warpgroup {
   static constexpr int kThreads = kGroupThreads;
   static TRIHIP_DEVICE uint32_t thread() { return thread_index() % kThreads; }
   static TRIHIP_DEVICE void meet() {
-    if (thread_index() < 2 * kThreads) return team_barrier<kFirstGroupBarrier, kThreads>();
-    team_barrier<kFirstGroupBarrier + 1, kThreads>();
+    team_barrier<kThreads>(kConsumersBarrier + thread_index() / kThreads);
   }
 };
 
@@ -23,7 +22,7 @@ class Outbox {
   static constexpr int kSide = kBoxLines, kAcross = Shape::kBBoxes;
   static constexpr int kSquares = Shape::kDown * kAcross;
   static constexpr int kSums = kSide * kSide / kGroupThreads;  // of a square, in a thread
-  static_assert(Shape::kGroups <= 2 && kSide * kSide * sizeof(Sum) <= Shape::kOutboxes * kBoxBytes);
+  static_assert(kSide * kSide * sizeof(Sum) <= Shape::kOutboxes * kBoxBytes);
 
  public:
   using Sums = Sum[Shape::kDown][Shape::kColumns / 2];
@@ -37,43 +36,78 @@ class Outbox {
 
   TRIHIP_DEVICE void write(const Sums& sums, const TileIndex& index) {
     const Product& c = p_.c;
-    const int row = index.row * Shape::kRows + first_row_, column = index.column * Shape::kColumns;
-    const Span diagonals =
-        live_span(c.band, column - row, {-Shape::kDown * kSide, Shape::kColumns});
-    const auto open = [&](int square) {
-      const int down = square / kAcross * kSide, across = square % kAcross * kSide;
-      Tile tile = {{}, row + down, column + across};
-      tile.rows = lesser(int(p_.m.value) - row - down, int(kSide));
-      tile.columns = lesser(int(p_.n.value) - column - across, int(kSide));
-      tile.diagonals = Span{diagonals.begin + down - across, diagonals.end + down - across} &
-                       Span{1 - tile.rows, tile.columns};
-      return tile;
-    };
-
+    Tile part = {{}, index.row * Shape::kRows + first_row_, index.column * Shape::kColumns};
+    part.rows = lesser(int(p_.m.value - part.row), Shape::kDown * kSide);
+    part.columns = lesser(int(p_.n.value - part.column), int(Shape::kColumns));
+    part.diagonals = live_span(c.band, part.column - part.row, {1 - part.rows, part.columns});
+    if (part.rows <= 0 || (part.dead() && c.rest != TRIHIP_REST_FILL)) return;
     const BatchPlace place = place_in_batch(p_, index.matrix, &BatchAxis::c_stride);
-    const bool fills = c.rest == TRIHIP_REST_FILL;
-    uint32_t unsent = 0;
-    unrolled<kSquares>([&](int square) {
-      const Tile tile = open(square);
-      if (tile.rows <= 0 || tile.columns <= 0 || (tile.dead() && !fills)) return;
-      if constexpr (sizeof(Input) == 2) {
-        if (c.mapped && (fills || tile.all_live())) return send(sums_of(sums, square), tile, place);
-      }
-      unsent |= 1 << square;
-    });
-    if (unsent == 0) return;
+    if constexpr (sizeof(Input) == 2) {
+      if (c.mapped && part.dead()) return send_fill(part, place);
+      if (c.mapped && part.all_live()) return send_whole(sums, part, place);
+    }
+    write_squares(sums, part, index.matrix, place);
+  }
 
-    finish();
-    const Matrices at = find_matrices(p_, index.matrix);
+  // Waits until the copy engine has no more need of shared memory.
+  TRIHIP_DEVICE void finish() const { wait_for_stores<0>(); }
+
+ private:
+  // The matrix cores idle meanwhile, so the usual cases have no test that they can do without.
+  TRIHIP_DEVICE void send_whole(const Sums& sums, const Tile& part, const BatchPlace& place) {
+    unrolled<kSquares>([&](int square) {
+      const int down = square / kAcross * kSide, across = square % kAcross * kSide;
+      if (down >= part.rows || across >= part.columns) return;
+      uint32_t pairs[kSums / 2];
+      round_pairs(sums[square / kAcross] + square % kAcross * kSums, pairs);
+      send(pairs, part.row + down, part.column + across, place);
+    });
+  }
+
+  TRIHIP_DEVICE void send_fill(const Tile& part, const BatchPlace& place) {
+    const auto fill = [&](int box) {
+      TRIHIP_UNROLL
+      for (int at = 0; at < kBoxBytes; at += kGroupThreads * kChunkBytes) {
+        store_shared(boxes_ + box + at + Warpgroup::thread() * kChunkBytes, chunk_of(p_.c.fill));
+      }
+    };
+    post(fill, [&](uint32_t box) {
+      for (int down = 0; down < part.rows; down += kSide) {
+        TRIHIP_NO_UNROLL
+        for (int across = 0; across < part.columns; across += kSide) {
+          store_box(box, map_, part.column + across, part.row + down, place);
+        }
+      }
+    });
+  }
+
+  TRIHIP_DEVICE void write_squares(const Sums& sums, const Tile& part, uint64_t matrix,
+                                   const BatchPlace& place) {
+    const Product& c = p_.c;
+    const Span diagonals = part.diagonals;
+    const bool fills = c.rest == TRIHIP_REST_FILL;
     TRIHIP_NO_UNROLL
     for (int square = 0; square < kSquares; ++square) {
-      if ((unsent >> square & 1) == 0) continue;
-      Tile tile = open(square);
-      tile.at = at;
+      const int down = square / kAcross * kSide, across = square % kAcross * kSide;
+      Tile tile = {{}, part.row + down, part.column + across};
+      tile.rows = lesser(part.rows - down, int(kSide));
+      tile.columns = lesser(part.columns - across, int(kSide));
+      tile.diagonals = Span{diagonals.begin + down - across, diagonals.end + down - across} &
+                       Span{1 - tile.rows, tile.columns};
+      if (tile.rows <= 0 || tile.columns <= 0 || (tile.dead() && !fills)) continue;
+      if constexpr (sizeof(Input) == 2) {
+        if (c.mapped && (fills || tile.all_live())) {
+          uint32_t pairs[kSums / 2];
+          with_square(sums, square, [&](const Sum* own) { round_pairs(own, pairs); });
+          if (!tile.all_live()) fill_dead(pairs, tile.diagonals);
+          send(pairs, tile.row, tile.column, place);
+          continue;
+        }
+      }
+      tile.at = find_matrices(p_, matrix);
+      finish();
       Warpgroup::meet();
-      unrolled<kSquares>([&](int own) {
-        if (own == square) write_slab(sums_of(sums, own));
-      });
+      with_square(sums, square, [&](const Sum* own) { write_slab(own); });
       Warpgroup::meet();
       with_output_type<Input>(c, [&](auto output) {
         Epilogue<decltype(output), kSide, kSide, Warpgroup>(c, tile, boxes_).store_slab(0);
@@ -81,14 +115,13 @@ class Outbox {
     }
   }
 
-  // Waits until the copy engine has no more need of shared memory.
-  TRIHIP_DEVICE void finish() const {
-    if (leads_ && elected()) wait_for_stores<0>();
-  }
-
- private:
-  static TRIHIP_DEVICE const Sum* sums_of(const Sums& sums, int square) {
-    return sums[square / kAcross] + square % kAcross * kSums;
+  // Registers cannot be indexed, so each square has a branch.
+  template <int First = 0, class Body>
+  static TRIHIP_DEVICE void with_square(const Sums& sums, int square, const Body& body) {
+    if constexpr (First + 1 < kSquares) {
+      if (square != First) return with_square<First + 1>(sums, square, body);
+    }
+    body(sums[First / kAcross] + First % kAcross * kSums);
   }
 
   // Of a thread's i-th pair of sums.
@@ -106,46 +139,60 @@ class Outbox {
     }
   }
 
-  TRIHIP_DEVICE void send(const Sum* sums, const Tile& tile, const BatchPlace& place) {
-    const float alpha = bit_cast<float>(uint32_t(p_.c.alpha));
-    uint32_t pairs[kSums / 2];
+  TRIHIP_DEVICE void round_pairs(const Sum* sums, uint32_t* pairs) const {
+    // Or the compiler rounds every square before the loop, into registers that it does not have.
+    const float alpha = bit_cast<float>(opaque(uint32_t(p_.c.alpha)));
     TRIHIP_UNROLL
     for (int i = 0; i < kSums / 2; ++i) {
       pairs[i] = narrow_pair<Input>(multiply_add(alpha, sums[2 * i], 0.0f),
                                     multiply_add(alpha, sums[2 * i + 1], 0.0f));
     }
-    if (!tile.all_live()) {
-      const Spot first = pair_spot(Warpgroup::thread(), 0);
-      const uint32_t past = first.at - first.row - tile.diagonals.begin;
-      const uint32_t live = greater(tile.diagonals.end - tile.diagonals.begin, 0);
-      TRIHIP_UNROLL
-      for (int i = 0; i < kSums / 2; ++i) {
-        const uint32_t own = past + pair_spot(0, i).at - pair_spot(0, i).row;
-        pairs[i] = pick_bytes(pairs[i], p_.c.fill[0],
-                              (own < live ? 0x10 : 0x54) | (own + 1 < live ? 0x3200 : 0x7600));
-      }
+  }
+
+  TRIHIP_DEVICE void fill_dead(uint32_t* pairs, Span diagonals) const {
+    const Spot first = pair_spot(Warpgroup::thread(), 0);
+    const uint32_t past = first.at - first.row - diagonals.begin;
+    const uint32_t live = greater(diagonals.end - diagonals.begin, 0);
+    TRIHIP_UNROLL
+    for (int i = 0; i < kSums / 2; ++i) {
+      const uint32_t own = past + pair_spot(0, i).at - pair_spot(0, i).row;
+      pairs[i] = pick_bytes(pairs[i], p_.c.fill[0],
+                            (own < live ? 0x10 : 0x54) | (own + 1 < live ? 0x3200 : 0x7600));
     }
-    post<false>(pairs, tile.column, tile.row, place);
-    if (p_.c.rest == TRIHIP_REST_MIRROR) post<true>(pairs, tile.row, tile.column, place);
+  }
+
+  TRIHIP_DEVICE void send(const uint32_t* pairs, int row, int column, const BatchPlace& place) {
+    post([&](int box) { pack<false>(pairs, box); },
+         [&](uint32_t box) { store_box(box, map_, column, row, place); });
+    if (p_.c.rest != TRIHIP_REST_MIRROR) return;
+    post([&](int box) { pack<true>(pairs, box); },
+         [&](uint32_t box) { store_box(box, map_, row, column, place); });
   }
 
   template <bool Transposed>
-  TRIHIP_DEVICE void post(const uint32_t* pairs, int column, int row, const BatchPlace& place) {
-    const uint32_t box = shared_address(boxes_) + next_ * kBoxBytes;
-    next_ = (next_ + 1) % Shape::kOutboxes;
-    if (leads_ && elected()) wait_for_stores<Shape::kOutboxes - 1>();
-    Warpgroup::meet();
+  TRIHIP_DEVICE void pack(const uint32_t* pairs, int box) const {
     const int lane = thread_index() % 32, warp = Warpgroup::thread() / 32;
     TRIHIP_UNROLL
     for (int i = 0; i < kSums / 8; ++i) {
       const int down = 2 * warp + lane / 8 % 2, across = 2 * i + lane / 16;
       const int offset = Transposed ? box_offset(8 * across + lane % 8, down)
                                     : box_offset(8 * down + lane % 8, across);
-      store_matrices<Transposed>(box + offset, pairs + 4 * i);
+      store_matrices<Transposed>(shared_address(boxes_) + box + offset, pairs + 4 * i);
     }
+  }
+
+  // Everyone writes the next free box, and one thread then stores it.
+  template <class Write, class Store>
+  TRIHIP_DEVICE void post(const Write& write, const Store& store) {
+    const int box = next_ * kBoxBytes;
+    next_ = (next_ + 1) % Shape::kOutboxes;
+    // Only the thread that stored has anything to wait for.
+    wait_for_stores<Shape::kOutboxes - 1>();
+    Warpgroup::meet();
+    write(box);
     publish_shared();
     Warpgroup::meet();
-    if (leads_ && elected()) store_box(box, map_, column, row, place);
+    if (leads_ && elected()) store(shared_address(boxes_) + box), end_stores();
   }
 
   const MatmulParams& p_;

@@ -16,7 +16,12 @@ class Consumer {
 
  public:
   TRIHIP_DEVICE Consumer(const MatmulParams& p, char* shared)
-      : p_(p), shared_(shared), ring_{shared_address(shared)}, group_(warp_index() / 4 - 1) {}
+      : p_(p),
+        shared_(shared),
+        ring_{shared_address(shared)},
+        group_(warp_index() / 4 - 1),
+        tells_(thread_index() % 32 <= is_paired<Shape>(p)),
+        writer_(in_block(ring_.shared, tells_ ? thread_index() % 32 : 0)) {}
 
   TRIHIP_DEVICE void run(const TensorMap& output) {
     Outbox<Shape> outbox(p_, output, shared_, group_);
@@ -33,28 +38,46 @@ class Consumer {
     const Matrices at = Shape::kRealigns ? find_matrices(p_, visit.index.matrix) : Matrices{};
     const int a_skew = skew_of(p_.a, at.a, shifted_line()),
               b_skew = skew_of(p_.b, at.b, shifted_line());
-    Ring<Shape> before = ring_;
+    const Span steps = visit.steps, plain = visit.plain;
+    multiplying_ = {0};
     settle_all(sums);
     TRIHIP_NO_UNROLL
-    for (int step = visit.steps.begin; step < visit.steps.end; ++step) {
+    for (int step = steps.begin, run; step < steps.end; step += run) {
       ring_.wait_until_filled();
       if constexpr (Shape::kRealigns) realign(a_skew, b_skew);
-      if (__builtin_expect(!visit.plain.holds(step), 0)) repair(visit.index, step * kDepth);
+      if (!plain.holds(step)) repair(visit.index, step * kDepth);
+      run = Shape::kRealigns || !plain.holds(step) ? 1 : lesser(plain.end, steps.end) - step;
       if constexpr (sizeof(Input) == 1) {
-        multiply<true, true>(sums);
+        multiply_run<true, true>(sums, run);
       } else if (p_.a.k_major) {
-        p_.b.k_major ? multiply<true, true>(sums) : multiply<true, false>(sums);
+        p_.b.k_major ? multiply_run<true, true>(sums, run) : multiply_run<true, false>(sums, run);
       } else {
-        p_.b.k_major ? multiply<false, true>(sums) : multiply<false, false>(sums);
+        p_.b.k_major ? multiply_run<false, true>(sums, run) : multiply_run<false, false>(sums, run);
       }
-      wait_for_products<1>();
-      if (step > visit.steps.begin) before.release();
-      before = ring_;
-      ring_.advance();
     }
     wait_for_products<0>();
-    before.release();
+    release();
     settle_all(sums);
+  }
+
+  // The main loop. Its first stage is ready, and the others need only arrive.
+  template <bool AKMajor, bool BKMajor>
+  TRIHIP_DEVICE void multiply_run(Sums& sums, int steps) {
+    TRIHIP_NO_UNROLL
+    while (true) {
+      multiply<AKMajor, BKMajor>(sums);
+      wait_for_products<1>();
+      release();
+      multiplying_ = Ring<Shape>{writer_, ring_.stage}.emptied();
+      ring_.advance();
+      if (--steps == 0) return;
+      ring_.wait_until_filled();
+    }
+  }
+
+  // Each warp tells every block that writes to the stage, from a lane for each.
+  TRIHIP_DEVICE void release() const {
+    if (tells_ && multiplying_.address != 0) multiplying_.arrive();
   }
 
   static TRIHIP_DEVICE void settle_all(Sums& sums) {
@@ -90,7 +113,7 @@ class Consumer {
                 shared_ + ring_.tails_offset() + box * kBoxTailBytes);
     }
     publish_shared();
-    team_barrier<kConsumersBarrier, kThreads>();
+    team_barrier<kThreads>(kConsumersBarrier);
   }
 
   // The copy engine cannot mask, so a step that a diagonal crosses is put right where it landed,
@@ -99,7 +122,7 @@ class Consumer {
     repair_boxes<Shape::kRows>(p_.a, index.row * Shape::kRows, k, ring_.a_offset());
     repair_boxes<Shape::kColumns>(p_.b, index.column * Shape::kColumns, k, ring_.b_offset());
     publish_shared();
-    team_barrier<kConsumersBarrier, kThreads>();
+    team_barrier<kThreads>(kConsumersBarrier);
   }
 
   template <int Rows>
@@ -123,6 +146,9 @@ class Consumer {
   char* shared_;
   Ring<Shape> ring_;
   int group_;
+  bool tells_;
+  uint32_t writer_;
+  Signal multiplying_;  // ends the stage that the matrix cores may still be reading
 };
 
 template <class Shape, int Threads, int SharedBytes, int Resident>
@@ -135,12 +161,7 @@ TRIHIP_DEVICE void matmul_hopper(const MatmulParams& p, const TensorMaps& maps, 
   constexpr int kConsumers = kShare + (kShare - kProducers) / Shape::kGroups / 8 * 8;
   constexpr bool kTrades = kShare < 256 && kShare > kProducers;
 
-  if (thread_index() == 32) {
-    if (p.a.mapped) prefetch_map(maps.a);
-    if (p.b.mapped) prefetch_map(maps.b);
-    if (p.c.mapped) prefetch_map(maps.c);
-  }
-  Ring<Shape>::set_up(shared_address(shared));
+  Ring<Shape>::set_up(shared_address(shared), is_paired<Shape>(p));
   if (warp_index() < kGroupThreads / 32) {
     if constexpr (kTrades) shrink_registers<kProducers>();
     Producer<Shape>(p, maps, shared).run();

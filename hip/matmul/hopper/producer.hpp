@@ -17,11 +17,16 @@ class Producer {
 
   TRIHIP_DEVICE void run() {
     const bool leads = warp_index() == 0;
+    if (warp_index() == 1 && elected()) {
+      if (mapped(p_.a)) prefetch_map(maps_.a);
+      if (mapped(p_.b)) prefetch_map(maps_.b);
+      if (p_.c.mapped) prefetch_map(maps_.c);
+    }
     if (!leads && !Shape::kRealigns) return;
     for_each_visit<Shape>(p_, [&](const Visit& visit) { feed(visit, leads); });
     if constexpr (Shape::kRealigns) wait_for_chunks();
-    // A block must outlive the signals that the rest of its cluster sends it.
-    for (int i = 0; Shape::kCluster > 1 && i < Shape::kStages; ++i, ring_.advance()) {
+    // A block must outlive the signals that the other of its pair sends it.
+    for (int i = 0; is_paired<Shape>(p_) && i < Shape::kStages; ++i, ring_.advance()) {
       ring_.wait_until_emptied();
     }
   }
@@ -48,8 +53,12 @@ class Producer {
       if (leads && elected()) {
         ring_.filled().arrive_expecting((mapped(p_.a) * kABoxes + mapped(p_.b) * kBBoxes) *
                                         kBoxBytes);
-        load<kABoxes, 1>(p_.a, maps_.a, a_place, row, k, a_boxes);
-        load<kBBoxes, Shape::kCluster>(p_.b, maps_.b, b_place, column, k, b_boxes);
+        load<kABoxes, false>(p_.a, maps_.a, a_place, row, k, a_boxes);
+        if (is_paired<Shape>(p_)) {
+          load<kBBoxes, true>(p_.b, maps_.b, b_place, column, k, b_boxes);
+        } else {
+          load<kBBoxes, false>(p_.b, maps_.b, b_place, column, k, b_boxes);
+        }
       }
       if constexpr (Shape::kRealigns) {
         const uint32_t tails = ring_.shared + ring_.tails_offset();
@@ -66,16 +75,17 @@ class Producer {
     }
   }
 
-  // Each of Sharers blocks loads its share of the boxes for all of them.
-  template <int Boxes, int Sharers>
+  // The blocks of a pair take turns to load a shared box for both.
+  template <int Boxes, bool Shared>
   TRIHIP_DEVICE void load(const Factor& factor, const TensorMap& map, const BatchPlace& place,
                           int row, int k, uint32_t boxes) const {
     if (!mapped(factor)) return;
     TRIHIP_UNROLL
-    for (int i = 0; i < Boxes / Sharers; ++i) {
-      const int box = block_index() % Sharers * (Boxes / Sharers) + i, own = row + box * kBoxLines;
-      load_box<Sharers>(boxes + box * kBoxBytes, ring_.filled(), map, factor.k_major ? k : own,
-                        factor.k_major ? own : k, place);
+    for (int box = 0; box < Boxes; ++box) {
+      if (Shared && (box + ring_.stage + block_index()) % 2 != 0) continue;
+      const int own = row + box * kBoxLines;
+      load_box<Shared>(boxes + box * kBoxBytes, ring_.filled(), map, factor.k_major ? k : own,
+                       factor.k_major ? own : k, place);
     }
   }
 

@@ -15,14 +15,13 @@ TRIHIP_CONSTEXPR int box_offset(int line, int chunk) {
   return line * kLineBytes + (chunk ^ (line & 7)) * kChunkBytes;
 }
 
-// A block computes Rows x Columns with Groups consumer warpgroups, each of which has Outboxes boxes
-// for its results. The Cluster blocks of a cluster lie one below another and share B's loads.
-template <class InputType, int Rows, int Columns, int Groups, int Stages, int Outboxes, int Cluster,
-          bool Realigns>
+// A block computes Rows x Columns with Groups consumer warpgroups. If it Realigns, a factor need
+// not have a tensor map.
+template <class InputType, int Rows, int Columns, int Groups, int Stages, bool Realigns>
 struct HopperShape {
   using Input = InputType;
   static constexpr int kRows = Rows, kColumns = Columns, kGroups = Groups, kStages = Stages;
-  static constexpr int kOutboxes = Outboxes, kCluster = Cluster;
+  static constexpr int kOutboxes = 2;  // boxes for each consumer's results
   static constexpr bool kRealigns = Realigns;
   static constexpr int kDepth = kLineBytes / sizeof(Input);
   static constexpr int kABoxes = Rows / kBoxLines, kBBoxes = Columns / kBoxLines;
@@ -31,11 +30,15 @@ struct HopperShape {
   static constexpr int kTailBytes = Realigns ? kStageBytes / kLineChunks : 0;
 
   static constexpr int kOutboxesAt = Stages * kStageBytes;
-  static constexpr int kTailsAt = kOutboxesAt + Groups * Outboxes * kBoxBytes;
+  static constexpr int kTailsAt = kOutboxesAt + Groups * kOutboxes * kBoxBytes;
   static constexpr int kSignalsAt = kTailsAt + Stages * kTailBytes;
   static constexpr int kSharedBytes = kSignalsAt + 2 * Stages * Signal::kBytes;
-  static_assert(kBBoxes % Cluster == 0 && (!Realigns || Cluster == 1));
 };
+
+template <class Shape>
+TRIHIP_DEVICE bool is_paired(const MatmulParams& p) {
+  return !Shape::kRealigns && p.paired;
+}
 
 // One thread's place in the ring.
 template <class Shape>
@@ -58,29 +61,22 @@ struct Ring {
   // A new signal counts the lap before the first as done.
   TRIHIP_DEVICE void wait_until_emptied() const { emptied().wait(lap ^ 1); }
 
-  // Each consumer warp tells every block that writes to this stage.
-  TRIHIP_DEVICE void release() const {
-    const int lane = thread_index() % 32;
-    if (lane >= Shape::kCluster) return;
-    Shape::kCluster == 1 ? emptied().arrive() : emptied().arrive_in(lane);
-  }
-
   TRIHIP_DEVICE void advance() {
     if (++stage == Shape::kStages) stage = 0, lap ^= 1;
   }
 
-  static TRIHIP_DEVICE void set_up(uint32_t shared) {
+  static TRIHIP_DEVICE void set_up(uint32_t shared, bool paired) {
     if (thread_index() < Shape::kStages) {
       const Ring ring = {shared, int(thread_index())};
       ring.filled().set_up(Shape::kRealigns ? 1 + kGroupThreads : 1);
-      ring.emptied().set_up(Shape::kGroups * kGroupThreads / 32 * Shape::kCluster);
+      ring.emptied().set_up(Shape::kGroups * kGroupThreads / 32 << paired);
       publish_shared();
     }
-    Shape::kCluster == 1 ? barrier() : cluster_barrier();
+    paired ? pair_barrier() : barrier();
   }
 };
 
-// The names of the barriers that part of a block meets at. 0 is the whole block's.
-constexpr int kConsumersBarrier = 1, kFirstGroupBarrier = 2;
+// Barrier 0 is the whole block's, and each consumer has one of those that follow.
+constexpr int kConsumersBarrier = 1;
 
 }  // namespace trihip

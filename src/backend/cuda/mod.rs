@@ -284,24 +284,35 @@ impl Backend for Cuda {
         block: [u32; 3],
         params: *const c_void,
     ) -> Result<()> {
-        let (function, shared) = (self.functions[kernel.index] as _, kernel.shared_bytes);
         let size = kernel.group.element_size();
         // SAFETY: Hopper's kernels take a product's parameters.
         let product = matches!(kernel.body, Body::Hopper(_)).then(|| unsafe { &*params.cast() });
         let encode = |p| self.current("cuTensorMapEncodeTiled", || tensor_maps::encode(p, size));
         let maps = product.map(encode).transpose()?;
         let maps = maps.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        let (stream, mut arguments) = (stream.0 as _, [params, maps.cast()].map(|p| p.cast_mut()));
+        let mut arguments = [params, maps.cast()].map(|argument| argument.cast_mut());
+
+        // SAFETY: all zeros is an attribute that the driver ignores.
+        let mut cluster: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
+        cluster.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+        cluster.value.clusterDim.x = kernel.cluster();
+        (cluster.value.clusterDim.y, cluster.value.clusterDim.z) = (1, 1);
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid[0],
+            gridDimY: grid[1],
+            gridDimZ: grid[2],
+            blockDimX: block[0],
+            blockDimY: block[1],
+            blockDimZ: block[2],
+            sharedMemBytes: kernel.shared_bytes,
+            hStream: stream.0 as _,
+            attrs: &raw mut cluster,
+            numAttrs: (kernel.cluster() > 1).into(),
+        };
+        let (function, arguments) = (self.functions[kernel.index] as _, arguments.as_mut_ptr());
         // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.
-        self.current("cuLaunchKernel", || unsafe {
-            driver::launch_kernel(
-                function,
-                grid.into(),
-                block.into(),
-                shared,
-                stream,
-                &mut arguments,
-            )
+        self.current("cuLaunchKernelEx", || unsafe {
+            sys::cuLaunchKernelEx(&config, function, arguments, std::ptr::null_mut()).result()
         })
     }
 

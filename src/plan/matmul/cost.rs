@@ -27,7 +27,7 @@ impl Product {
                 let tile = kernel.tile()?;
                 let items = Tiling::new(self, &tile)?.visited * self.matrices;
                 (items < 1 << 31).then_some(Bid {
-                    cost: own.cluster as f32 / own.rows as f32 / own.columns as f32,
+                    cost: 1.0 / own.rows as f32 / own.columns as f32,
                     items,
                     elements_per_thread: own.rows * own.columns / (own.groups * 128),
                 })

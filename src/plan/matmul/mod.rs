@@ -61,7 +61,8 @@ impl Problem<'_> {
             n: Divisor::new(product.c.columns),
             k: product.k as i32,
             fold: geometry.fold_params(),
-            batch_rank: product.batch.len() as u64,
+            paired: (geometry.kernel.cluster() > 1).into(),
+            batch_rank: product.batch.len() as u32,
             ..Default::default()
         };
         for (to, axis) in params.batch.iter_mut().zip(&product.batch) {
@@ -137,24 +138,30 @@ impl Product {
     }
 
     /// Whether a factor can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.
-    fn loads_chunks(&self, index: usize, tile_rows: u32, depth: u64, limits: &Limits) -> bool {
+    fn loads_chunks(&self, index: usize, tile: &Tile, limits: &Limits) -> bool {
+        let (tile_rows, depth) = ([tile.rows, tile.columns][index], self.depth(tile));
         let (side, matrix) = (&self.sides[index], self.sides[index].matrix);
         let Matrix { column_stride: along, row_stride: across, .. } = side.lines();
         let lines = if side.is_k_major() { matrix.rows.min(tile_rows.into()) } else { depth };
         self.k >= depth
             && along == self.input_size as i64
             && across.unsigned_abs().saturating_mul(lines) < 1 << 30
-            && self.chunks_allowed(index, matrix.address, across, limits)
+            && (tile.by_elements || self.chunks_allowed(index, matrix.address, across, limits))
+    }
+
+    /// The k in one step.
+    fn depth(&self, tile: &Tile) -> u64 {
+        (tile.step_bytes >> self.input_size.ilog2()).into()
     }
 
     /// Works out how far along k each factor takes the fast path.
     fn plan_loads(&self, tile: &Tile, limits: &Limits, params: &mut MatmulParams) {
-        let (k, depth) = (self.k, u64::from(tile.step_bytes) / self.input_size);
-        let fast = [(0, tile.rows), (1, tile.columns)]
-            .map(|(index, rows)| self.loads_chunks(index, rows, depth, limits));
+        let (k, depth) = (self.k, self.depth(tile));
+        let fast = [0, 1].map(|index| self.loads_chunks(index, tile, limits));
 
         // A short last step is moved back to end at K, unless that misaligns a load.
-        let misaligned = !limits.takes_chunks_at(k * self.input_size)
+        let misaligned = !tile.by_elements
+            && !limits.takes_chunks_at(k * self.input_size)
             && (0..2).any(|index| fast[index] && self.sides[index].is_k_major());
         let last_whole_step = |end: u64| (end / depth * depth) as i32 - depth as i32;
         let (last_step_k, last_vector_k) = match k.checked_sub(depth) {

@@ -81,7 +81,7 @@ impl Context {
             let (blocks, threads) = (u64::from(plan.grid()[0]), u64::from(plan.block()[0]));
             if matches!(which, Kernels::EveryFolded) && blocks > 2 {
                 loaded.reset(&self.stream, Coverage::All)?;
-                // The smallest launch of a kernel with clusters has two blocks.
+                // The smallest launch of a paired kernel has two blocks.
                 let max_threads = Some((blocks * 2 / 5).max(2) * threads + 1);
                 let (plan, folded) = self.run(&mut *loaded, &Tuning { max_threads, ..tuning })?;
                 ensure!(plan.fold() > 1, "{name} did not fold under {max_threads:?} threads");

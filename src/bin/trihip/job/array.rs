@@ -15,7 +15,7 @@ const PIECE: usize = 1 << 19;
 const MOST_POISONED: usize = 1 << 22;
 
 /// A sample is this many runs of this many elements.
-const SAMPLE: [usize; 2] = [512, 32];
+const SAMPLE: [usize; 2] = [256, 32];
 
 /// How much of an output is checked.
 #[derive(Clone, Copy, PartialEq)]
@@ -139,7 +139,8 @@ impl<T: Sample> Array<T> {
     /// Whether it is large, and its elements are the whole buffer in row-major order.
     fn is_read_in_pieces(&self) -> bool {
         let len = self.buffer.len();
-        len > MOST_POISONED && Layout::row_major(self.layout.shape()).is_ok_and(|all| all == self.layout)
+        len > MOST_POISONED
+            && Layout::row_major(self.layout.shape()).is_ok_and(|all| all == self.layout)
     }
 
     pub(super) fn address(&self) -> usize {

@@ -1,7 +1,7 @@
 //! An operation whose options take lists and ranges. The options are `run`'s own, and each point is
 //! parsed as `run` would parse it, so every operation can be swept.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand, value_parser};
@@ -101,6 +101,12 @@ impl Grid {
         let mut parser = operations();
         let operation =
             parser.find_subcommand(&self.operation).context("no such operation")?.clone();
+        let has_n =
+            self.matches.get_one::<String>("shape").is_some_and(|shape| shape.contains('N'));
+        ensure!(
+            has_n == self.matches.contains_id("n"),
+            "an N in --shape and --n go together, as in --shape NxN --n 256..4096"
+        );
         let mut axes = Vec::new();
         // Sizes vary fastest, so that neighbouring points make a curve.
         let (sizes, others): (Vec<_>, _) =
@@ -116,17 +122,21 @@ impl Grid {
             let options = chosen.map(|((option, values), digit)| (*option, values.get(digit)));
             self.point(&mut parser, &operation, options.collect())
         };
-        self.indices(product(&counts))?.into_iter().map(point).collect()
+        let mut points =
+            self.indices(product(&counts))?.into_iter().map(point).collect::<Result<Vec<_>>>()?;
+        let mut seen = BTreeSet::new();
+        points.retain(|(case, _)| seen.insert(case.clone()));
+        Ok(points)
     }
 
-    fn indices(&self, all: u128) -> Result<std::collections::BTreeSet<u128>> {
+    fn indices(&self, all: u128) -> Result<BTreeSet<u128>> {
         let wanted = self.matches.get_one::<u64>("sample").map_or(all, |&n| all.min(n.into()));
         ensure!(
             wanted <= MOST_POINTS,
             "the options make {all} points, over the limit of {MOST_POINTS}: narrow them, or add --sample"
         );
         let mut rng = fastrand::Rng::with_seed(*self.matches.get_one("seed").unwrap_or(&0));
-        let mut chosen = std::collections::BTreeSet::new();
+        let mut chosen = BTreeSet::new();
         // Floyd's sampling: one draw for each point, with no repeats.
         for last in all - wanted..all {
             if !chosen.insert(rng.u128(..=last)) {
@@ -142,11 +152,8 @@ impl Grid {
         operation: &Command,
         mut options: BTreeMap<&str, String>,
     ) -> Result<(Case, Job)> {
-        let n = options.remove("n");
-        match (options.get_mut("shape"), n) {
-            (Some(shape), Some(n)) if shape.contains('N') => *shape = shape.replace('N', &n),
-            (Some(shape), None) if !shape.contains('N') => {}
-            _ => bail!("an N in --shape and --n go together, as in --shape NxN --n 256..4096"),
+        if let (Some(n), Some(shape)) = (options.remove("n"), options.get_mut("shape")) {
+            *shape = shape.replace('N', &n);
         }
         let mut case = Case { operation: self.operation.clone(), options: BTreeMap::new() };
         let mut words = vec![self.operation.clone()];

@@ -171,7 +171,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-/// The smallest launch of a kernel with clusters has two blocks.
+/// The smallest launch of a paired kernel has two blocks.
 fn threads_at(plan: &Plan, fold: u64) -> Option<u64> {
     let blocks = u64::from(plan.grid()[0]).div_ceil(fold).max(2);
     (fold > 1).then(|| blocks * u64::from(plan.block()[0]))

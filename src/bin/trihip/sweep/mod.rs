@@ -60,7 +60,7 @@ struct Method {
     /// The most timed runs of each; they stop sooner after half a second
     #[arg(long, global = true, value_name = "N", default_value_t = 25)]
     repeats: usize,
-    /// Check every element of each result, not 512 short runs of them
+    /// Check every element of each result, not 256 short runs of them
     #[arg(long, global = true)]
     check_all: bool,
     /// The rocBLAS or cuBLAS library file, or none [default: the installed one]

@@ -1,0 +1,207 @@
+//! `trihip sweep`, as a user runs it.
+#![cfg(all(feature = "cli", feature = "host"))]
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/sweep-format-1.json");
+
+struct Folder(PathBuf);
+
+impl Folder {
+    fn new(name: &str) -> Self {
+        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("sweep").join(name);
+        let _ = std::fs::remove_dir_all(&path);
+        std::fs::create_dir_all(&path).unwrap();
+        std::fs::copy(FORMAT_1, path.join("old.json")).unwrap();
+        Self(path)
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_trihip"));
+        command.current_dir(&self.0).args(["sweep", "--device", "host", "--repeats", "1"]);
+        command.args(arguments.split(' '));
+        command
+    }
+
+    /// What it printed, on either stream.
+    fn run(&self, arguments: &str, succeeds: bool) -> String {
+        let output = self.command(arguments).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.success(), succeeds, "sweep {arguments}:\n{text}");
+        text
+    }
+
+    fn text(&self, file: &str) -> String {
+        std::fs::read_to_string(self.0.join(file)).unwrap()
+    }
+
+    fn json(&self, file: &str) -> Value {
+        serde_json::from_str(&self.text(file)).unwrap()
+    }
+
+    fn edit_old(&self, file: &str, edit: impl FnOnce(&mut Value)) {
+        let mut sweep = self.json("old.json");
+        edit(&mut sweep);
+        std::fs::write(self.0.join(file), sweep.to_string()).unwrap();
+    }
+}
+
+fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {
+    list.as_array().unwrap().iter().map(|item| &item[key]).collect()
+}
+
+#[test]
+fn every_combination_is_checked_timed_and_saved() {
+    let folder = Folder::new("grid");
+    let table = folder.run(
+        "matmul --shape NxNx24 --n 40..80 --a-part none,lower --kernels outer_64,direct --fold 1,2 --out s",
+        true,
+    );
+    assert!(table.contains("4 of 4 points were run") && table.contains("folded 2×"), "{table}");
+    let sweep = folder.json("s.json");
+    assert_eq!(
+        (&sweep["format"], &sweep["trihip"]),
+        (&json!(1), &json!(env!("CARGO_PKG_VERSION")))
+    );
+    assert!(sweep["machine"]["copy_bytes_per_second"].as_f64().unwrap() > 0.0);
+    let options = [
+        json!({"shape": "40x40x24"}),
+        json!({"shape": "80x80x24"}),
+        json!({"a-part": "lower", "shape": "40x40x24"}),
+        json!({"a-part": "lower", "shape": "80x80x24"}),
+    ];
+    assert!(each(&sweep["points"], "options").into_iter().eq(&options));
+
+    let triangle = &sweep["points"][2];
+    let live = 24 * 25 / 2 + 16 * 24;
+    assert_eq!(triangle["bytes"], json!(4.0 * f64::from(live + 24 * 40 + 40 * 40)));
+    assert_eq!(each(&triangle["runs"], "fold"), [1, 2, 1, 2]);
+    assert_eq!(each(&triangle["runs"], "checked"), [1600; 4]);
+    assert!(each(&triangle["runs"], "seconds").iter().all(|time| time.as_f64().unwrap() > 0.0));
+
+    let csv = folder.text("s.csv");
+    assert!(csv.starts_with("operation,a-part,shape,kernel,planned,fold,seconds,"), "{csv}");
+    assert_eq!(csv.lines().count(), 1 + 4 * 4);
+    assert!(folder.text("s.svg").contains("matmul 80x80x24 a-part=lower"));
+}
+
+#[test]
+fn a_large_result_is_sampled_unless_all_is_asked_for() {
+    let folder = Folder::new("sampled");
+    for (option, checked) in [("--in-place=no,yes", 256 * 32), ("--check-all", 2100 * 2100)] {
+        folder.run(
+            &format!("triu --shape 2100x2100 --dtype u8 --kernels all --out s {option}"),
+            true,
+        );
+        for runs in each(&folder.json("s.json")["points"], "runs") {
+            assert!(each(runs, "checked").into_iter().all(|count| count == checked), "{runs}");
+        }
+    }
+}
+
+#[test]
+fn the_standard_suite_tries_every_variant() {
+    let folder = Folder::new("standard");
+    assert!(folder.run("--out s", true).contains("slower than the best variant"));
+    for runs in each(&folder.json("s.json")["points"], "runs") {
+        let planned = each(runs, "planned");
+        assert!(planned.len() > 1 && planned.iter().filter(|&&is| is == true).count() == 1);
+    }
+}
+
+#[test]
+fn it_goes_on_past_a_point_that_fails_or_does_not_fit() {
+    let folder = Folder::new("failures");
+    let table = folder.run("triu --shape 400000000x400000000,8x8 --fill =1+1,-2 --out s", false);
+    assert!(table.contains("2 of 4 points failed"), "{table}");
+    let points = &folder.json("s.json")["points"];
+    assert!(points[1]["error"].as_str().unwrap().contains("--fill is \"=1+1\""));
+    assert!(points[2]["skipped"].is_string() && points[2]["error"].is_null());
+    assert_eq!(points[3]["runs"][0]["checked"], 64);
+    let csv = folder.text("s.csv");
+    assert!(csv.contains("triu,'=1+1,8x8,") && csv.contains("triu,-2,8x8,"), "{csv}");
+}
+
+#[test]
+fn an_interrupted_sweep_keeps_its_finished_points() {
+    let folder = Folder::new("interrupted");
+    let mut command = folder.command("triu --shape 1..5000:1x500 --out s");
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().ends_with("triu 3x500")));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let kept = folder.json("s.json")["points"].as_array().unwrap().len();
+    assert!((3..5000).contains(&kept));
+    assert!(folder.run("show s.json", true).contains(&format!("{kept} of 5000 points")));
+}
+
+#[test]
+fn a_sample_is_seeded_and_has_no_repeats() {
+    let folder = Folder::new("sample");
+    let draw = |seed: u64| {
+        folder.run(&format!("tril --shape 2..5:1x2..4:1 --sample 9 --seed {seed} --out s"), true);
+        let sweep = folder.json("s.json");
+        let shapes = each(&sweep["points"], "options").into_iter().map(Value::to_string);
+        shapes.collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(draw(1).len(), 9);
+    assert_eq!(draw(1), draw(1));
+    assert_ne!(draw(1), draw(2));
+}
+
+#[test]
+fn a_slip_is_refused_before_anything_is_written() {
+    let folder = Folder::new("refusals");
+    folder.edit_old("newer.json", |sweep| sweep["format"] = json!(2));
+    for (arguments, reason) in [
+        ("triu --shape 8x8 --dtype f32,f33", "f33"),
+        ("triu --shape 9..3x8", "--shape is \"9..3x8\""),
+        ("triu --shape NxN", "--n"),
+        ("triu --shape 8x8 --in-place=maybe", "yes or no"),
+        ("triu --shape 1..99999999:1x1..99999999:1", "over the limit of 10000"),
+        ("matmul --shape 8x9x8 --gram", "--gram needs them equal"),
+        ("matmul --shape 8x8x8 --blas x.so", "only a GPU"),
+        ("show newer.json", "its format is 2"),
+        ("show missing.json", "missing.json"),
+    ] {
+        let message = folder.run(&format!("{arguments} --out s"), false);
+        assert!(message.contains(reason), "{arguments}: {message}");
+        assert!(!folder.0.join("s.json").exists());
+    }
+}
+
+#[test]
+fn format_1_opens_whole() {
+    let folder = Folder::new("format-1");
+    folder.run("show old.json --out again", true);
+    assert_eq!(folder.json("again.json"), folder.json("old.json"));
+}
+
+#[test]
+fn compare_matches_points_by_their_options() {
+    let folder = Folder::new("compare");
+    folder.edit_old("new.json", |sweep| {
+        let points = sweep["points"].as_array_mut().unwrap();
+        points.remove(0);
+        points.reverse();
+        for run in points.iter_mut().flat_map(|point| point["runs"].as_array_mut().unwrap()) {
+            run["seconds"] = json!(run["seconds"].as_f64().map(|seconds| seconds / 2.0));
+        }
+    });
+    let table = folder.run("compare old.json new.json", true);
+    assert!(table.contains("1 only before, 0 only after"), "{table}");
+    assert!(table.contains("speedup: 2.00 at the median, from 2.00 to 2.00"), "{table}");
+}
+
+#[test]
+fn saved_text_stays_text() {
+    let folder = Folder::new("text");
+    folder.edit_old("odd.json", |sweep| sweep["machine"]["card"] = json!("<script>\u{1b}[2J"));
+    assert!(!folder.run("show odd.json --out s", true).contains('\u{1b}'));
+    assert!(folder.text("s.svg").contains("&lt;script&gt;"));
+}
