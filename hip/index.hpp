@@ -58,15 +58,30 @@ TRIHIP_DEVICE bool is_live(const Band& band, int64_t diagonal) {
   return band.lo <= diagonal && diagonal <= band.hi;
 }
 
+template <int... Values>
+struct Integers {};
+
+template <int Count, int... Values>
+struct Below : Below<Count - 1, Count - 1, Values...> {};
+template <int... Values>
+struct Below<0, Values...> {
+  using List = Integers<Values...>;
+};
+
+// One function makes every call: a chain of them takes quadratic time to inline.
+template <int... Values, class Body>
+TRIHIP_DEVICE void call_with_each(Integers<Values...>, const Body& body) {
+  (body(Values), ...);
+}
+
 // Calls body(0) to body(Count - 1). On a GPU it is unrolled whatever its size, which a pragma does
 // not promise.
 template <int Count, class Body>
 TRIHIP_DEVICE void unrolled(const Body& body) {
   if constexpr (!kUnrolls) {
     for (int i = 0; i < Count; ++i) body(i);
-  } else if constexpr (Count > 0) {
-    unrolled<Count - 1>(body);
-    body(Count - 1);
+  } else {
+    call_with_each(typename Below<Count>::List{}, body);
   }
 }
 

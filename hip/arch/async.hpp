@@ -15,6 +15,8 @@ TRIHIP_DEVICE int from_lane(int value, int lane) { return __shfl_sync(~0u, value
 // Tells the compiler that the branches on it do not split a warp.
 TRIHIP_DEVICE int warp_index() { return from_lane(thread_index() / 32, 0); }
 
+TRIHIP_DEVICE int lowest_bit(uint32_t bits) { return __ffs(bits) - 1; }
+
 TRIHIP_DEVICE void warp_barrier() { __syncwarp(); }
 
 template <int Threads>

@@ -7,15 +7,11 @@ namespace trihip {
 
 // Rows and k are counted from the corner of the step.
 template <class Input>
-class Cut {
+struct Cut {
   static constexpr int kSize = sizeof(Input);
-
- public:
-  // `diagonal` is the corner's k - row, and only the k in `fresh` count at all.
-  TRIHIP_DEVICE Cut(const Factor& factor, int64_t diagonal, int rows, int depth, Span fresh)
-      : stored_(live_span(factor.stored, diagonal, {-rows, depth})),
-        reach_(live_span(factor.reach, diagonal, {-rows, depth})),
-        fresh_(fresh) {}
+  Span stored;  // of k - row, as in Factor
+  Span reach;
+  Span fresh;  // the k that count at all
 
   // Makes dead elements zero and a unit diagonal one, in the chunk of shared memory that starts at
   // (row, k). It selects, so that NaN does no harm.
@@ -25,22 +21,17 @@ class Cut {
       return elements_in<kSize>(along_k ? diagonals : flipped, along_k ? k - row : row - k);
     };
     const uint32_t counted =
-        along_k ? elements_in<kSize>(fresh_, k) : fresh_.holds(k) * kWholeChunk<kSize>;
-    const uint32_t kept = counted & in(stored_);
+        along_k ? elements_in<kSize>(fresh, k) : fresh.holds(k) * kWholeChunk<kSize>;
+    const uint32_t kept = counted & in(stored);
     if (kept == kWholeChunk<kSize>) return;
     Chunk ones = {};
     TRIHIP_UNROLL
     for (int i = 0; i < kPerChunk<kSize>; ++i) {
       put_element<kSize>(ones, i, bit_cast<Bits<kSize>>(narrow<Input>(1)));
     }
-    const Chunk rest = blend<kSize>(counted & in(reach_), ones, {});
+    const Chunk rest = blend<kSize>(counted & in(reach), ones, {});
     store_shared(address, blend<kSize>(kept, load_shared<Chunk>(address), rest));
   }
-
- private:
-  Span stored_;
-  Span reach_;
-  Span fresh_;
 };
 
 }  // namespace trihip

@@ -138,8 +138,10 @@ TRIHIP_DEVICE void gather(const Strip& strip, int k, int k_end, char* panel) {
 template <class Panel, class Input>
 TRIHIP_DEVICE void repair(const Strip& strip, int k, int repeated, int k_end, char* panel) {
   constexpr uint32_t kDown = Panel::kAlongK ? Panel::kRows : Panel::kRows / Panel::kWidth;
-  const Cut<Input> cut(strip.factor, k - strip.row, Panel::kRows, Panel::kDepth,
-                       {repeated, k_end - k});
+  const Span diagonals = {-Panel::kRows, Panel::kDepth};
+  const Cut<Input> cut = {live_span(strip.factor.stored, k - strip.row, diagonals),
+                          live_span(strip.factor.reach, k - strip.row, diagonals),
+                          {repeated, k_end - k}};
   const uint32_t thread = opaque(thread_index());
   TRIHIP_NO_UNROLL
   for (int i = 0; i < Panel::kChunks; ++i) {

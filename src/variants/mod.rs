@@ -261,12 +261,12 @@ pub(crate) fn kernels() -> &'static [Kernel] {
                 }
             }
         }
-        for &(dtypes, tiles) in HOPPER {
-            for (&dtype, &tile) in dtypes.iter().flat_map(|d| tiles.iter().map(move |t| (d, t))) {
-                let pair = (!tile.realigns).then_some(HopperTile { paired: true, ..tile });
-                for tile in [tile].into_iter().chain(pair) {
-                    add(Group::Matmul(dtype), Body::Hopper(tile), &[Family::Hopper]);
-                }
+        for &(dtypes, tile) in HOPPER {
+            let pair = (!tile.realigns).then_some(HopperTile { paired: true, ..tile });
+            for (&dtype, tile) in
+                dtypes.iter().flat_map(|d| [tile].into_iter().chain(pair).map(move |t| (d, t)))
+            {
+                add(Group::Matmul(dtype), Body::Hopper(tile), &[Family::Hopper]);
             }
         }
         for &dtype in PRODUCT_TYPES {

@@ -60,26 +60,20 @@ pub(super) const STAGED: &[StagedRow] = &[
     (MMA,    &[F64],           NVIDIA,                        &[NVIDIA_F64, NVIDIA_F64_SMALL, NVIDIA_F64_TINY]),
 ];
 
-#[rustfmt::skip]
-pub(super) const HOPPER: &[(&[DType], &[HopperTile])] = &[
-    (&[BF16], &[
-        
-        HopperTile::new([128, 256], 2, 4, 1),
-        
-        HopperTile::new([128, 192], 2, 4, 1),
-        HopperTile::new([128, 128], 2, 6, 1),
-        
-        HopperTile::new([128, 128], 1, 3, 2),
-        HopperTile::new([64, 128], 1, 8, 1),
-        HopperTile::new([64, 128], 1, 4, 2),
-        HopperTile::new([64, 64], 1, 6, 2), HopperTile::new([64, 64], 1, 12, 1),
-        
-        HopperTile::new([128, 256], 2, 3, 1).realigning(),
-        HopperTile::new([128, 192], 2, 4, 1).realigning(),
- HopperTile::new([128, 128], 2, 5, 1).realigning(),
-        HopperTile::new([64, 64], 1, 5, 2).realigning(), HopperTile::new([64, 128], 1, 3, 2).realigning(), 
-    ]),
-    (&[I8], &[HopperTile::new([128, 256], 2, 4, 1), HopperTile::new([64, 128], 1, 4, 2)]),
+/// Each serves every storage order. Those that do not realign can also be launched in pairs.
+pub(super) const HOPPER: &[(&[DType], HopperTile)] = &[
+    (&[F16, BF16, I8], HopperTile::new([128, 256], 2, 4, 1)),
+    (&[F16, BF16], HopperTile::new([128, 192], 2, 4, 1)),
+    (&[F16, BF16], HopperTile::new([128, 128], 2, 6, 1)),
+    (&[F16, BF16], HopperTile::new([128, 128], 1, 3, 2)),
+    (&[F16, BF16], HopperTile::new([64, 128], 1, 8, 1)),
+    (&[F16, BF16, I8], HopperTile::new([64, 128], 1, 4, 2)),
+    (&[F16, BF16], HopperTile::new([64, 64], 1, 12, 1)),
+    (&[F16, BF16], HopperTile::new([64, 64], 1, 6, 2)),
+    (&[F16, BF16], HopperTile::new([128, 256], 2, 3, 1).realigning()),
+    (&[F16, BF16], HopperTile::new([128, 192], 2, 4, 1).realigning()),
+    (&[F16, BF16], HopperTile::new([128, 128], 2, 5, 1).realigning()),
+    (&[F16, BF16], HopperTile::new([64, 64], 1, 5, 2).realigning()),
 ];
 
 const OUTER: Atom = Atom { name: "Outer", header: "outer", ..FMA };

@@ -2,9 +2,9 @@
 // consumer warpgroups multiply straight from shared memory.
 #pragma once
 
-#include "../cut.hpp"
 #include "outbox.hpp"
 #include "producer.hpp"
+#include "repair.hpp"
 
 namespace trihip {
 
@@ -119,27 +119,12 @@ class Consumer {
   // The copy engine cannot mask, so a step that a diagonal crosses is put right where it landed,
   // while the step before is still being multiplied.
   TRIHIP_DEVICE void repair(const TileIndex& index, int k) const {
-    repair_boxes<Shape::kRows>(p_.a, index.row * Shape::kRows, k, ring_.a_offset());
-    repair_boxes<Shape::kColumns>(p_.b, index.column * Shape::kColumns, k, ring_.b_offset());
+    repair_boxes<Input, Shape::kRows, kThreads>(p_.a, index.row * Shape::kRows, {k, p_.k},
+                                                shared_ + ring_.a_offset());
+    repair_boxes<Input, Shape::kColumns, kThreads>(p_.b, index.column * Shape::kColumns, {k, p_.k},
+                                                   shared_ + ring_.b_offset());
     publish_shared();
     team_barrier<kThreads>(kConsumersBarrier);
-  }
-
-  template <int Rows>
-  TRIHIP_DEVICE void repair_boxes(const Factor& factor, int row, int k, int offset) const {
-    if (is_live(factor.stored, k - row - (Rows - 1)) &&
-        is_live(factor.stored, k - row + kDepth - 1))
-      return;
-    const Cut<Input> cut(factor, k - row, Rows, kDepth, {0, p_.k - k});
-    const int thread = opaque(thread_index()) - kGroupThreads;
-    const int chunk = thread % kLineChunks, along = chunk * kPerChunk<sizeof(Input)>;
-    TRIHIP_NO_UNROLL
-    for (int line = thread / kLineChunks; line < Rows; line += kThreads / kLineChunks) {
-      const int in_box = line % kBoxLines;
-      cut.repair(shared_ + offset + box_offset(line, chunk),
-                 factor.k_major ? line : line - in_box + along, factor.k_major ? along : in_box,
-                 factor.k_major);
-    }
   }
 
   const MatmulParams& p_;

@@ -3,7 +3,7 @@
 use super::product::Product;
 use crate::abi::{MatmulParams, TRIHIP_MAPPED_BATCH_AXES};
 use crate::plan::operand::Matrix;
-use crate::variants::{CHUNK_BYTES, HopperTile};
+use crate::variants::CHUNK_BYTES;
 
 /// Its coordinates are 32-bit, and the kernel adds and subtracts them.
 const MAX_SIDE: u64 = 1 << 30;
@@ -25,24 +25,19 @@ impl Product {
         [0, 1].map(|index| self.is_mappable(index, self.sides[index].lines()))
     }
 
-    pub(super) fn maps_output(&self) -> bool {
-        self.overwrites_halves && self.is_mappable(2, self.c)
-    }
-
-    /// The factors must have contiguous lines. Only 16-bit ones may lie along the rows.
-    pub(super) fn suits_hopper(&self, tile: &HopperTile) -> bool {
+    /// `None` if Hopper's pipeline cannot take it. The factors must have contiguous lines, and only
+    /// 16-bit ones may lie along the rows.
+    pub(super) fn hopper_realigns(&self) -> Option<bool> {
         let takes = |side: &super::Side| {
             side.lines().column_stride == self.input_size as i64
                 && (self.input_size == 2 || side.is_k_major())
         };
-        (1..MAX_SIDE).contains(&self.k)
-            && self.c.rows.max(self.c.columns) < MAX_SIDE
-            && self.sides.iter().all(takes)
-            && tile.realigns == (self.mappable_factors() != [true; 2])
+        let fits = (1..MAX_SIDE).contains(&self.k) && self.c.rows.max(self.c.columns) < MAX_SIDE;
+        (fits && self.sides.iter().all(takes)).then(|| self.mappable_factors() != [true; 2])
     }
 
     pub(super) fn plan_maps(&self, params: &mut MatmulParams) {
         [params.a.mapped, params.b.mapped] = self.mappable_factors().map(u32::from);
-        params.c.mapped = self.maps_output().into();
+        params.c.mapped = (self.overwrites_halves && self.is_mappable(2, self.c)).into();
     }
 }

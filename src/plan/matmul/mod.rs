@@ -4,8 +4,10 @@ mod cost;
 mod maps;
 mod product;
 mod schedule;
+mod speeds;
 mod work;
 
+use cost::Estimator;
 use product::{Product, Side};
 use schedule::Tiling;
 pub(super) use work::Work;
@@ -44,14 +46,16 @@ pub(crate) struct Scalars {
 impl Problem<'_> {
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
         let Some(product) = self.product()? else { return Ok(Vec::new()) };
-        Ok(target.candidates(Group::Matmul(self.a.dtype), |k| product.bid(k, target.limits)))
+        let estimator = Estimator::new(&product, self.a.dtype, target.limits);
+        Ok(target.candidates(Group::Matmul(self.a.dtype), |kernel| estimator.bid(kernel)))
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let Some(product) = self.product()? else { return Ok(Launch::NOTHING) };
         let limits = target.limits;
+        let estimator = Estimator::new(&product, self.a.dtype, limits);
         let geometry =
-            target.choose(options, Group::Matmul(self.a.dtype), |k| product.bid(k, limits))?;
+            target.choose(options, Group::Matmul(self.a.dtype), |kernel| estimator.bid(kernel))?;
 
         let mut params = MatmulParams {
             a: product.sides[0].factor(),
@@ -78,7 +82,8 @@ impl Problem<'_> {
                 Body::Hopper(_) => product.plan_maps(&mut params),
                 _ => product.plan_loads(&tile, limits, &mut params),
             }
-            work = product.work(&tile);
+            work =
+                Work::new(&product, [tile.rows.into(), tile.columns.into(), product.depth(&tile)]);
         }
         Ok(Launch::new(geometry, Params::Matmul(params), Some(work)))
     }
@@ -132,9 +137,13 @@ impl Side {
 }
 
 impl Product {
+    /// Its low zeros are those that every line of the operand starts with.
+    fn address_bits(&self, operand: usize, address: u64, stride: i64) -> u64 {
+        address | self.batch.iter().fold(stride, |all, axis| all | axis.strides[operand]) as u64
+    }
+
     fn chunks_allowed(&self, operand: usize, address: u64, stride: i64, limits: &Limits) -> bool {
-        let strides = self.batch.iter().fold(stride, |all, axis| all | axis.strides[operand]);
-        limits.takes_chunks_at(address | strides as u64)
+        limits.takes_chunks_at(self.address_bits(operand, address, stride))
     }
 
     /// Whether a factor can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.

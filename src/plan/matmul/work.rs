@@ -30,9 +30,12 @@ impl Work {
         if begin < end { end.div_ceil(self.tile[2]) - begin / self.tile[2] } else { 0 }
     }
 
-    /// The k that a tile in the middle of the output runs over.
-    pub(super) fn typical_depth(&self) -> u64 {
-        self.steps([0, 1].map(|axis| self.size[axis] / 2 / self.tile[axis])) * self.tile[2]
+    /// The steps of the tile in the middle of the output, and the most of those in the corners.
+    pub(super) fn depths(&self) -> [u64; 2] {
+        let [rows, columns] = [0, 1].map(|axis| (self.size[axis] - 1) / self.tile[axis]);
+        let middle = self.steps([rows / 2, columns / 2]);
+        let corners = [[0, 0], [0, columns], [rows, 0], [rows, columns]];
+        [middle, corners.map(|tile| self.steps(tile)).into_iter().fold(middle, u64::max)]
     }
 
     pub(crate) fn share(&self) -> f64 {

@@ -1,0 +1,91 @@
+//! The constants of the cost model, in microseconds and for one unit.
+//!
+//! They are fitted to sweeps of an H200. AMD cards take the staged pipeline's, with their own peak
+//! rates, which are not measured.
+
+use crate::dtype::DType;
+use crate::family::Family::{self, *};
+
+pub(super) struct Pipeline {
+    /// From the launch to the first step, and from the last store to the end.
+    pub start: f32,
+    /// What a step costs beyond its arithmetic: once, and for each byte that it loads.
+    pub step: f32,
+    pub byte: f32,
+    /// More for each byte that is not 16-byte aligned, where the kernel minds.
+    pub unaligned_byte: f32,
+    /// For each element of a tile, and the factor if C's rows are not aligned.
+    pub store: f32,
+    pub unaligned_store: f32,
+    /// For each step that a diagonal crosses.
+    pub repair: f32,
+    /// Bytes from the L2 cache, and how many times as long they take in lines that start at a
+    /// multiple of only 32, or of less.
+    pub feed_rate: f32,
+    pub split_lines: [f32; 2],
+    /// In a block that has its unit to itself: a load's latency, which the stages share, the wait for
+    /// an unaligned step, the pace of four waves' arithmetic, and a tile's start.
+    pub latency: f32,
+    pub unaligned_latency: f32,
+    pub lone_pace: f32,
+    pub tile: f32,
+}
+
+pub(super) const HOPPER: Pipeline = Pipeline {
+    start: 6.7,
+    step: 0.067,
+    byte: 0.0,
+    unaligned_byte: 18.7e-6,
+    store: 43e-6,
+    unaligned_store: 3.7,
+    repair: 0.4,
+    feed_rate: 254e3,
+    split_lines: [2.96, 4.95],
+    latency: 1.0,
+    unaligned_latency: 0.24,
+    lone_pace: 0.33,
+    tile: 0.0,
+};
+
+pub(super) const STAGED: Pipeline = Pipeline {
+    start: 6.0,
+    step: 0.05,
+    byte: 12e-6,
+    unaligned_byte: 100e-6,
+    store: 100e-6,
+    unaligned_store: 2.0,
+    repair: 0.7,
+    feed_rate: 100e3,
+    split_lines: [1.0, 1.0],
+    latency: 0.6,
+    unaligned_latency: 1.0,
+    lone_pace: 1.5,
+    tile: 1.5,
+};
+
+/// Multiply-adds of 16-bit elements with `wgmma`.
+pub(super) const WGMMA_RATE: f32 = 4.18e6;
+
+/// Multiply-adds, at the peak.
+pub(super) fn staged_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32 {
+    const MEGAHERTZ: f32 = 1900.0;
+    let lanes = if matches!(family, Rdna2 | Rdna3 | Rdna4 | Hopper) { 128.0 } else { 64.0 };
+    let halves = match family {
+        Cdna4 | Hopper => 2048.0,
+        Cdna3 | Rdna4 | Ampere => 1024.0,
+        _ => 512.0,
+    };
+    let per_clock = match (dtype, matrix_cores) {
+        // It emulates them.
+        (_, true) if family == Host => 0.5,
+        (DType::I8, true) if halves > 512.0 => 2.0 * halves,
+        (DType::F32 | DType::F64, true) => 128.0,
+        (_, true) => halves,
+        (DType::I8, false) => 4.0 * lanes,
+        (DType::I32, false) if family.is_nvidia() => 64.0,
+        (DType::I32 | DType::F64, false) => lanes / 4.0,
+        (DType::I64, false) => lanes / 12.0,
+        (_, false) => lanes,
+    };
+    per_clock * MEGAHERTZ
+}
