@@ -24,15 +24,19 @@ fn planner(criterion: &mut Criterion) {
             .plan_for(limits)
             .map(keep)
     });
-    bench("matmul", &mut || {
-        matmul(input(shape)?, input(shape)?, output(shape)?).plan_for(limits).map(keep)
-    });
-    bench("syrk, mirrored", &mut || {
-        syrk(Triangle::lower(), input(shape)?, output(shape)?)
-            .rest(Rest::Mirror)
-            .plan_for(limits)
-            .map(keep)
-    });
+    // Hopper has the most variants to choose from.
+    for target in ["gfx942", "sm_90"] {
+        let limits = &Limits::for_target(target).unwrap();
+        bench(&format!("matmul on {target}"), &mut || {
+            matmul(input(shape)?, input(shape)?, output(shape)?).plan_for(limits).map(keep)
+        });
+        bench(&format!("syrk, mirrored, on {target}"), &mut || {
+            syrk(Triangle::lower(), input(shape)?, output(shape)?)
+                .rest(Rest::Mirror)
+                .plan_for(limits)
+                .map(keep)
+        });
+    }
     for (name, size) in
         [("range", [1_000_003, 1, 1]), ("range, folded in 3 dimensions", [3001, 3001, 3001])]
     {

@@ -1,4 +1,4 @@
-"""Times trihip beside PyTorch on one GPU, and prints the tables of docs/performance.md.
+"""Times trihip beside PyTorch and CuPy on one GPU, and prints tables of docs/performance.md.
 
     python benches/versus_torch.py target/release/trihip cuda:0 [masks] [shapes] [products]
 
@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import cupy
 import torch
 
 REPEATS = 25
@@ -60,18 +61,6 @@ OTHER_SHAPES: list[MaskCase] = [
     ("f32", (10, 10000000), "row"),
     ("f32", (1024, 1024), "row"),
     ("f32", (32, 32), "row"),
-]
-
-# Type, then batch, M, N and K.
-PRODUCTS = [
-    ("bf16", (1, 4096, 4096, 4096)),
-    ("f16", (1, 4096, 4096, 4096)),
-    ("bf16", (1, 4000, 4200, 4104)),
-    ("bf16", (1, 1024, 1024, 1024)),
-    ("bf16", (1, 4095, 4097, 4099)),
-    ("bf16", (16384, 64, 64, 128)),
-    ("f32", (1, 4096, 4096, 4096)),
-    ("f64", (1, 4096, 4096, 4096)),
 ]
 
 
@@ -154,35 +143,36 @@ def fold_table(bench: Bench) -> Iterator[str]:
 
 
 def product_table(bench: Bench) -> Iterator[str]:
-    yield "| Product (batch × M×N×K) | trihip, ms | PyTorch, ms | Ratio |"
+    """What BLAS has no routine for. `trihip sweep` times the rest."""
+    yield "| Product (batch × M×N×K) | trihip, ms | Peer, ms | Ratio |"
     yield "|---|---|---|---|"
 
-    def row(
-        name: str, dtype: str, size: tuple[int, ...], peer: Callable[..., object], *options: str
-    ) -> str:
+    def row(name: str, dtype: str, size: tuple[int, ...], theirs: float, *options: str) -> str:
         batch, m, n, k = size
-        a, b = random(dtype, (batch, m, k)), random(dtype, (batch, k, n))
-        theirs = bench.theirs(partial(peer, a, b))
         ours = bench.ours("matmul", dtype, (m, n, k), "--batch", str(batch), *options)
         label = f"{name}, {dtype} {f'{batch} × ' * (batch > 1)}{m}×{n}×{k}"
         return f"| {label} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f} |"
 
-    for dtype, size in PRODUCTS:
-        yield row("`a @ b`", dtype, size, torch.matmul)
-    lower_out = ["--b-order", "column", "--out-part", "lower", "--rest"]
-    for size in [(1, 4096, 4096, 4096), (64, 2048, 128, 2048)]:
-        yield row("`a.tril() @ b`", "bf16", size, lambda a, b: a.tril() @ b, "--a-part", "lower")
-    yield row(
-        "`a @ a.mT`", "bf16", (1, 4096, 4096, 4096), lambda a, _: a @ a.mT, *lower_out, "mirror"
-    )
-    yield row(
-        "`(a @ b).tril_()`",
-        "bf16",
-        (64, 2048, 2048, 128),
-        lambda a, b: (a @ b.view(a.shape).mT).tril_(),
-        *lower_out,
-        "0",
-    )
+    def timed(peer: Callable[..., object], *shapes: tuple[int, ...]) -> float:
+        operands = [random("bf16", shape).squeeze(0) for shape in shapes]
+        return bench.theirs(partial(peer, *operands))
+
+    squares = [(1, side, side, side) for side in (4096, 8192)]
+    for size in [*squares, (64, 2048, 128, 2048), (16384, 64, 128, 64)]:
+        batch, m, n, k = size
+        theirs = timed(lambda a, b: a.tril() @ b, (batch, m, k), (batch, k, n))
+        yield row("`a.tril() @ b`", "bf16", size, theirs, "--a-part", "lower")
+    lower = ["--out-part", "lower", "--rest"]
+    for size in squares:
+        theirs = timed(lambda x: x @ x.T, size[1:3])
+        yield row("`x @ x.T`", "bf16", size, theirs, "--gram", *lower, "mirror")
+    for size in [(64, 2048, 2048, 128), (16384, 64, 64, 128)]:
+        batch, m, n, k = size
+        theirs = timed(lambda q, keys: (q @ keys.mT).tril_(), (batch, m, k), (batch, n, k))
+        yield row("`(q @ k.mT).tril_()`", "bf16", size, theirs, "--b-order", "column", *lower, "0")
+    for m, n, k in [(1000, 1003, 900), (4096, 4096, 4096)]:
+        a, b = (cupy.random.randint(-99, 99, shape, cupy.int32) for shape in [(m, k), (k, n)])
+        yield row("CuPy's `a @ b`", "i32", (1, m, n, k), bench.theirs(partial(cupy.matmul, a, b)))
 
 
 def main() -> None:
@@ -197,7 +187,7 @@ def main() -> None:
         "shapes": [mask_table(bench, OTHER_SHAPES)],
         "products": [product_table(bench)],
     }
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}")
     for name in args.tables:
         print()
         for table in tables[name]:

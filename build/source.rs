@@ -93,11 +93,10 @@ fn define(kernel: &Kernel) -> String {
             cooperative("MatmulParams", tile.resident, waves, body)
         }
         Body::Hopper(tile) => {
-            let HopperTile { rows, columns, groups, stages, realigns, resident, .. } = tile;
-
+            let HopperTile { rows, columns, stages, realigns, resident, .. } = tile;
             format!(
-                "TRIHIP_MAPPED_KERNEL({name}, {threads}, {resident},  \
-                 matmul_hopper<HopperShape<{input}, {rows}, {columns}, {groups}, {stages}, \
+                "TRIHIP_MAPPED_KERNEL({name}, {threads}, {resident}, \
+                 matmul_hopper<HopperShape<{input}, {rows}, {columns}, {stages}, \
                  {realigns}>, {threads}, {shared_bytes}, {resident}>)\n"
             )
         }

@@ -24,7 +24,10 @@ fn assert_least_fold(plan: &Plan, limits: &Limits, limit: u64, elements: usize) 
         u128::from(blocks * threads) * u128::from(plan.elements_per_thread()) >= elements as u128,
         "{plan}"
     );
-    if plan.fold() > 1 {
+    if plan.kernel().contains("wgmma") {
+        let cluster = if plan.kernel().ends_with("paired") { 2 } else { 1 };
+        assert!(blocks % cluster == 0 && blocks <= 2 * u64::from(limits.units), "{plan}");
+    } else if plan.fold() > 1 {
         // The work is at most this many blocks, so one fold less would need at most that many.
         let needed = (blocks * plan.fold()).div_ceil(plan.fold() - 1);
         assert!(needed * threads > limit || needed > limits.max_grid[0].into(), "{plan}");
@@ -38,7 +41,7 @@ fn every_launch_is_legal_and_covers_its_output() {
         let mut limits = Limits::for_target(TARGETS[rng.usize(..TARGETS.len())]).unwrap();
         if rng.bool() {
             limits.max_threads_per_block = rng.u32(1..1025);
-            limits.max_shared_bytes_per_block = rng.u32(0..70_000);
+            limits.max_shared_bytes_per_block = rng.u32(0..=limits.max_shared_bytes_per_block);
             limits.max_grid[0] = (rng.u32(..) >> rng.u32(1..32)).max(1);
         }
         let limit =
@@ -104,17 +107,59 @@ fn triangles_skip_their_dead_work() {
         }
         let dense = big().plan_for(&limits).unwrap();
         let half = big().out_part(lower).kernel(dense.kernel()).plan_for(&limits).unwrap();
-        assert!(f64::from(half.grid()[0]) < 0.51 * f64::from(dense.grid()[0]), "{half}");
+        let tiles = |plan: &Plan| f64::from(plan.grid()[0]) * plan.fold() as f64;
+        assert!(tiles(&half) < 0.52 * tiles(&dense), "{half}");
     }
 }
 
 #[test]
 fn unaligned_operands_still_use_the_matrix_cores() {
     for (target, atom) in
-        [("gfx908", "mfma"), ("gfx942", "mfma"), ("gfx1100", "wmma"), ("sm_90", "_mma")]
+        [("gfx908", "mfma"), ("gfx942", "mfma"), ("gfx1100", "wmma"), ("sm_90", "wgmma")]
     {
         let plan =
             product([1, 4095, 4097, 4099]).plan_for(&Limits::for_target(target).unwrap()).unwrap();
         assert!(plan.kernel().contains(atom), "{plan}");
+    }
+}
+
+#[test]
+fn hopper_takes_what_its_copy_engine_can_address_and_realigns_the_rest() {
+    let limits = Limits::for_target("sm_90").unwrap();
+    let kernel = |strides: [isize; 2], offset| {
+        let a = View::<bf16>::placeholder(Layout::new([4096, 4096], strides, offset).unwrap());
+        let (b, c) = (View::placeholder([4096, 4096]), ViewMut::<bf16>::placeholder([4096, 4096]));
+        let name = matmul(a.unwrap(), b.unwrap(), c.unwrap()).plan_for(&limits).unwrap().kernel();
+        (name.contains("wgmma"), name.contains("unaligned"))
+    };
+    assert_eq!([kernel([4096, 1], 0), kernel([1, 4104], 8)], [(true, false); 2]);
+    let reversed = kernel([-4096, 1], 4095 * 4096);
+    assert_eq!([kernel([4097, 1], 0), kernel([4096, 1], 3), reversed], [(true, true); 3]);
+    assert_eq!(kernel([8192, 2], 0), (false, false));
+}
+
+#[test]
+fn a_pair_of_blocks_gives_way_where_only_one_fits() {
+    let limits = Limits::for_target("sm_90").unwrap();
+    let big = || product([1, 5000, 5000, 5000]);
+    let pair = big().max_threads(2 * 384).plan_for(&limits).unwrap();
+    assert!(pair.kernel().ends_with("paired") && pair.grid() == [2, 1, 1], "{pair}");
+    let single = big().max_threads(2 * 384 - 1).plan_for(&limits).unwrap();
+    assert!(single.grid()[0] * single.block()[0] < 2 * 384, "{single}");
+    let forced = big().max_threads(2 * 384 - 1).kernel(pair.kernel()).plan_for(&limits);
+    assert!(matches!(forced, Err(trihip::Error::Launch { .. })), "{forced:?}");
+}
+
+#[test]
+fn tiles_shrink_with_the_product_so_that_every_unit_has_work() {
+    for limits in TARGETS.iter().map(|name| Limits::for_target(name).unwrap()) {
+        let share = |size| {
+            let plan = product(size).plan_for(&limits).unwrap();
+            plan.elements_per_thread() / plan.fold() * u64::from(plan.block()[0])
+        };
+        assert!(share([1, 256, 256, 2048]) <= 64 * 64, "{}", limits.target());
+        assert!(share([1, 8192, 8192, 8192]) >= 128 * 128, "{}", limits.target());
+        let tiny = product([100_000, 3, 3, 3]).plan_for(&limits).unwrap();
+        assert!(tiny.kernel().ends_with("direct"), "{tiny}");
     }
 }

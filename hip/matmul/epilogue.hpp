@@ -80,19 +80,30 @@ class Epilogue {
     }
   }
 
-  // Scales one chunk's sums. The mirror must see the final values, so they replace the first sums.
-  TRIHIP_DEVICE Chunk finish(int row, int column, const Chunk& old) const {
-    constexpr int kSums = kPerChunk<kSumSize>;
+  static constexpr int kSums = kPerChunk<kSumSize>;
+
+  // The sums of one chunk of C.
+  struct Run {
+    Chunk parts[kWidth / kSums];
+  };
+
+  TRIHIP_DEVICE Run read_run(int row, int column) const {
+    Run run;
+    TRIHIP_UNROLL
+    for (int part = 0; part < kWidth / kSums; ++part) {
+      run.parts[part] =
+          load_shared<Chunk>(slab_ + slab_offset<Sum, Columns>({row, column + part * kSums}));
+    }
+    return run;
+  }
+
+  // Scales a run. The mirror must see the final values, so they replace the first sums.
+  TRIHIP_DEVICE Chunk finish(int row, int column, const Run& run, const Chunk& old) const {
     Sum values[kWidth];
     TRIHIP_UNROLL
-    for (int first = 0; first < kWidth; first += kSums) {
-      const Chunk sums =
-          load_shared<Chunk>(slab_ + slab_offset<Sum, Columns>({row, column + first}));
-      TRIHIP_UNROLL
-      for (int i = 0; i < kSums; ++i) {
-        values[first + i] = scale(c_, bit_cast<Sum>(element<kSumSize>(sums, i)),
-                                  widen(bit_cast<Output>(element<kSize>(old, first + i))));
-      }
+    for (int i = 0; i < kWidth; ++i) {
+      values[i] = scale(c_, bit_cast<Sum>(element<kSumSize>(run.parts[i / kSums], i % kSums)),
+                        widen(bit_cast<Output>(element<kSize>(old, i))));
     }
     Chunk result = {};
     TRIHIP_UNROLL
@@ -122,9 +133,12 @@ class Epilogue {
         TRIHIP_UNROLL
         for (int i = 0; i < kInFlight; ++i) old[i] = read_whole(first + i * step);
       }
+      Run runs[kInFlight];
+      TRIHIP_UNROLL
+      for (int i = 0; i < kInFlight; ++i) runs[i] = read_run(row + i * kRowStep, column);
       TRIHIP_UNROLL
       for (int i = 0; i < kInFlight; ++i, row += kRowStep, first += step) {
-        write_whole(first, finish(row, column, old[i]));
+        write_whole(first, finish(row, column, runs[i], old[i]));
       }
     }
   }
@@ -142,7 +156,7 @@ class Epilogue {
         old = live == kWhole ? read_whole(first) : gather_chunk<kSize>(first, kSize, live);
       }
       write(first, c_.rest == TRIHIP_REST_FILL ? inside : live,
-            blend<kSize>(live, finish(row, column, old), chunk_of(c_.fill)));
+            blend<kSize>(live, finish(row, column, read_run(row, column), old), chunk_of(c_.fill)));
     }
   }
 

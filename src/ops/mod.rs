@@ -4,8 +4,8 @@
 macro_rules! launch_methods {
     () => {
         /// Lowers the most blocks times threads of the launch, from 2^32 - 1. Threads then do more
-        /// each, and the result has the same bits. Below one block of the preferred kernel, the
-        /// planner takes a smaller kernel, which may round differently.
+        /// each, and the result has the same bits. Below the preferred kernel's least launch, of
+        /// one block or two, the planner takes another kernel, which may round differently.
         pub fn max_threads(mut self, limit: u64) -> Self {
             self.options.max_threads = Some(limit);
             self

@@ -62,7 +62,7 @@ impl Tile {
 pub(crate) struct HopperTile {
     pub rows: u32,
     pub columns: u32,
-    pub groups: u32,
+
     pub stages: u32,
 
     pub realigns: bool,
@@ -74,18 +74,23 @@ pub(crate) struct HopperTile {
 impl HopperTile {
     const STEP_BYTES: u32 = 128;
 
-    const fn new([rows, columns]: [u32; 2], groups: u32, stages: u32, resident: u32) -> Self {
-        Self { rows, columns, groups, stages, realigns: false, paired: false, resident }
+    const fn new([rows, columns]: [u32; 2], stages: u32, resident: u32) -> Self {
+        Self { rows, columns, stages, realigns: false, paired: false, resident }
     }
 
     const fn realigning(self) -> Self {
         Self { realigns: true, ..self }
     }
 
+    /// A warpgroup for each 64 rows.
+    pub(crate) fn consumer_threads(&self) -> u32 {
+        2 * self.rows
+    }
+
     fn shared_bytes(&self) -> u32 {
         let line = Self::STEP_BYTES + if self.realigns { CHUNK_BYTES } else { 0 };
         let stage = (self.rows + self.columns) * line + 16;
-        self.stages * stage + self.groups * 2 * 64 * Self::STEP_BYTES
+        self.stages * stage + 2 * self.rows * Self::STEP_BYTES
     }
 }
 
@@ -158,7 +163,7 @@ impl Kernel {
                 format!("{atom}_{}x{}x{depth}_{a}{b}{unaligned}", tile.rows, tile.columns)
             }
             Body::Hopper(tile) => {
-                (threads, shared_bytes) = ((1 + tile.groups) * 128, tile.shared_bytes());
+                (threads, shared_bytes) = (128 + tile.consumer_threads(), tile.shared_bytes());
 
                 let unaligned = if tile.realigns { "_unaligned" } else { "" };
                 let paired = if tile.paired { PAIRED } else { "" };
@@ -195,10 +200,10 @@ impl Kernel {
     pub(crate) fn tile(&self) -> Option<Tile> {
         match self.body {
             Body::Staged { tile, .. } => Some(tile),
-            Body::Hopper(HopperTile { rows, columns, groups, resident, .. }) => Some(Tile::new(
+            Body::Hopper(own @ HopperTile { rows, columns, resident, .. }) => Some(Tile::new(
                 [rows * self.cluster(), columns],
                 HopperTile::STEP_BYTES,
-                [4 * groups, 1],
+                [own.consumer_threads() / 32, 1],
                 resident,
             )),
             _ => None,
@@ -262,7 +267,9 @@ pub(crate) fn kernels() -> &'static [Kernel] {
             }
         }
         for &(dtypes, tile) in HOPPER {
-            let pair = (!tile.realigns).then_some(HopperTile { paired: true, ..tile });
+            // Only the copy engine can share loads, and two blocks on a unit gain nothing by it.
+            let pairs = !tile.realigns && tile.resident == 1;
+            let pair = pairs.then_some(HopperTile { paired: true, ..tile });
             for (&dtype, tile) in
                 dtypes.iter().flat_map(|d| [tile].into_iter().chain(pair).map(move |t| (d, t)))
             {

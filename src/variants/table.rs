@@ -60,20 +60,19 @@ pub(super) const STAGED: &[StagedRow] = &[
     (MMA,    &[F64],           NVIDIA,                        &[NVIDIA_F64, NVIDIA_F64_SMALL, NVIDIA_F64_TINY]),
 ];
 
-/// Each serves every storage order. Those that do not realign can also be launched in pairs.
+/// Each serves every storage order. The numbers are the stages, and the blocks on a unit.
 pub(super) const HOPPER: &[(&[DType], HopperTile)] = &[
-    (&[F16, BF16, I8], HopperTile::new([128, 256], 2, 4, 1)),
-    (&[F16, BF16], HopperTile::new([128, 192], 2, 4, 1)),
-    (&[F16, BF16], HopperTile::new([128, 128], 2, 6, 1)),
-    (&[F16, BF16], HopperTile::new([128, 128], 1, 3, 2)),
-    (&[F16, BF16], HopperTile::new([64, 128], 1, 8, 1)),
-    (&[F16, BF16, I8], HopperTile::new([64, 128], 1, 4, 2)),
-    (&[F16, BF16], HopperTile::new([64, 64], 1, 12, 1)),
-    (&[F16, BF16], HopperTile::new([64, 64], 1, 6, 2)),
-    (&[F16, BF16], HopperTile::new([128, 256], 2, 3, 1).realigning()),
-    (&[F16, BF16], HopperTile::new([128, 192], 2, 4, 1).realigning()),
-    (&[F16, BF16], HopperTile::new([128, 128], 2, 5, 1).realigning()),
-    (&[F16, BF16], HopperTile::new([64, 64], 1, 5, 2).realigning()),
+    (&[F16, BF16, I8], HopperTile::new([128, 256], 4, 1)),
+    (&[F16, BF16], HopperTile::new([128, 192], 4, 1)),
+    (&[F16, BF16], HopperTile::new([128, 128], 6, 1)),
+    (&[F16, BF16], HopperTile::new([64, 128], 8, 1)),
+    (&[F16, BF16, I8], HopperTile::new([64, 128], 4, 2)),
+    (&[F16, BF16], HopperTile::new([64, 64], 12, 1)),
+    (&[F16, BF16], HopperTile::new([64, 64], 6, 2)),
+    (&[F16, BF16], HopperTile::new([128, 256], 3, 1).realigning()),
+    (&[F16, BF16], HopperTile::new([128, 192], 4, 1).realigning()),
+    (&[F16, BF16], HopperTile::new([128, 128], 5, 1).realigning()),
+    (&[F16, BF16], HopperTile::new([64, 64], 5, 2).realigning()),
 ];
 
 const OUTER: Atom = Atom { name: "Outer", header: "outer", ..FMA };

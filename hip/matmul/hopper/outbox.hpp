@@ -19,25 +19,24 @@ template <class Shape>
 class Outbox {
   using Input = typename Shape::Input;
   using Sum = SumOf<Input>;
-  static constexpr int kSide = kBoxLines, kAcross = Shape::kBBoxes;
-  static constexpr int kSquares = Shape::kDown * kAcross;
+  static constexpr int kSide = kBoxLines, kSquares = Shape::kBBoxes;
   static constexpr int kSums = kSide * kSide / kGroupThreads;  // of a square, in a thread
   static_assert(kSide * kSide * sizeof(Sum) <= Shape::kOutboxes * kBoxBytes);
 
  public:
-  using Sums = Sum[Shape::kDown][Shape::kColumns / 2];
+  using Sums = Sum[kSquares * kSums];
 
   TRIHIP_DEVICE Outbox(const MatmulParams& p, const TensorMap& map, char* shared, int group)
       : p_(p),
         map_(map),
         boxes_(shared + Shape::kOutboxesAt + group * Shape::kOutboxes * kBoxBytes),
-        first_row_(group * Shape::kDown * kSide),
+        first_row_(group * kSide),
         leads_(warp_index() % 4 == 0) {}
 
   TRIHIP_DEVICE void write(const Sums& sums, const TileIndex& index) {
     const Product& c = p_.c;
     Tile part = {{}, index.row * Shape::kRows + first_row_, index.column * Shape::kColumns};
-    part.rows = lesser(int(p_.m.value - part.row), Shape::kDown * kSide);
+    part.rows = lesser(int(p_.m.value - part.row), int(kSide));
     part.columns = lesser(int(p_.n.value - part.column), int(Shape::kColumns));
     part.diagonals = live_span(c.band, part.column - part.row, {1 - part.rows, part.columns});
     if (part.rows <= 0 || (part.dead() && c.rest != TRIHIP_REST_FILL)) return;
@@ -56,11 +55,10 @@ class Outbox {
   // The matrix cores idle meanwhile, so the usual cases have no test that they can do without.
   TRIHIP_DEVICE void send_whole(const Sums& sums, const Tile& part, const BatchPlace& place) {
     unrolled<kSquares>([&](int square) {
-      const int down = square / kAcross * kSide, across = square % kAcross * kSide;
-      if (down >= part.rows || across >= part.columns) return;
+      if (square * kSide >= part.columns) return;
       uint32_t pairs[kSums / 2];
-      round_pairs(sums[square / kAcross] + square % kAcross * kSums, pairs);
-      send(pairs, part.row + down, part.column + across, place);
+      round_pairs(sums + square * kSums, pairs);
+      send(pairs, part.row, part.column + square * kSide, place);
     });
   }
 
@@ -72,11 +70,9 @@ class Outbox {
       }
     };
     post(fill, [&](uint32_t box) {
-      for (int down = 0; down < part.rows; down += kSide) {
-        TRIHIP_NO_UNROLL
-        for (int across = 0; across < part.columns; across += kSide) {
-          store_box(box, map_, part.column + across, part.row + down, place);
-        }
+      TRIHIP_NO_UNROLL
+      for (int across = 0; across < part.columns; across += kSide) {
+        store_box(box, map_, part.column + across, part.row, place);
       }
     });
   }
@@ -87,14 +83,12 @@ class Outbox {
     const Span diagonals = part.diagonals;
     const bool fills = c.rest == TRIHIP_REST_FILL;
     TRIHIP_NO_UNROLL
-    for (int square = 0; square < kSquares; ++square) {
-      const int down = square / kAcross * kSide, across = square % kAcross * kSide;
-      Tile tile = {{}, part.row + down, part.column + across};
-      tile.rows = lesser(part.rows - down, int(kSide));
+    for (int square = 0, across = 0; across < part.columns; ++square, across += kSide) {
+      Tile tile = {{}, part.row, part.column + across, part.rows};
       tile.columns = lesser(part.columns - across, int(kSide));
-      tile.diagonals = Span{diagonals.begin + down - across, diagonals.end + down - across} &
+      tile.diagonals = Span{diagonals.begin - across, diagonals.end - across} &
                        Span{1 - tile.rows, tile.columns};
-      if (tile.rows <= 0 || tile.columns <= 0 || (tile.dead() && !fills)) continue;
+      if (tile.dead() && !fills) continue;
       if constexpr (sizeof(Input) == 2) {
         if (c.mapped && (fills || tile.all_live())) {
           uint32_t pairs[kSums / 2];
@@ -121,7 +115,7 @@ class Outbox {
     if constexpr (First + 1 < kSquares) {
       if (square != First) return with_square<First + 1>(sums, square, body);
     }
-    body(sums[First / kAcross] + First % kAcross * kSums);
+    body(sums + First * kSums);
   }
 
   // Of a thread's i-th pair of sums.

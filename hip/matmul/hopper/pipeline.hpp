@@ -81,25 +81,21 @@ class Consumer {
   }
 
   static TRIHIP_DEVICE void settle_all(Sums& sums) {
-    unrolled<Shape::kDown>([&](int down) {
-      TRIHIP_UNROLL
-      for (auto& sum : sums[down]) settle(sum);
-    });
+    TRIHIP_UNROLL
+    for (auto& sum : sums) settle(sum);
   }
 
   template <bool AKMajor, bool BKMajor>
   TRIHIP_DEVICE void multiply(Sums& sums) const {
-    const uint32_t own = ring_.a_offset() + group_ * Shape::kDown * kBoxBytes;
+    const uint32_t own = ring_.a_offset() + group_ * kBoxBytes;
     const uint64_t a = describe_boxes(ring_.shared + own, kBoxBytes);
     const uint64_t b = describe_boxes(ring_.shared + ring_.b_offset(), kBoxBytes);
     constexpr int kAlong = kWgmmaStepBytes, kAcross = kWgmmaStepBytes / sizeof(Input) * kLineBytes;
     begin_products();
     unrolled<kLineBytes / kWgmmaStepBytes>([&](int slice) {
-      unrolled<Shape::kDown>([&](int down) {
-        add_product<Input, Shape::kColumns, AKMajor, BKMajor>(
-            sums[down], a + (down * kBoxBytes + slice * (AKMajor ? kAlong : kAcross)) / kChunkBytes,
-            b + slice * (BKMajor ? kAlong : kAcross) / kChunkBytes);
-      });
+      add_product<Input, Shape::kColumns, AKMajor, BKMajor>(
+          sums, a + slice * (AKMajor ? kAlong : kAcross) / kChunkBytes,
+          b + slice * (BKMajor ? kAlong : kAcross) / kChunkBytes);
     });
     end_products();
   }

@@ -15,22 +15,23 @@ TRIHIP_CONSTEXPR int box_offset(int line, int chunk) {
   return line * kLineBytes + (chunk ^ (line & 7)) * kChunkBytes;
 }
 
-// A block computes Rows x Columns with Groups consumer warpgroups. If it Realigns, a factor need
-// not have a tensor map.
-template <class InputType, int Rows, int Columns, int Groups, int Stages, bool Realigns>
+// A block computes Rows x Columns, with a consumer warpgroup for each box of A. If it Realigns, a
+// factor need not have a tensor map.
+template <class InputType, int Rows, int Columns, int Stages, bool Realigns>
 struct HopperShape {
   using Input = InputType;
-  static constexpr int kRows = Rows, kColumns = Columns, kGroups = Groups, kStages = Stages;
+  static constexpr int kRows = Rows, kColumns = Columns, kGroups = Rows / kBoxLines,
+                       kStages = Stages;
   static constexpr int kOutboxes = 2;  // boxes for each consumer's results
   static constexpr bool kRealigns = Realigns;
   static constexpr int kDepth = kLineBytes / sizeof(Input);
   static constexpr int kABoxes = Rows / kBoxLines, kBBoxes = Columns / kBoxLines;
-  static constexpr int kDown = kABoxes / Groups;  // boxes of A for each consumer
+
   static constexpr int kStageBytes = (kABoxes + kBBoxes) * kBoxBytes;
   static constexpr int kTailBytes = Realigns ? kStageBytes / kLineChunks : 0;
 
   static constexpr int kOutboxesAt = Stages * kStageBytes;
-  static constexpr int kTailsAt = kOutboxesAt + Groups * kOutboxes * kBoxBytes;
+  static constexpr int kTailsAt = kOutboxesAt + kGroups * kOutboxes * kBoxBytes;
   static constexpr int kSignalsAt = kTailsAt + Stages * kTailBytes;
   static constexpr int kSharedBytes = kSignalsAt + 2 * Stages * Signal::kBytes;
 };

@@ -5,7 +5,7 @@
 
 use super::product::Product;
 use super::schedule::Tiling;
-use super::speeds::{HOPPER, STAGED, WGMMA_RATE, staged_rate};
+use super::speeds::{HOPPER, PAIRING, STAGED, WGMMA_RATE, staged_rate};
 use super::work::Work;
 use crate::dtype::DType;
 use crate::family::Family;
@@ -23,6 +23,7 @@ pub(super) struct Estimator<'a> {
     /// The power of two that every line of A, B and C starts at a multiple of.
     alignments: [u32; 3],
     k_major: [bool; 2],
+    triangular: [bool; 2],
     /// Whether Hopper's pipeline can take it, and if so whether it must realign.
     hopper_realigns: Option<bool>,
 }
@@ -43,6 +44,7 @@ impl<'a> Estimator<'a> {
             depths: Work::new(product, [1; 3]).depths().map(|k| k as f32),
             alignments,
             k_major: product.sides.map(|side| side.is_k_major()),
+            triangular: product.sides.map(|side| !side.is_dense()),
             hopper_realigns: (limits.family == Family::Hopper)
                 .then(|| product.hopper_realigns())
                 .flatten(),
@@ -55,14 +57,15 @@ impl<'a> Estimator<'a> {
             Body::Staged { k_major, .. } if k_major == self.k_major => (kernel.threads, u64::MAX),
             // It counts its tiles in 32 bits.
             Body::Hopper(own) if self.hopper_realigns == Some(own.realigns) => {
-                (own.groups * 128 * kernel.cluster(), i32::MAX as u64)
+                (own.consumer_threads() * kernel.cluster(), i32::MAX as u64)
             }
             _ => return None,
         };
         let tile = kernel.tile()?;
-        let items = Tiling::new(self.product, &tile)?.visited * self.product.matrices;
+        let tiling = Tiling::new(self.product, &tile)?;
+        let items = tiling.visited * self.product.matrices;
         (items <= most_items).then(|| Bid {
-            cost: self.tiled_cost(kernel, &tile, items),
+            cost: self.tiled_cost(kernel, &tile, &tiling, items),
             items,
             elements_per_thread: tile.rows * tile.columns / threads,
         })
@@ -74,74 +77,92 @@ impl<'a> Estimator<'a> {
         // Each term costs two loads, and with few threads nothing hides their latency.
         let least = if limits.family == Family::Host { 0.0 } else { 1000.0 };
         let threads = (items as f32 / limits.units as f32).max(least);
-        let cost = STAGED.start - 1.0 + threads * (self.depths[0] + 8.0) * 90e-6;
+        let cost = STAGED.start + threads * (self.depths[0] + 8.0) * 115e-6;
         Bid { cost, items, elements_per_thread: 1 }
     }
 
-    fn tiled_cost(&self, kernel: &Kernel, tile: &Tile, items: u64) -> f32 {
+    fn tiled_cost(&self, kernel: &Kernel, tile: &Tile, tiling: &Tiling, items: u64) -> f32 {
         let Self { product, limits, alignments, .. } = self;
-        let size = product.input_size as f32;
-        let (pipeline, rate, stages, waves) = match kernel.body {
+        let size = product.input_size as u32 as f32;
+        let (pipeline, rate, stages, waves, gathers) = match kernel.body {
             Body::Staged { atom, .. } => {
                 let rate = staged_rate(limits.family, self.dtype, atom.matrix_cores);
-                (&STAGED, rate, 2, kernel.threads / limits.wave_size)
+                let gathers = product.k < product.depth(tile);
+                (&STAGED, rate, 2, kernel.threads / limits.wave_size, gathers)
             }
-            Body::Hopper(own) => (&HOPPER, WGMMA_RATE * 2.0 / size, own.stages, tile.waves[0]),
+            Body::Hopper(own) => {
+                (&HOPPER, WGMMA_RATE * 2.0 / size, own.stages, tile.waves[0], false)
+            }
             _ => return f32::INFINITY,
         };
-        let cluster = kernel.cluster() as f32;
-        let sides = [tile.rows as f32 / cluster, tile.columns as f32];
-        let (area, depth) = (sides[0] * sides[1], tile.step_bytes as f32 / size);
-        let bytes = sides.map(|side| side * tile.step_bytes as f32);
         let minds = |alignment: u32| alignment < CHUNK_BYTES && limits.family.is_nvidia();
-        let each = |term: &dyn Fn(usize) -> f32| term(0) + term(1);
+        let (cluster, depth) = (kernel.cluster() as f32, product.depth(tile) as u32 as f32);
 
-        // A triangle adds the steps that its diagonal crosses, half of which count already.
-        let tall = [tile.rows as f32, sides[1]];
-        let crossed = each(&|i| if product.sides[i].is_dense() { 0.0 } else { tall[i] }) / depth;
-        let longest = (self.depths[1] / depth).ceil();
-        let typical =
-            longest.min(self.depths[0] / depth + if crossed > 0.0 { crossed / 2.0 } else { 1.0 });
-        let share = items as f32 / (limits.units as f32 / cluster);
-        let tiles = share.ceil();
-        // Tiles of different lengths partly fill the last round's gaps.
-        let steps =
-            longest.max(typical * if crossed > 0.0 { (share + tiles) / 2.0 } else { tiles });
-
-        let unaligned =
-            each(&|i| if minds(alignments[i]) && !tile.by_elements { bytes[i] } else { 0.0 });
-        let arithmetic = area * depth / rate + unaligned * pipeline.unaligned_byte;
-        let store = area
-            * pipeline.store
-            * if minds(alignments[2]) { pipeline.unaligned_store } else { 1.0 };
-        let step = arithmetic + pipeline.step + (bytes[0] + bytes[1]) * pipeline.byte;
-        let busy = steps * step + tiles * store;
-
-        let extents = [product.c.rows as f32, product.c.columns as f32];
-        let fed = each(&|i| {
-            let inside = extents[i] / ((extents[i] / tall[i]).ceil() * tall[i]);
-            let split = match alignments[i] {
+        // For one block's step: the bytes, those that are unaligned, and their load on the cache.
+        let (mut bytes, mut unaligned, mut traffic, mut crossed) = (0.0, 0.0, 0.0, 0.0);
+        let sides = [(tile.rows, product.c.rows, cluster), (tile.columns, product.c.columns, 1.0)];
+        for (index, (side, extent, blocks)) in sides.into_iter().enumerate() {
+            let own = (side * tile.step_bytes) as f32 / blocks;
+            bytes += own;
+            if gathers || minds(alignments[index]) && !tile.by_elements {
+                unaligned += own;
+            }
+            let split = match alignments[index] {
                 128.. => 1.0,
                 32.. => pipeline.split_lines[0],
                 _ => pipeline.split_lines[1],
             };
-            bytes[i] * inside * split / [1.0, cluster][i]
-        });
-        let feeding = share * typical * fed / pipeline.feed_rate;
+            let inside = extent as i64 as f32 / tiling.counts[index] as f32;
+            traffic += inside * tile.step_bytes as f32 * split / cluster;
+            if self.triangular[index] {
+                crossed += side as f32 / depth;
+            }
+        }
 
-        let rounds = (tiles / tile.resident as f32).ceil();
-        let spread = 4.0 / waves.max(1) as f32;
-        let wait = pipeline.latency / stages as f32
-            + if unaligned > 0.0 { pipeline.unaligned_latency } else { 0.0 };
-        let lone_step = wait + arithmetic * pipeline.lone_pace * spread;
+        // Of the steps that a diagonal crosses, half count already.
+        let longest = rounded_up(self.depths[1] / depth);
+        let typical = longest.min(self.depths[0] / depth + (crossed / 2.0).max(1.0));
+        let share = items as i64 as f32 * cluster / limits.units as f32;
+        let tiles = rounded_up(share);
+        // Tiles of different lengths partly fill the last round's gaps.
+        let steps =
+            longest.max(typical * if crossed > 0.0 { (share + tiles) / 2.0 } else { tiles });
+
+        let area = (tile.rows * tile.columns) as f32 / cluster;
+        let arithmetic = area * depth / rate + unaligned * pipeline.unaligned_byte;
+        let per_byte = pipeline.byte + if tile.by_elements { pipeline.element / size } else { 0.0 };
+        let store = area
+            * pipeline.store
+            * if minds(alignments[2]) { pipeline.unaligned_store } else { 1.0 };
+        let busy = steps * (arithmetic + pipeline.step + bytes * per_byte) + tiles * store;
+
+        let feeding = share * typical * traffic / pipeline.feed_rate;
+
+        let (rounds, spread) =
+            (rounded_up(tiles / tile.resident as f32), 4.0 / waves.max(1) as f32);
+        let realigning = if unaligned > 0.0 { pipeline.unaligned_latency } else { 0.0 };
+        let lone_step = pipeline.latency / stages as f32
+            + realigning
+            + arithmetic * pipeline.lone_pace * spread;
         let waiting =
             longest.max(rounds * typical) * lone_step + rounds * (pipeline.tile + store * spread);
 
-        let bound =
-            [busy, feeding, waiting].map(|time| f64::from(time).powi(4)).iter().sum::<f64>();
+        let repairs = tiles * crossed.min(longest) * pipeline.repair;
         pipeline.start
-            + 0.06 * (cluster - 1.0)
-            + bound.sqrt().sqrt() as f32
-            + tiles * crossed.min(longest) * pipeline.repair
+            + PAIRING * (cluster - 1.0)
+            + soft_maximum([busy, feeding, waiting])
+            + repairs
     }
+}
+
+/// `ceil` is a library call on the baseline x86-64, and every variant needs three.
+fn rounded_up(value: f32) -> f32 {
+    // Adding this leaves no bits for a fraction.
+    const SHIFT: f32 = (1 << 23) as f32;
+    let nearest = value + SHIFT - SHIFT;
+    if nearest < value { nearest + 1.0 } else { nearest }
+}
+
+fn soft_maximum(times: [f32; 3]) -> f32 {
+    times.map(|time| f64::from(time).powi(4)).iter().sum::<f64>().sqrt().sqrt() as f32
 }

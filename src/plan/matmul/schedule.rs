@@ -11,7 +11,7 @@ const MAX_TILES: u64 = 1 << 28;
 
 /// The tiles of one matrix. Tile (i, j) is visited when `lo <= j * steps[1] - i * steps[0] <= hi`.
 pub(super) struct Tiling {
-    counts: [i64; 2],
+    pub counts: [i64; 2],
     steps: [i64; 2],
     lo: i64,
     hi: i64,
@@ -19,6 +19,7 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
+    #[inline]
     pub(super) fn new(product: &Product, tile: &Tile) -> Option<Self> {
         let (rows, columns) = (i64::from(tile.rows), i64::from(tile.columns));
         let counts =
@@ -30,7 +31,7 @@ impl Tiling {
         let unit = rows.min(columns);
         let mut tiling = Self {
             counts: counts.map(|count| count as i64),
-            steps: [rows / unit, columns / unit],
+            steps: [rows, columns].map(|side| side >> unit.ilog2()),
             lo: -((columns - 1 - product.band.lo) >> unit.ilog2()),
             hi: (product.band.hi + rows - 1) >> unit.ilog2(),
             visited: all,

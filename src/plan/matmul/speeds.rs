@@ -9,9 +9,11 @@ use crate::family::Family::{self, *};
 pub(super) struct Pipeline {
     /// From the launch to the first step, and from the last store to the end.
     pub start: f32,
-    /// What a step costs beyond its arithmetic: once, and for each byte that it loads.
+    /// What a step costs beyond its arithmetic: once, for each byte that it loads, and for each
+    /// element if it loads them singly.
     pub step: f32,
     pub byte: f32,
+    pub element: f32,
     /// More for each byte that is not 16-byte aligned, where the kernel minds.
     pub unaligned_byte: f32,
     /// For each element of a tile, and the factor if C's rows are not aligned.
@@ -32,39 +34,44 @@ pub(super) struct Pipeline {
 }
 
 pub(super) const HOPPER: Pipeline = Pipeline {
-    start: 6.7,
+    start: 6.8,
     step: 0.067,
     byte: 0.0,
-    unaligned_byte: 18.7e-6,
-    store: 43e-6,
-    unaligned_store: 3.7,
-    repair: 0.4,
-    feed_rate: 254e3,
-    split_lines: [2.96, 4.95],
-    latency: 1.0,
-    unaligned_latency: 0.24,
-    lone_pace: 0.33,
-    tile: 0.0,
+    element: 0.0,
+    unaligned_byte: 18.5e-6,
+    store: 21e-6,
+    unaligned_store: 7.2,
+    repair: 0.16,
+    feed_rate: 271e3,
+    split_lines: [3.0, 5.2],
+    latency: 0.93,
+    unaligned_latency: 0.21,
+    lone_pace: 0.39,
+    tile: 0.43,
 };
 
 pub(super) const STAGED: Pipeline = Pipeline {
     start: 6.0,
-    step: 0.05,
-    byte: 12e-6,
-    unaligned_byte: 100e-6,
-    store: 100e-6,
-    unaligned_store: 2.0,
+    step: 0.042,
+    byte: 6e-6,
+    element: 65e-6,
+    unaligned_byte: 124e-6,
+    store: 125e-6,
+    unaligned_store: 1.6,
     repair: 0.7,
-    feed_rate: 100e3,
+    feed_rate: 79e3,
     split_lines: [1.0, 1.0],
-    latency: 0.6,
-    unaligned_latency: 1.0,
-    lone_pace: 1.5,
-    tile: 1.5,
+    latency: 0.7,
+    unaligned_latency: 0.33,
+    lone_pace: 1.3,
+    tile: 4.5,
 };
 
+/// What a pair of blocks adds to the start.
+pub(super) const PAIRING: f32 = 0.04;
+
 /// Multiply-adds of 16-bit elements with `wgmma`.
-pub(super) const WGMMA_RATE: f32 = 4.18e6;
+pub(super) const WGMMA_RATE: f32 = 4.09e6;
 
 /// Multiply-adds, at the peak.
 pub(super) fn staged_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32 {

@@ -66,6 +66,22 @@ pub fn add(suite: &mut Suite) {
         let places = [place(1, [2, 3]), place(2, [3, 2]), place(3, [2, 2])];
         context.check(&Job::Matmul(dense((DType::I32, DType::I32), places)), Kernels::Planned)
     });
+    // Hopper's copy engine takes three batch axes, and a persistent block looks 32 tiles ahead.
+    for batch in [&[21, 20, 22][..], &[3, 2, 2, 3]] {
+        let name = format!("matmul/bf16 broadcast on {} batch axes", batch.len());
+        suite.add(Level::Full, name, move |context| {
+            let place = |broadcast: usize, matrix: [usize; 2]| {
+                let own = (0..batch.len())
+                    .map(|axis| if axis % 2 == broadcast { 1 } else { batch[axis] });
+                Storage::ALIGNED.place(&own.chain(matrix).collect::<Vec<_>>())
+            };
+            let places = [place(0, [5, 24]), place(1, [24, 16]), place(2, [5, 16])];
+            context.check(
+                &Job::Matmul(dense((DType::BF16, DType::BF16), places)),
+                Kernels::EveryFolded,
+            )
+        });
+    }
     suite.add(Level::Quick, "matmul/a batch that shares one b", |context| {
         [1, 5].into_iter().try_for_each(|m| {
             let places =
@@ -95,6 +111,19 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
         Rest::Mirror,
         job(Storage::ALIGNED, 2, [530, 530, k]),
     );
+    let spacious = structured(
+        [None, None, Some(second.diagonal(-9))],
+        Rest::Fill("7".into()),
+        job(Storage::ALIGNED, 2, [700, 603, k / 2]),
+    );
+    let spacious = MatmulJob { alpha: "-2".into(), ..spacious };
+    let deep = |storage| {
+        structured(
+            [Some(UPPER.diagonal(200).unit()), Some(LOWER.diagonal(-70)), None],
+            Rest::Keep,
+            job(storage, 3, [131, 77, 13 * k + 1]),
+        )
+    };
     let banded = [Some(first), Some(first.diagonal(40)), Some(second.diagonal(-100))];
     let jobs = [
         (
@@ -106,6 +135,9 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
         (Level::Quick, "unit a, mirrored", Kernels::Every, exact(scaled(mirrored))),
         (Level::Quick, "unaligned, unit b, filled", Kernels::EveryFolded, filled),
         (Level::Full, "many tiles, mirrored", Kernels::EveryFolded, symmetric),
+        (Level::Full, "many tiles, filled", Kernels::EveryFolded, spacious),
+        (Level::Full, "many steps", Kernels::EveryFolded, exact(deep(Storage::ALIGNED))),
+        (Level::Full, "many steps, unaligned", Kernels::EveryFolded, deep(Storage::SKEWED)),
         (
             Level::Full,
             "many tiles, three bands",
