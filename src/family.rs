@@ -14,6 +14,7 @@ pub(crate) enum Family {
     /// sm_80 and every newer NVIDIA architecture but Hopper.
     Ampere,
     Hopper,
+    /// The last, by which families are counted.
     Host,
 }
 

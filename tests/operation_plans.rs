@@ -157,7 +157,7 @@ fn tiles_shrink_with_the_product_so_that_every_unit_has_work() {
             let plan = product(size).plan_for(&limits).unwrap();
             plan.elements_per_thread() / plan.fold() * u64::from(plan.block()[0])
         };
-        assert!(share([1, 256, 256, 2048]) <= 64 * 64, "{}", limits.target());
+        assert!(share([1, 256, 256, 2048]) <= 128 * 64, "{}", limits.target());
         assert!(share([1, 8192, 8192, 8192]) >= 128 * 128, "{}", limits.target());
         let tiny = product([100_000, 3, 3, 3]).plan_for(&limits).unwrap();
         assert!(tiny.kernel().ends_with("direct"), "{tiny}");

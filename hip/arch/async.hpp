@@ -123,7 +123,7 @@ TRIHIP_DEVICE void load_box(uint32_t to, Signal done, const TensorMap& map, int 
 #undef TRIHIP_LOAD_BOX
 }
 
-// What lies outside the tensor is dropped.
+// Chunks that lie wholly outside the tensor are dropped.
 TRIHIP_DEVICE void store_box(uint32_t from, const TensorMap& map, int along, int line,
                              const BatchPlace& at) {
   asm volatile(

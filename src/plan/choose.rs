@@ -40,9 +40,9 @@ impl Target<'_> {
         match self.loaded {
             Some(loaded) => loaded[kernel.index],
             // The compiler keeps the registers within the launch bound.
-            None => kernel.is_built_for(self.limits.family).then(|| {
-                KernelLimits::new().max_threads(kernel.threads).shared(kernel.shared_bytes)
-            }),
+            None => {
+                Some(KernelLimits::new().max_threads(kernel.threads).shared(kernel.shared_bytes))
+            }
         }
     }
 
@@ -71,7 +71,11 @@ impl Target<'_> {
         bid: impl Fn(&Kernel) -> Option<Bid>,
     ) -> Vec<&'static str> {
         let fits = |kernel| self.needs(kernel).is_some_and(|needs| self.fits(kernel, &needs));
-        let able = group.kernels().iter().filter(|k| fits(k) && bid(k).is_some());
+        let able = group
+            .kernels(self.limits.family)
+            .iter()
+            .copied()
+            .filter(|k| fits(k) && bid(k).is_some());
         able.map(|kernel| kernel.name.as_str()).collect()
     }
 
@@ -84,7 +88,7 @@ impl Target<'_> {
         let limits = self.lowered(options)?;
         let allowed = |kernel: &&Kernel| options.kernel.as_ref().is_none_or(|n| *n == kernel.name);
         let bids = || {
-            let kernels = group.kernels().iter().filter(allowed);
+            let kernels = group.kernels(limits.family).iter().copied().filter(allowed);
             kernels.filter_map(|kernel| Some((kernel, self.needs(kernel)?, bid(kernel)?)))
         };
         let cheaper = |a: &(_, _, Bid), b: &(_, _, Bid)| a.2.cost.total_cmp(&b.2.cost);

@@ -2,7 +2,7 @@
 
 mod table;
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use table::*;
 
@@ -242,8 +242,12 @@ impl Group {
         }
     }
 
-    pub(crate) fn kernels(self) -> &'static [Kernel] {
-        let all = kernels();
+    /// Its kernels that are built for `family`.
+    pub(crate) fn kernels(self, family: Family) -> &'static [&'static Kernel] {
+        static BUILT: [OnceLock<Vec<&Kernel>>; Family::Host as usize + 1] =
+            [const { OnceLock::new() }; Family::Host as usize + 1];
+        let built = || kernels().iter().filter(|kernel| kernel.is_built_for(family)).collect();
+        let all = BUILT[family as usize].get_or_init(built);
         let rest = &all[all.partition_point(|kernel| kernel.group < self)..];
         &rest[..rest.partition_point(|kernel| kernel.group == self)]
     }

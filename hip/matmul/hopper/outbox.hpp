@@ -42,8 +42,8 @@ class Outbox {
     if (part.rows <= 0 || (part.dead() && c.rest != TRIHIP_REST_FILL)) return;
     const BatchPlace place = place_in_batch(p_, index.matrix, &BatchAxis::c_stride);
     if constexpr (sizeof(Input) == 2) {
-      if (c.mapped && part.dead()) return send_fill(part, place);
-      if (c.mapped && part.all_live()) return send_whole(sums, part, place);
+      if (sends(part) && part.dead()) return send_fill(part, place);
+      if (sends(part) && part.all_live()) return send_whole(sums, part, place);
     }
     write_squares(sums, part, index.matrix, place);
   }
@@ -52,6 +52,12 @@ class Outbox {
   TRIHIP_DEVICE void finish() const { wait_for_stores<0>(); }
 
  private:
+  // Where a line ends inside a chunk, the copy engine would write the rest of the chunk too.
+  TRIHIP_DEVICE bool sends(const Tile& tile) const {
+    const int ends = tile.columns | (p_.c.rest == TRIHIP_REST_MIRROR ? tile.rows : 0);
+    return p_.c.mapped && ends % kPerChunk<sizeof(Input)> == 0;
+  }
+
   // The matrix cores idle meanwhile, so the usual cases have no test that they can do without.
   TRIHIP_DEVICE void send_whole(const Sums& sums, const Tile& part, const BatchPlace& place) {
     unrolled<kSquares>([&](int square) {
@@ -90,7 +96,7 @@ class Outbox {
                        Span{1 - tile.rows, tile.columns};
       if (tile.dead() && !fills) continue;
       if constexpr (sizeof(Input) == 2) {
-        if (c.mapped && (fills || tile.all_live())) {
+        if (sends(tile) && (fills || tile.all_live())) {
           uint32_t pairs[kSums / 2];
           with_square(sums, square, [&](const Sum* own) { round_pairs(own, pairs); });
           if (!tile.all_live()) fill_dead(pairs, tile.diagonals);

@@ -218,7 +218,7 @@ mod tests {
     #[test]
     fn refuses_what_a_gpu_would() {
         let host = open("host", limits().unwrap()).unwrap().backend;
-        let kernel = &Group::Mask { size: 4 }.kernels()[0];
+        let kernel = Group::Mask { size: 4 }.kernels(crate::family::Family::Host)[0];
         let params = MaskParams::default();
         let launch = |grid, block| {
             // SAFETY: the parameters hold no item of work.

@@ -5,13 +5,13 @@
 
 use super::product::Product;
 use super::schedule::Tiling;
-use super::speeds::{HOPPER, PAIRING, STAGED, WGMMA_RATE, staged_rate};
+use super::speeds::{HOPPER, PAIRING, STAGED, STAGED_ON_AMD, WGMMA_RATE, peak_rate};
 use super::work::Work;
 use crate::dtype::DType;
 use crate::family::Family;
 use crate::plan::Limits;
 use crate::plan::choose::Bid;
-use crate::variants::{Body, CHUNK_BYTES, Kernel, Tile};
+use crate::variants::{Atom, Body, CHUNK_BYTES, Kernel, Tile};
 
 /// What every kernel's estimate needs of a product, worked out once.
 pub(super) struct Estimator<'a> {
@@ -81,20 +81,35 @@ impl<'a> Estimator<'a> {
         Bid { cost, items, elements_per_thread: 1 }
     }
 
+    /// Plain arithmetic shares its issue slots with reads, which cost a small tile as much as a large.
+    fn staged_rate(&self, atom: &Atom, tile: &Tile, threads: u32) -> f32 {
+        let peak = |dtype| peak_rate(self.limits.family, dtype, atom.matrix_cores);
+        if atom.matrix_cores {
+            return peak(self.dtype);
+        }
+        let reads = (8 * threads) as f32 / (tile.rows * tile.columns) as f32;
+        1.0 / (1.0 / peak(self.dtype) + reads / peak(DType::F32))
+    }
+
     fn tiled_cost(&self, kernel: &Kernel, tile: &Tile, tiling: &Tiling, items: u64) -> f32 {
         let Self { product, limits, alignments, .. } = self;
         let size = product.input_size as u32 as f32;
         let (pipeline, rate, stages, waves, gathers) = match kernel.body {
             Body::Staged { atom, .. } => {
-                let rate = staged_rate(limits.family, self.dtype, atom.matrix_cores);
+                let rate = self.staged_rate(&atom, tile, kernel.threads);
                 let gathers = product.k < product.depth(tile);
-                (&STAGED, rate, 2, kernel.threads / limits.wave_size, gathers)
+                let pipeline = if limits.family.is_nvidia() { &STAGED } else { &STAGED_ON_AMD };
+                (pipeline, rate, 2, kernel.threads / limits.wave_size, gathers)
             }
             Body::Hopper(own) => {
                 (&HOPPER, WGMMA_RATE * 2.0 / size, own.stages, tile.waves[0], false)
             }
             _ => return f32::INFINITY,
         };
+        // Sharing loads pays only where lines are split.
+        if kernel.cluster() > 1 && alignments[0].min(alignments[1]) >= 128 {
+            return f32::INFINITY;
+        }
         let minds = |alignment: u32| alignment < CHUNK_BYTES && limits.family.is_nvidia();
         let (cluster, depth) = (kernel.cluster() as f32, product.depth(tile) as u32 as f32);
 
@@ -141,6 +156,7 @@ impl<'a> Estimator<'a> {
         let (rounds, spread) =
             (rounded_up(tiles / tile.resident as f32), 4.0 / waves.max(1) as f32);
         let realigning = if unaligned > 0.0 { pipeline.unaligned_latency } else { 0.0 };
+
         let lone_step = pipeline.latency / stages as f32
             + realigning
             + arithmetic * pipeline.lone_pace * spread;

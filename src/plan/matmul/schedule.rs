@@ -50,6 +50,12 @@ impl Tiling {
     /// The tiles with `j * steps[1] - i * steps[0] <= most`. One of the steps is 1.
     fn tiles_up_to(&self, most: i64) -> u64 {
         let ([rows, columns], [row_step, column_step]) = (self.counts, self.steps);
+        // One side of a triangle's band lies outside the matrix.
+        if most < (1 - rows) * row_step {
+            return 0;
+        } else if most >= (columns - 1) * column_step {
+            return (rows * columns) as u64;
+        }
         let scale = row_step * column_step;
         let lattice = |phase: i64| {
             let (row, column) = if column_step > 1 { (phase, 0) } else { (0, phase) };

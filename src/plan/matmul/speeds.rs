@@ -1,7 +1,6 @@
 //! The constants of the cost model, in microseconds and for one unit.
 //!
-//! They are fitted to sweeps of an H200. AMD cards take the staged pipeline's, with their own peak
-//! rates, which are not measured.
+//! They are fitted to sweeps of an H200.
 
 use crate::dtype::DType;
 use crate::family::Family::{self, *};
@@ -52,19 +51,27 @@ pub(super) const HOPPER: Pipeline = Pipeline {
 
 pub(super) const STAGED: Pipeline = Pipeline {
     start: 6.0,
-    step: 0.042,
-    byte: 6e-6,
-    element: 65e-6,
-    unaligned_byte: 124e-6,
-    store: 125e-6,
-    unaligned_store: 1.6,
+    step: 0.067,
+    byte: 4.6e-6,
+    element: 25e-6,
+    unaligned_byte: 120e-6,
+    store: 93e-6,
+    unaligned_store: 1.8,
     repair: 0.7,
-    feed_rate: 79e3,
+    feed_rate: 73e3,
     split_lines: [1.0, 1.0],
-    latency: 0.7,
-    unaligned_latency: 0.33,
-    lone_pace: 1.3,
-    tile: 4.5,
+    latency: 0.42,
+    unaligned_latency: 0.31,
+    lone_pace: 1.5,
+    tile: 3.5,
+};
+
+/// No AMD card has been measured. A slower cache is assumed, which errs toward larger tiles.
+pub(super) const STAGED_ON_AMD: Pipeline = Pipeline {
+    feed_rate: STAGED.feed_rate / 2.0,
+    // One wave is taken to keep its SIMD busy.
+    lone_pace: 1.0,
+    ..STAGED
 };
 
 /// What a pair of blocks adds to the start.
@@ -73,8 +80,8 @@ pub(super) const PAIRING: f32 = 0.04;
 /// Multiply-adds of 16-bit elements with `wgmma`.
 pub(super) const WGMMA_RATE: f32 = 4.09e6;
 
-/// Multiply-adds, at the peak.
-pub(super) fn staged_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32 {
+/// Multiply-adds in the staged pipeline.
+pub(super) fn peak_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32 {
     const MEGAHERTZ: f32 = 1900.0;
     let lanes = if matches!(family, Rdna2 | Rdna3 | Rdna4 | Hopper) { 128.0 } else { 64.0 };
     let halves = match family {

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use trihip::DType::{self, *};
+use trihip::plan::Plan;
 use trihip::{Layout, Rest, Triangle, matmul, tril, triu};
 
 use super::context::{Context, Kernels};
@@ -96,8 +97,9 @@ fn folds_at_the_true_limit(context: &mut Context, job: &Job) -> Result<()> {
     let planner = crate::job::Planner::Device(context.device.clone());
     let forced = |name: &str| Tuning { kernel: Some(name.to_owned()), max_threads: None };
     let mut tunings = loaded.kernels(&context.device)?.into_iter().map(forced);
-    let folding =
-        tunings.find(|tuning| job.plan(&planner, tuning).is_ok_and(|plan| plan.fold() > 1));
+    // Persistent blocks have a fold too, but are nowhere near the limit.
+    let at_limit = |plan: Plan| plan.fold() > 1 && plan.grid()[0] * plan.block()[0] > 1 << 30;
+    let folding = tunings.find(|tuning| job.plan(&planner, tuning).is_ok_and(at_limit));
     let folding = folding.ok_or_else(|| anyhow::anyhow!("no kernel has to fold"))?;
     let (plan, _) = context.run(&mut *loaded, &folding)?;
     ensure!(plan.fold() > 1, "{plan}");

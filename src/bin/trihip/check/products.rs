@@ -82,6 +82,11 @@ pub fn add(suite: &mut Suite) {
             )
         });
     }
+    suite.add(Level::Quick, "matmul/bf16 rows that end inside an aligned chunk", |context| {
+        let job =
+            dense((DType::BF16, DType::BF16), operands(Storage::ALIGNED, ORDERS[0], 1, [3, 13, 8]));
+        context.check(&Job::Matmul(job), Kernels::Every)
+    });
     suite.add(Level::Quick, "matmul/a batch that shares one b", |context| {
         [1, 5].into_iter().try_for_each(|m| {
             let places =

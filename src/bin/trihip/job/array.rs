@@ -2,6 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 use trihip::reference::{Comparison, Expected, Input};
@@ -31,6 +32,7 @@ pub struct Placement {
     pub len: usize,
 }
 
+#[derive(Clone)]
 pub struct Verdict {
     pub checked: u64,
     /// Wrong elements, and changed ones outside the output.
@@ -49,6 +51,8 @@ pub(super) struct Array<T: Sample> {
     layout: Layout,
     contents: Contents<T>,
     buffer: Buffer<T>,
+    /// Kernels often agree in every bit, and then the reference need not be worked out again.
+    accepted: Mutex<Vec<Verdict>>,
 }
 
 impl Placement {
@@ -73,7 +77,8 @@ fn positions(layout: &Layout, range: Range<usize>) -> impl Iterator<Item = usize
 fn pieces(len: usize, coverage: Coverage) -> Vec<Range<usize>> {
     let [runs, run] = SAMPLE;
     if coverage == Coverage::All || len <= 2 * runs * run {
-        return (0..len).step_by(PIECE).map(|first| first..len.min(first + PIECE)).collect();
+        let piece = (len / rayon::current_num_threads() + 1).clamp(PIECE / 32, PIECE);
+        return (0..len).step_by(piece).map(|first| first..len.min(first + piece)).collect();
     }
     let (mut rng, share) = (fastrand::Rng::with_seed(len as u64), len / runs);
     let inner = (1..runs - 1).map(|index| index * share + rng.usize(..=share - run));
@@ -120,7 +125,12 @@ impl<T: Sample> Array<T> {
     ) -> Result<Self> {
         let mut contents = Contents::Generated(pattern, seed);
         if *len.max(&layout.len()) > MOST_POISONED {
-            let mut array = Self { layout: layout.clone(), contents, buffer: stream.zeros(*len)? };
+            let mut array = Self {
+                layout: layout.clone(),
+                contents,
+                buffer: stream.zeros(*len)?,
+                accepted: Mutex::default(),
+            };
             return array.reset(stream, Coverage::All).map(|()| array);
         }
         let (generated, mut values) = (contents.slice(0..*len), vec![T::poison(); *len]);
@@ -133,7 +143,7 @@ impl<T: Sample> Array<T> {
         }
         let buffer = stream.upload(&values)?;
         contents = Contents::Stored(values);
-        Ok(Self { layout: layout.clone(), contents, buffer })
+        Ok(Self { layout: layout.clone(), contents, buffer, accepted: Mutex::default() })
     }
 
     /// Whether it is large, and its elements are the whole buffer in row-major order.
@@ -196,6 +206,20 @@ impl<T: Sample> Array<T> {
         let (layout, len) = (&self.layout, self.buffer.len());
         let in_order = self.is_read_in_pieces();
         let mut whole = if in_order { Vec::new() } else { stream.download(&self.buffer)? };
+        let original = match (&self.contents, coverage) {
+            (Contents::Stored(original), Coverage::All) => Some(original),
+            _ => None,
+        };
+        let mut hasher = DefaultHasher::new();
+        original.inspect(|_| bytemuck::cast_slice::<T, u8>(&whole).hash(&mut hasher));
+        let digest = hasher.finish();
+        let mut accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(verdict) =
+            accepted.iter().find(|known| original.is_some() && known.digest == digest)
+        {
+            return Ok(verdict.clone());
+        }
+
         let compare = |stream: &Stream, piece: Range<usize>| {
             let mut values = vec![T::zeroed(); piece.len()];
             if in_order {
@@ -209,18 +233,21 @@ impl<T: Sample> Array<T> {
         let outcomes = on_streams(stream, pieces(layout.len(), coverage).into_par_iter(), compare)?;
         let comparison = outcomes.into_iter().fold(Comparison::default(), Comparison::merge);
 
-        let (mut hasher, mut strays) = (DefaultHasher::new(), 0);
-        if let (Contents::Stored(original), Coverage::All) = (&self.contents, coverage) {
-            bytemuck::cast_slice::<T, u8>(&whole).hash(&mut hasher);
+        let mut strays = 0;
+        if let Some(original) = original {
             positions(layout, 0..layout.len()).for_each(|at| whole[at] = original[at]);
             let changed = |(a, b): &(&T, &T)| bytemuck::bytes_of(*a) != bytemuck::bytes_of(*b);
             strays = whole.iter().zip(original).filter(changed).count() as u64;
         }
-        Ok(Verdict {
+        let verdict = Verdict {
             checked: comparison.checked,
             mismatches: comparison.mismatches + strays,
             report: format!("{strays} elements outside the output changed, and {comparison}"),
-            digest: hasher.finish(),
-        })
+            digest,
+        };
+        if original.is_some() && verdict.mismatches == 0 {
+            accepted.push(verdict.clone());
+        }
+        Ok(verdict)
     }
 }
