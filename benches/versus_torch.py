@@ -3,7 +3,7 @@
     python benches/versus_torch.py target/release/trihip cuda:0 [masks] [shapes] [products]
 
 Both sides are timed alike: random data, device events, a flush of the caches before each run, and
-the median. `trihip run` checks every element before it times anything.
+the median. trihip checks each of its results before it times it.
 """
 
 import argparse
@@ -11,9 +11,11 @@ import json
 import math
 import statistics
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import cupy
@@ -93,6 +95,17 @@ class Bench:
         """Milliseconds."""
         return float(self.report(operation, dtype, shape, *options)["seconds"]) * 1e3
 
+    def product(self, dtype: str, shape: tuple[int, ...], *options: str) -> float:
+        """Milliseconds. A sweep checks a sample, where `run` would take minutes over it all."""
+        with tempfile.TemporaryDirectory() as folder:
+            command = [self.program, "sweep", "matmul", "--device", self.device, "--blas", "none"]
+            command += ["--dtype", dtype, "--shape", "x".join(map(str, shape)), *options]
+            subprocess.run(
+                [*command, "--out", f"{folder}/s"], check=True, stdout=subprocess.DEVNULL
+            )
+            sweep = json.loads(Path(folder, "s.json").read_text())
+        return float(sweep["points"][0]["runs"][0]["seconds"]) * 1e3
+
     def rates(self) -> tuple[float, float]:
         """The card's copy rate, read plus written, and its fill rate, in bytes a millisecond."""
         source = random("f32", (1 << 30,))
@@ -149,7 +162,7 @@ def product_table(bench: Bench) -> Iterator[str]:
 
     def row(name: str, dtype: str, size: tuple[int, ...], theirs: float, *options: str) -> str:
         batch, m, n, k = size
-        ours = bench.ours("matmul", dtype, (m, n, k), "--batch", str(batch), *options)
+        ours = bench.product(dtype, (m, n, k), "--batch", str(batch), *options)
         label = f"{name}, {dtype} {f'{batch} × ' * (batch > 1)}{m}×{n}×{k}"
         return f"| {label} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f} |"
 

@@ -69,10 +69,10 @@ fn every_combination_is_checked_timed_and_saved() {
     );
     assert!(sweep["machine"]["copy_bytes_per_second"].as_f64().unwrap() > 0.0);
     let options = [
-        json!({"shape": "40x40x24"}),
-        json!({"shape": "80x80x24"}),
-        json!({"a-part": "lower", "shape": "40x40x24"}),
-        json!({"a-part": "lower", "shape": "80x80x24"}),
+        json!({"dtype": "f32", "shape": "40x40x24"}),
+        json!({"dtype": "f32", "shape": "80x80x24"}),
+        json!({"a-part": "lower", "dtype": "f32", "shape": "40x40x24"}),
+        json!({"a-part": "lower", "dtype": "f32", "shape": "80x80x24"}),
     ];
     assert!(each(&sweep["points"], "options").into_iter().eq(&options));
 
@@ -84,9 +84,9 @@ fn every_combination_is_checked_timed_and_saved() {
     assert!(each(&triangle["runs"], "seconds").iter().all(|time| time.as_f64().unwrap() > 0.0));
 
     let csv = folder.text("s.csv");
-    assert!(csv.starts_with("operation,a-part,shape,kernel,planned,fold,seconds,"), "{csv}");
+    assert!(csv.starts_with("operation,a-part,dtype,shape,kernel,planned,fold,seconds,"), "{csv}");
     assert_eq!(csv.lines().count(), 1 + 4 * 4);
-    assert!(folder.text("s.svg").contains("matmul 80x80x24 a-part=lower"));
+    assert!(folder.text("s.svg").contains("matmul f32 80x80x24 a-part=lower"));
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn it_goes_on_past_a_point_that_fails_or_does_not_fit() {
     assert!(points[2]["skipped"].is_string() && points[2]["error"].is_null());
     assert_eq!(points[3]["runs"][0]["checked"], 64);
     let csv = folder.text("s.csv");
-    assert!(csv.contains("triu,'=1+1,8x8,") && csv.contains("triu,-2,8x8,"), "{csv}");
+    assert!(csv.contains("triu,f32,'=1+1,8x8,") && csv.contains("triu,f32,-2,8x8,"), "{csv}");
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn an_interrupted_sweep_keeps_its_finished_points() {
     let mut command = folder.command("triu --shape 1..5000:1x500 --out s");
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().ends_with("triu 3x500")));
+    assert!(lines.any(|line| line.unwrap().ends_with("triu f32 3x500")));
     child.kill().unwrap();
     child.wait().unwrap();
     let kept = folder.json("s.json")["points"].as_array().unwrap().len();

@@ -119,7 +119,7 @@ struct Staged {
       });
     };
     // The moves end early, so that the stores are done before the barrier.
-    constexpr int kParts = Atom::kInstructions, kMoveBeats = (5 * kPasses * kParts + 7) / 8;
+    constexpr int kParts = Atom::kInstructions, kMoveBeats = (9 * kPasses * kParts + 15) / 16;
     // Left alone, compilers bunch the moves, and the matrix cores idle meanwhile. Where holding the
     // order has a price, only a long step repays it.
     constexpr bool kWorthOrdering = kAhead > 0 && kPasses >= 16;
@@ -210,11 +210,16 @@ struct Staged {
     int buffer = 0, step = steps.begin;
     TRIHIP_NO_UNROLL
     do {
-      if (__builtin_expect(!plain.holds(step), 0)) mend(reread(p), index, step, shared + buffer);
-      barrier();
-      const int other = kBufferBytes - buffer;
-      multiply_step<kMoves>(sums, fragments, reader, shared, buffer, stage(++step, other));
-      buffer = other;
+      if (!plain.holds(step)) mend(reread(p), index, step, shared + buffer);
+      // The main loop takes this step, and the plain ones that follow it.
+      const int run_end = plain.holds(step + 1) ? lesser(plain.end, steps.end) : 0;
+      TRIHIP_NO_UNROLL
+      do {
+        barrier();
+        const int other = kBufferBytes - buffer;
+        multiply_step<kMoves>(sums, fragments, reader, shared, buffer, stage(++step, other));
+        buffer = other;
+      } while (step < run_end);
     } while (step < steps.end);
     unrolled<kAhead * Atom::kInstructions>([&](int i) TRIHIP_LAMBDA {
       multiply(sums, fragments, kPasses - kAhead + i / Atom::kInstructions,

@@ -161,7 +161,8 @@ impl Grid {
             let Some(value) = options.remove(long) else { continue };
             match (arg.get_action().takes_values(), value.as_str()) {
                 (_, "none") | (false, "no") => continue,
-                (true, value) if arg.get_default_values() == [value] => continue,
+                // Defaults are left out, so that an option added later does not change a saved point.
+                (true, value) if long != "dtype" && arg.get_default_values() == [value] => continue,
                 (true, _) => words.push(format!("--{long}={value}")),
                 (false, "yes") => words.push(format!("--{long}")),
                 (false, _) => bail!("--{long} is {value:?}, but it must be yes or no"),

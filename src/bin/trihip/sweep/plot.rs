@@ -152,6 +152,18 @@ fn draw_bars(area: &Area, timed: &[Timed]) -> Result<()> {
     plot.draw(&PathElement::new([(1.0, 0.0), (1.0, rows)], BLACK.mix(0.5)))?;
     for (row, one) in (0..).map(f64::from).zip(timed) {
         let peer = one.point.peer.as_ref().filter(|peer| peer.seconds.is_some());
+        write(&plain(&one.point.case), HPos::Right, (0.0, row + 0.5), (-8, 0))?;
+        // Memory is no yardstick for a product.
+        if peer.is_none() && one.point.operations > 0.0 {
+            let (unit, work) = one.point.work();
+            write(
+                &format!("{:.3} {unit}, no peer", work / one.seconds),
+                HPos::Left,
+                (0.0, row + 0.5),
+                (6, 0),
+            )?;
+            continue;
+        }
         let (own, colour) = (ratio(one, one.seconds), COLOURS[usize::from(peer.is_none())]);
         let furthest = best(one).map_or(own, |best| best.max(own));
         for (end, style) in [(furthest, colour.mix(0.35).filled()), (own, colour.filled())] {
@@ -159,7 +171,6 @@ fn draw_bars(area: &Area, timed: &[Timed]) -> Result<()> {
         }
         let against =
             peer.map_or("of floor".to_owned(), |peer| format!("× {}", plain(&peer.routine)));
-        write(&plain(&one.point.case), HPos::Right, (0.0, row + 0.5), (-8, 0))?;
         write(&format!("{own:.2} {against}"), HPos::Left, (furthest.max(1.0), row + 0.5), (6, 0))?;
     }
     write(

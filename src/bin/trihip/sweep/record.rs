@@ -32,7 +32,7 @@ pub struct Machine {
     pub fill_bytes_per_second: f64,
 }
 
-/// An operation, with those of `trihip run`'s options that are not at their defaults.
+/// An operation, with its type and those of `trihip run`'s options that are not at their defaults.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Case {
     pub operation: String,

@@ -6,6 +6,9 @@ use anyhow::Result;
 
 use super::record::{Point, Run, Sweep};
 
+/// Times closer than this may change places from one sweep to the next.
+const NOISE: f64 = 1.02;
+
 /// A saved sweep's text must not steer the terminal.
 pub fn plain(text: impl ToString) -> String {
     text.to_string().replace(char::is_control, " ")
@@ -72,7 +75,8 @@ pub fn write_point(point: &Point, out: &mut impl Write) -> Result<()> {
     let label =
         if main.planned && main.fold == 1 { case } else { format!("{case}, {}", name(main)) };
     write_run(point, main, &label, out)?;
-    let best = point.best().map(|(run, _)| run);
+    let clearly_faster = |&(_, best): &(_, f64)| main.seconds.is_none_or(|own| best * NOISE < own);
+    let best = point.best().filter(clearly_faster).map(|(run, _)| run);
     for run in point.runs.iter().filter(|&run| !std::ptr::eq(run, main)) {
         if best.is_some_and(|best| std::ptr::eq(best, run)) {
             write_run(point, run, &format!("  faster: {}", name(run)), out)?;
