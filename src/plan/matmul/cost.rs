@@ -62,7 +62,7 @@ impl<'a> Estimator<'a> {
             _ => return None,
         };
         let tile = kernel.tile()?;
-        let tiling = Tiling::new(self.product, &tile)?;
+        let tiling = Tiling::new(self.product, &tile, self.product.fills_apart(kernel))?;
         let items = tiling.visited * self.product.matrices;
         (items <= most_items).then(|| Bid {
             cost: self.tiled_cost(kernel, &tile, &tiling, items),
@@ -124,8 +124,9 @@ impl<'a> Estimator<'a> {
             }
             let split = match alignments[index] {
                 128.. => 1.0,
-                32.. => pipeline.split_lines[0],
-                _ => pipeline.split_lines[1],
+                64.. => pipeline.split_lines[0],
+                32.. => pipeline.split_lines[1],
+                _ => pipeline.split_lines[2],
             };
             let inside = extent as i64 as f32 / tiling.counts[index] as f32;
             traffic += inside * tile.step_bytes as f32 * split / cluster;
@@ -159,13 +160,14 @@ impl<'a> Estimator<'a> {
 
         let lone_step = pipeline.latency / stages as f32
             + realigning
+            + PAIRING.step * (cluster - 1.0)
             + arithmetic * pipeline.lone_pace * spread;
         let waiting =
             longest.max(rounds * typical) * lone_step + rounds * (pipeline.tile + store * spread);
 
         let repairs = tiles * crossed.min(longest) * pipeline.repair;
         pipeline.start
-            + PAIRING * (cluster - 1.0)
+            + PAIRING.start * (cluster - 1.0)
             + soft_maximum([busy, feeding, waiting])
             + repairs
     }

@@ -21,9 +21,9 @@ pub(super) struct Pipeline {
     /// For each step that a diagonal crosses.
     pub repair: f32,
     /// Bytes from the L2 cache, and how many times as long they take in lines that start at a
-    /// multiple of only 32, or of less.
+    /// multiple of only 64, of 32, or of less.
     pub feed_rate: f32,
-    pub split_lines: [f32; 2],
+    pub split_lines: [f32; 3],
     /// In a block that has its unit to itself: a load's latency, which the stages share, the wait for
     /// an unaligned step, the pace of four waves' arithmetic, and a tile's start.
     pub latency: f32,
@@ -34,7 +34,7 @@ pub(super) struct Pipeline {
 
 pub(super) const HOPPER: Pipeline = Pipeline {
     start: 6.8,
-    step: 0.067,
+    step: 0.071,
     byte: 0.0,
     element: 0.0,
     unaligned_byte: 18.5e-6,
@@ -42,8 +42,8 @@ pub(super) const HOPPER: Pipeline = Pipeline {
     unaligned_store: 7.2,
     repair: 0.16,
     feed_rate: 271e3,
-    split_lines: [3.0, 5.2],
-    latency: 0.93,
+    split_lines: [2.0, 3.1, 4.4],
+    latency: 0.69,
     unaligned_latency: 0.21,
     lone_pace: 0.39,
     tile: 0.43,
@@ -59,7 +59,7 @@ pub(super) const STAGED: Pipeline = Pipeline {
     unaligned_store: 1.8,
     repair: 0.7,
     feed_rate: 73e3,
-    split_lines: [1.0, 1.0],
+    split_lines: [1.0; 3],
     latency: 0.42,
     unaligned_latency: 0.31,
     lone_pace: 1.5,
@@ -74,8 +74,13 @@ pub(super) const STAGED_ON_AMD: Pipeline = Pipeline {
     ..STAGED
 };
 
-/// What a pair of blocks adds to the start.
-pub(super) const PAIRING: f32 = 0.04;
+/// What a pair of blocks adds to the start, and to the latency of a step.
+pub(super) struct Pairing {
+    pub start: f32,
+    pub step: f32,
+}
+
+pub(super) const PAIRING: Pairing = Pairing { start: 0.03, step: 0.023 };
 
 /// Multiply-adds of 16-bit elements with `wgmma`.
 pub(super) const WGMMA_RATE: f32 = 4.09e6;

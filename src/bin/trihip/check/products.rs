@@ -66,6 +66,23 @@ pub fn add(suite: &mut Suite) {
         let places = [place(1, [2, 3]), place(2, [3, 2]), place(3, [2, 2])];
         context.check(&Job::Matmul(dense((DType::I32, DType::I32), places)), Kernels::Planned)
     });
+    suite.add(Level::Full, "matmul/bf16 filled round whole chunks", |context| {
+        let parts = [LOWER, UPPER.diagonal(9), LOWER.diagonal(-260), UPPER.diagonal(2100)];
+        parts.into_iter().zip([[1003, 1000], [700, 608], [1100, 520], [75, 4600]]).try_for_each(
+            |(part, [m, n])| {
+                let job = dense(
+                    (DType::BF16, DType::BF16),
+                    operands(Storage::ALIGNED, ORDERS[1], 2, [m, n, 24]),
+                );
+                let job = MatmulJob {
+                    parts: [None, None, Some(part)],
+                    rest: Rest::Fill("-inf".into()),
+                    ..job
+                };
+                context.check(&Job::Matmul(job), Kernels::EveryFolded)
+            },
+        )
+    });
     // Hopper's copy engine takes three batch axes, and a persistent block looks 32 tiles ahead.
     for batch in [&[21, 20, 22][..], &[3, 2, 2, 3]] {
         let name = format!("matmul/bf16 broadcast on {} batch axes", batch.len());

@@ -41,30 +41,30 @@ pub struct Options {
     #[command(flatten)]
     method: Method,
     /// rocm:N, cuda:N, host, or host:gfx942 for an AMD card's kernels on the CPU [default: the best]
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = "Sweep")]
     device: Option<String>,
     /// Write NAME.json, NAME.csv and NAME.svg [default: trihip-sweep-TIME]
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, help_heading = "Sweep", value_name = "NAME")]
     out: Option<PathBuf>,
 }
 
 #[derive(Args)]
 struct Method {
     /// planned, all, or text in the names of variants [default: planned; in the standard suite, all]
-    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',')]
+    #[arg(long, global = true, help_heading = "Sweep", value_name = "LIST", value_delimiter = ',')]
     kernels: Vec<String>,
     /// Also launch with this many times fewer threads
-    #[arg(long, global = true, value_name = "LIST", value_delimiter = ',', default_value = "1",
+    #[arg(long, global = true, help_heading = "Sweep", value_name = "LIST", value_delimiter = ',', default_value = "1",
           value_parser = clap::value_parser!(u64).range(1..))]
     fold: Vec<u64>,
     /// The most timed runs of each; they stop sooner after half a second
-    #[arg(long, global = true, value_name = "N", default_value_t = 25)]
+    #[arg(long, global = true, help_heading = "Sweep", value_name = "N", default_value_t = 25)]
     repeats: usize,
     /// Check every element of each result, not 256 short runs of them
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = "Sweep")]
     check_all: bool,
     /// The rocBLAS or cuBLAS library file, or none [default: the installed one]
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, help_heading = "Sweep", value_name = "FILE")]
     blas: Option<PathBuf>,
 }
 
