@@ -150,11 +150,6 @@ TRIHIP_DEVICE void copy_chunk(uint32_t to, const char* from, int bytes) {
 
 TRIHIP_DEVICE void wait_for_chunks() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
-// The cache gives it up first.
-TRIHIP_DEVICE void store_once(char* address, const Chunk& chunk) {
-  __stcs(reinterpret_cast<uint4*>(address), bit_cast<uint4>(chunk));
-}
-
 // Stores four 8 x 8 matrices of 16-bit elements. Each lane gives the address of one line.
 template <bool Transposed>
 TRIHIP_DEVICE void store_matrices(uint32_t line, const uint32_t* pairs) {

@@ -1,7 +1,6 @@
 // The warpgroup that fills the ring. It runs ahead across tiles, so loads overlap the epilogue.
 #pragma once
 
-#include "filler.hpp"
 #include "itinerary.hpp"
 #include "realign.hpp"
 
@@ -23,7 +22,7 @@ class Producer {
       if (mapped(p_.b)) prefetch_map(maps_.b);
       if (p_.c.mapped) prefetch_map(maps_.c);
     }
-    if (!leads && !Shape::kRealigns) return fill();
+    if (!leads && !Shape::kRealigns) return;
     for_each_visit<Shape>(p_, [&](const Visit& visit) { feed(visit, leads); });
     if constexpr (Shape::kRealigns) wait_for_chunks();
     // A block must outlive the signals that the other of its pair sends it.
@@ -35,16 +34,6 @@ class Producer {
  private:
   TRIHIP_DEVICE bool mapped(const Factor& factor) const {
     return !Shape::kRealigns || factor.mapped;
-  }
-
-  TRIHIP_DEVICE void fill() const {
-    constexpr int kSpare = kGroupThreads / 32 - 1, kColumns = Shape::kColumns;
-    if constexpr (kSize == 2 && (kColumns & (kColumns - 1)) == 0) {
-      if (!p_.schedule.banded || p_.c.rest != TRIHIP_REST_FILL) return;
-      const uint32_t blocks = p_.fold.workers << p_.paired;
-      fill_unvisited<kColumns>(p_, Shape::kRows << p_.paired,
-                               (warp_index() - 1) * blocks + block_index(), kSpare * blocks);
-    }
   }
 
   TRIHIP_DEVICE void feed(const Visit& visit, bool leads) {

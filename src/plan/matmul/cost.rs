@@ -62,7 +62,7 @@ impl<'a> Estimator<'a> {
             _ => return None,
         };
         let tile = kernel.tile()?;
-        let tiling = Tiling::new(self.product, &tile, self.product.fills_apart(kernel))?;
+        let tiling = Tiling::new(self.product, &tile)?;
         let items = tiling.visited * self.product.matrices;
         (items <= most_items).then(|| Bid {
             cost: self.tiled_cost(kernel, &tile, &tiling, items),

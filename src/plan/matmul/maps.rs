@@ -3,8 +3,7 @@
 use super::product::Product;
 use crate::abi::{MatmulParams, TRIHIP_MAPPED_BATCH_AXES};
 use crate::plan::operand::Matrix;
-use crate::triangle::Rest;
-use crate::variants::{Body, CHUNK_BYTES, Kernel};
+use crate::variants::CHUNK_BYTES;
 
 /// Its coordinates are 32-bit, and the kernel adds and subtracts them.
 const MAX_SIDE: u64 = 1 << 30;
@@ -37,20 +36,8 @@ impl Product {
         (fits && self.sides.iter().all(takes)).then(|| self.mappable_factors() != [true; 2])
     }
 
-    /// Whether the kernel's spare warps can fill C's dead tiles, 16 bytes at a time.
-    pub(super) fn fills_apart(&self, kernel: &Kernel) -> bool {
-        matches!(self.rest, Rest::Fill(_))
-            && matches!(kernel.body, Body::Hopper(tile) if !tile.realigns)
-            && (self.c.columns * self.input_size).is_multiple_of(CHUNK_BYTES.into())
-            && self.maps_output()
-    }
-
-    fn maps_output(&self) -> bool {
-        self.overwrites_halves && self.is_mappable(2, self.c)
-    }
-
     pub(super) fn plan_maps(&self, params: &mut MatmulParams) {
         [params.a.mapped, params.b.mapped] = self.mappable_factors().map(u32::from);
-        params.c.mapped = self.maps_output().into();
+        params.c.mapped = (self.overwrites_halves && self.is_mappable(2, self.c)).into();
     }
 }

@@ -75,7 +75,7 @@ impl Problem<'_> {
         }
         let mut work = Work::new(&product, [1; 3]);
         if let Some(tile) = geometry.kernel.tile()
-            && let Some(tiling) = Tiling::new(&product, &tile, product.fills_apart(geometry.kernel))
+            && let Some(tiling) = Tiling::new(&product, &tile)
         {
             params.schedule = tiling.schedule(&product, &tile, limits);
             match geometry.kernel.body {

@@ -19,9 +19,8 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    /// With `can_fill_apart`, the kernel fills any tiles that are left out, when they must be filled.
     #[inline]
-    pub(super) fn new(product: &Product, tile: &Tile, can_fill_apart: bool) -> Option<Self> {
+    pub(super) fn new(product: &Product, tile: &Tile) -> Option<Self> {
         let (rows, columns) = (i64::from(tile.rows), i64::from(tile.columns));
         let counts =
             [product.c.rows.div_ceil(rows as u64), product.c.columns.div_ceil(columns as u64)];
@@ -38,18 +37,13 @@ impl Tiling {
             visited: all,
         };
         let dense = product.band.covers(product.c.rows, product.c.columns);
-        // Only tiles whose sides are powers of two can be counted.
-        let countable = tile.columns.is_power_of_two();
-        let live = || tiling.tiles_up_to(tiling.hi) - tiling.tiles_up_to(tiling.lo - 1);
-        tiling.visited = match product.rest {
-            _ if dense => all,
-            // Few live tiles would launch too few blocks to fill the others.
-            Rest::Fill(_) if can_fill_apart && countable => {
-                Some(live()).filter(|live| 3 * live >= all).unwrap_or(all)
+        if !dense && !matches!(product.rest, Rest::Fill(_)) {
+            // Only such tiles can be counted.
+            if !tile.columns.is_power_of_two() {
+                return None;
             }
-            Rest::Fill(_) => all,
-            _ => countable.then(live)?,
-        };
+            tiling.visited = tiling.tiles_up_to(tiling.hi) - tiling.tiles_up_to(tiling.lo - 1);
+        }
         Some(tiling)
     }
 
