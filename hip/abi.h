@@ -107,7 +107,8 @@ typedef struct Product {
   uint32_t rest;      /* TRIHIP_REST_* */
   uint32_t wide;      /* stored in the accumulator's type */
   uint32_t vectors;   /* rows can be accessed 16 bytes at a time */
-  uint64_t mapped;    /* it has a tensor map, and is overwritten with 16-bit values */
+  uint32_t mapped;    /* it has a tensor map, and is overwritten with 16-bit values */
+  uint32_t streams;   /* it is larger than the L2 cache, which is better kept for A and B */
 } Product;
 
 typedef struct BatchAxis {

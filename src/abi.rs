@@ -237,7 +237,8 @@ pub struct Product {
     pub rest: u32,
     pub wide: u32,
     pub vectors: u32,
-    pub mapped: u64,
+    pub mapped: u32,
+    pub streams: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
@@ -256,6 +257,7 @@ const _: () = {
     ["Offset of field: Product::wide"][::std::mem::offset_of!(Product, wide) - 80usize];
     ["Offset of field: Product::vectors"][::std::mem::offset_of!(Product, vectors) - 84usize];
     ["Offset of field: Product::mapped"][::std::mem::offset_of!(Product, mapped) - 88usize];
+    ["Offset of field: Product::streams"][::std::mem::offset_of!(Product, streams) - 92usize];
 };
 impl Default for Product {
     fn default() -> Self {

@@ -79,8 +79,12 @@ struct Signal {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address) : "memory");
   }
 
-  // The address may be one that in_block gave.
   TRIHIP_DEVICE void arrive() const {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
+  }
+
+  // The address may be one that in_block gave.
+  TRIHIP_DEVICE void arrive_in_cluster() const {
     asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address) : "memory");
   }
 
@@ -123,13 +127,18 @@ TRIHIP_DEVICE void load_box(uint32_t to, Signal done, const TensorMap& map, int 
 #undef TRIHIP_LOAD_BOX
 }
 
-// Chunks that lie wholly outside the tensor are dropped.
+// Chunks that lie wholly outside the tensor are dropped. A box that `streams` is the first to leave
+// the cache.
 TRIHIP_DEVICE void store_box(uint32_t from, const TensorMap& map, int along, int line,
-                             const BatchPlace& at) {
+                             const BatchPlace& at, bool streams) {
+  uint64_t normal, first;
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
   asm volatile(
-      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5, %6}], [%0];" ::
-          "r"(from),
-      "l"(&map), "r"(along), "r"(line), "r"(at.index[0]), "r"(at.index[1]), "r"(at.index[2])
+      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group.L2::cache_hint"
+      " [%1, {%2, %3, %4, %5, %6}], [%0], %7;" ::"r"(from),
+      "l"(&map), "r"(along), "r"(line), "r"(at.index[0]), "r"(at.index[1]), "r"(at.index[2]),
+      "l"(streams ? first : normal)
       : "memory");
 }
 
@@ -146,6 +155,15 @@ TRIHIP_DEVICE void copy_chunk(uint32_t to, const char* from, int bytes) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
                "r"(bytes)
                : "memory");
+}
+
+// The same by 16-bit elements, and done when it returns.
+TRIHIP_DEVICE void copy_chunk_now(uint32_t to, const char* from, int bytes) {
+  TRIHIP_NO_UNROLL
+  for (int at = 0; at < kChunkBytes; at += 2) {
+    const uint16_t value = at < bytes ? load_global<uint16_t>(from + at) : 0;
+    asm volatile("st.shared.u16 [%0], %1;" ::"r"(to + at), "h"(value) : "memory");
+  }
 }
 
 TRIHIP_DEVICE void wait_for_chunks() { asm volatile("cp.async.wait_all;" ::: "memory"); }

@@ -78,7 +78,7 @@ class Outbox {
     post(fill, [&](uint32_t box) {
       TRIHIP_NO_UNROLL
       for (int across = 0; across < part.columns; across += kSide) {
-        store_box(box, map_, part.column + across, part.row, place);
+        store(box, part.row, part.column + across, place);
       }
     });
   }
@@ -163,10 +163,14 @@ class Outbox {
 
   TRIHIP_DEVICE void send(const uint32_t* pairs, int row, int column, const BatchPlace& place) {
     post([&](int box) { pack<false>(pairs, box); },
-         [&](uint32_t box) { store_box(box, map_, column, row, place); });
+         [&](uint32_t box) { store(box, row, column, place); });
     if (p_.c.rest != TRIHIP_REST_MIRROR) return;
     post([&](int box) { pack<true>(pairs, box); },
-         [&](uint32_t box) { store_box(box, map_, row, column, place); });
+         [&](uint32_t box) { store(box, column, row, place); });
+  }
+
+  TRIHIP_DEVICE void store(uint32_t box, int row, int column, const BatchPlace& place) const {
+    store_box(box, map_, column, row, place, p_.c.streams);
   }
 
   template <bool Transposed>
@@ -182,8 +186,8 @@ class Outbox {
   }
 
   // Everyone writes the next free box, and one thread then stores it.
-  template <class Write, class Store>
-  TRIHIP_DEVICE void post(const Write& write, const Store& store) {
+  template <class Write, class Send>
+  TRIHIP_DEVICE void post(const Write& write, const Send& send) {
     const int box = next_ * kBoxBytes;
     next_ = (next_ + 1) % Shape::kOutboxes;
     // Only the thread that stored has anything to wait for.
@@ -192,7 +196,7 @@ class Outbox {
     write(box);
     publish_shared();
     Warpgroup::meet();
-    if (leads_ && elected()) store(shared_address(boxes_) + box), end_stores();
+    if (leads_ && elected()) send(shared_address(boxes_) + box), end_stores();
   }
 
   const MatmulParams& p_;

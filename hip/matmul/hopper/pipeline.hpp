@@ -21,7 +21,8 @@ class Consumer {
         ring_{shared_address(shared)},
         group_(warp_index() / 4 - 1),
         tells_(thread_index() % 32 <= is_paired<Shape>(p)),
-        writer_(in_block(ring_.shared, tells_ ? thread_index() % 32 : 0)) {}
+        writer_(Shape::kRealigns ? ring_.shared
+                                 : in_block(ring_.shared, tells_ ? thread_index() % 32 : 0)) {}
 
   TRIHIP_DEVICE void run(const TensorMap& output) {
     Outbox<Shape> outbox(p_, output, shared_, group_);
@@ -77,7 +78,8 @@ class Consumer {
 
   // Each warp tells every block that writes to the stage, from a lane for each.
   TRIHIP_DEVICE void release() const {
-    if (tells_ && multiplying_.address != 0) multiplying_.arrive();
+    if (!tells_ || multiplying_.address == 0) return;
+    Shape::kRealigns ? multiplying_.arrive() : multiplying_.arrive_in_cluster();
   }
 
   static TRIHIP_DEVICE void settle_all(Sums& sums) {

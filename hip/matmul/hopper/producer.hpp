@@ -36,6 +36,13 @@ class Producer {
     return !Shape::kRealigns || factor.mapped;
   }
 
+  // Boxes wholly past the edge are slow to fill with zeros, and feed only sums that are never
+  // stored.
+  template <int Boxes>
+  TRIHIP_DEVICE int boxes_to_load(const Factor& factor, int rows_left) const {
+    return mapped(factor) ? lesser((greater(rows_left, 0) + kBoxLines - 1) / kBoxLines, Boxes) : 0;
+  }
+
   TRIHIP_DEVICE void feed(const Visit& visit, bool leads) {
     if (visit.steps.empty()) return;
     const TileIndex& index = visit.index;
@@ -43,6 +50,8 @@ class Producer {
     const BatchPlace b_place = place_in_batch(p_, index.matrix, &BatchAxis::b_stride);
     const int row = index.row * Shape::kRows, column = index.column * Shape::kColumns;
     const Matrices at = Shape::kRealigns ? find_matrices(p_, index.matrix) : Matrices{};
+    const int a_count = boxes_to_load<kABoxes>(p_.a, int(p_.m.value) - row);
+    const int b_count = boxes_to_load<kBBoxes>(p_.b, int(p_.n.value) - column);
 
     TRIHIP_NO_UNROLL
     for (int step = visit.steps.begin; step < visit.steps.end; ++step, ring_.advance()) {
@@ -51,26 +60,31 @@ class Producer {
       const uint32_t b_boxes = ring_.shared + ring_.b_offset();
       ring_.wait_until_emptied();
       if (leads && elected()) {
-        ring_.filled().arrive_expecting((mapped(p_.a) * kABoxes + mapped(p_.b) * kBBoxes) *
-                                        kBoxBytes);
-        load<kABoxes, false>(p_.a, maps_.a, a_place, row, k, a_boxes);
+        ring_.filled().arrive_expecting((a_count + b_count) * kBoxBytes);
+        load<kABoxes, false>(p_.a, maps_.a, a_place, row, k, a_boxes, a_count);
         if (is_paired<Shape>(p_)) {
-          load<kBBoxes, true>(p_.b, maps_.b, b_place, column, k, b_boxes);
+          load<kBBoxes, true>(p_.b, maps_.b, b_place, column, k, b_boxes, b_count);
         } else {
-          load<kBBoxes, false>(p_.b, maps_.b, b_place, column, k, b_boxes);
+          load<kBBoxes, false>(p_.b, maps_.b, b_place, column, k, b_boxes, b_count);
         }
       }
       if constexpr (Shape::kRealigns) {
         const uint32_t tails = ring_.shared + ring_.tails_offset();
+        bool stored = false;
         if (!p_.a.mapped) {
-          copy_skewed<kSize, kABoxes>(p_.a, at.a, {row, int(p_.m.value)}, {k, p_.k}, a_boxes,
-                                      tails);
+          stored = copy_skewed<kSize, kABoxes>(p_.a, at.a, {row, int(p_.m.value)}, {k, p_.k},
+                                               a_boxes, tails);
         }
         if (!p_.b.mapped) {
-          copy_skewed<kSize, kBBoxes>(p_.b, at.b, {column, int(p_.n.value)}, {k, p_.k}, b_boxes,
-                                      tails + kABoxes * kBoxTailBytes);
+          stored |= copy_skewed<kSize, kBBoxes>(p_.b, at.b, {column, int(p_.n.value)}, {k, p_.k},
+                                                b_boxes, tails + kABoxes * kBoxTailBytes);
         }
-        ring_.filled().arrive_after_chunks();
+        if (stored) {
+          wait_for_chunks();
+          ring_.filled().arrive();
+        } else {
+          ring_.filled().arrive_after_chunks();
+        }
       }
     }
   }
@@ -78,11 +92,10 @@ class Producer {
   // The blocks of a pair take turns to load a shared box for both.
   template <int Boxes, bool Shared>
   TRIHIP_DEVICE void load(const Factor& factor, const TensorMap& map, const BatchPlace& place,
-                          int row, int k, uint32_t boxes) const {
-    if (!mapped(factor)) return;
+                          int row, int k, uint32_t boxes, int count) const {
     TRIHIP_UNROLL
     for (int box = 0; box < Boxes; ++box) {
-      if (Shared && (box + ring_.stage + block_index()) % 2 != 0) continue;
+      if (box >= count || (Shared && (box + ring_.stage + block_index()) % 2 != 0)) continue;
       const int own = row + box * kBoxLines;
       load_box<Shared>(boxes + box * kBoxBytes, ring_.filled(), map, factor.k_major ? k : own,
                        factor.k_major ? own : k, place);

@@ -19,9 +19,11 @@ TRIHIP_DEVICE int skew_of(const Factor& factor, const char* matrix, int line) {
   return (reinterpret_cast<uintptr_t>(matrix) + line * line_stride(factor)) % kChunkBytes;
 }
 
-// The spans run from the step's corner to the matrix's end.
+// The spans run from the step's corner to the matrix's end. Returns whether some bytes were copied
+// by plain stores: a memory checker takes a partial copy for a whole one, so the chunk in which the
+// matrix ends is not left to copy_chunk.
 template <int Size, int Boxes>
-TRIHIP_DEVICE void copy_skewed(const Factor& factor, const char* matrix, Span rows, Span ks,
+TRIHIP_DEVICE bool copy_skewed(const Factor& factor, const char* matrix, Span rows, Span ks,
                                uint32_t boxes, uint32_t tails) {
   constexpr int kLineStep = kGroupThreads / kLineChunks, kCopies = kBoxLines / kLineStep;
   const int line = thread_index() / kLineChunks, chunk = thread_index() % kLineChunks;
@@ -33,23 +35,44 @@ TRIHIP_DEVICE void copy_skewed(const Factor& factor, const char* matrix, Span ro
   boxes += box_offset(line, chunk);
   tails += (line + chunk * kLineStep) * kChunkBytes;
   const int rows_left = lesser(rows.end - rows.begin, Boxes * kBoxLines);
-  TRIHIP_NO_UNROLL
-  for (int left = rows_left; left > 0; left -= kBoxLines) {
-    const int lines = (factor.k_major ? left : depth) - line;
-    const int end = (factor.k_major ? depth : lesser(left, kBoxLines)) * Size + skew;
-    const int bytes = lesser(greater(end - chunk * kChunkBytes, 0), kChunkBytes);
-    TRIHIP_UNROLL
-    for (int i = 0; i < kCopies; ++i) {
-      copy_chunk(boxes + i * kLineStep * kLineBytes,
-                 start + i * kLineStep * stride + chunk * kChunkBytes,
-                 i * kLineStep < lines ? bytes : 0);
+  const auto copy_with = [&](const auto& copy) {
+    TRIHIP_NO_UNROLL
+    for (int left = rows_left; left > 0; left -= kBoxLines) {
+      const int lines = (factor.k_major ? left : depth) - line;
+      const int end = (factor.k_major ? depth : lesser(left, kBoxLines)) * Size + skew;
+      const int bytes = lesser(greater(end - chunk * kChunkBytes, 0), kChunkBytes);
+      TRIHIP_UNROLL
+      for (int i = 0; i < kCopies; ++i) {
+        copy(boxes + i * kLineStep * kLineBytes,
+             start + i * kLineStep * stride + chunk * kChunkBytes,
+             i * kLineStep < lines ? bytes : 0);
+      }
+      if (chunk < kCopies) {
+        copy(tails, start + chunk * kLineStep * stride + kLineBytes,
+             chunk * kLineStep < lines ? greater(end - kLineBytes, 0) : 0);
+      }
+      start += kBoxLines * factor.row_stride, boxes += kBoxBytes, tails += kBoxTailBytes;
     }
-    if (chunk < kCopies) {
-      copy_chunk(tails, start + chunk * kLineStep * stride + kLineBytes,
-                 chunk * kLineStep < lines ? greater(end - kLineBytes, 0) : 0);
-    }
-    start += kBoxLines * factor.row_stride, boxes += kBoxBytes, tails += kBoxTailBytes;
+  };
+
+  // Bytes from the step's last element to the matrix's, along one axis.
+  const auto beyond = [](Span span, int count, int64_t stride) {
+    return (stride < 0 ? -span.begin : span.end - span.begin - count) * stride;
+  };
+  if (beyond(rows, rows_left, factor.row_stride) + beyond(ks, depth, factor.k_stride) >=
+      kChunkBytes) {
+    copy_with([](uint32_t to, const char* from, int bytes) { copy_chunk(to, from, bytes); });
+    return false;
   }
+  const char* last = matrix + greater<int64_t>((rows.end - 1) * factor.row_stride, 0) +
+                     greater<int64_t>((ks.end - 1) * factor.k_stride, 0);
+  bool stored = false;
+  copy_with([&](uint32_t to, const char* from, int bytes) {
+    if (bytes == 0 || from + kChunkBytes <= last + Size) return copy_chunk(to, from, bytes);
+    copy_chunk_now(to, from, bytes);
+    stored = true;
+  });
+  return stored;
 }
 
 // A warpgroup shifts a box, and two lanes of a warp share each line.

@@ -8,6 +8,7 @@ use crate::variants::CHUNK_BYTES;
 /// Its coordinates are 32-bit, and the kernel adds and subtracts them.
 const MAX_SIDE: u64 = 1 << 30;
 const MAX_STRIDE: i64 = 1 << 40;
+const L2_BYTES: u64 = 50 << 20;
 
 impl Product {
     fn is_mappable(&self, operand: usize, lines: Matrix) -> bool {
@@ -39,5 +40,6 @@ impl Product {
     pub(super) fn plan_maps(&self, params: &mut MatmulParams) {
         [params.a.mapped, params.b.mapped] = self.mappable_factors().map(u32::from);
         params.c.mapped = (self.overwrites_halves && self.is_mappable(2, self.c)).into();
+        params.c.streams = (self.matrices * self.c.rows * self.c.columns > L2_BYTES / 2).into();
     }
 }

@@ -116,6 +116,7 @@ impl Problem<'_> {
             wide: (size > 2).into(),
             vectors: vectors.into(),
             mapped: 0,
+            streams: 0,
         }
     }
 }
