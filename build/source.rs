@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::family::Family;
-use crate::variants::{Body, FLAT_LANES, Group, HopperTile, Kernel, MaskBody, kernels};
+use crate::variants::{Body, CopyBody, FLAT_LANES, Group, HopperTile, Kernel, MaskBody, kernels};
 
 /// Writes one file for each unit of `family`, and returns the units with their files.
 pub fn write_units(
@@ -38,6 +38,12 @@ fn headers_of(kernel: &Kernel) -> Vec<String> {
         Body::Mask(MaskBody::Strided { .. }) => "mask/strided",
         Body::Mask(MaskBody::InPlace { .. }) => "mask/in_place",
         Body::Mask(MaskBody::Transpose { .. }) => "mask/transpose",
+        Body::Copy(CopyBody::Elements) => "copy/elements",
+        Body::Copy(CopyBody::Lines { .. }) => "copy/lines",
+        Body::Copy(CopyBody::Tiles { .. }) => "copy/tiles",
+        Body::Indices { .. } => "indices",
+        Body::DirectSolve => "solve/direct",
+        Body::TeamSolve(_) => "solve/teams",
         Body::Direct => "matmul/direct",
         Body::Staged { atom, .. } => {
             return vec!["matmul/staged".into(), format!("arch/{}", atom.header)];
@@ -53,7 +59,7 @@ fn define(kernel: &Kernel) -> String {
     let name = kernel.symbol();
     let size = kernel.group.element_size();
     let input = match kernel.group {
-        Group::Matmul(dtype) => dtype.name().to_uppercase(),
+        Group::Matmul(dtype) | Group::Solve(dtype) => dtype.name().to_uppercase(),
         _ => String::new(),
     };
     let independent = |params: &str, body: String| {
@@ -83,6 +89,30 @@ fn define(kernel: &Kernel) -> String {
             let by = if chunks { "_chunks" } else { "" };
             let body = format!("mask_transpose{by}<{size}, {tile}, {threads}, {shared_bytes}>");
             cooperative("MaskParams", 4, 1, body)
+        }
+        Body::Copy(CopyBody::Elements) => {
+            independent("CopyParams", format!("copy_elements<{size}>"))
+        }
+        Body::Copy(CopyBody::Lines { chunks }) => {
+            independent("CopyParams", format!("copy_lines<{size}, {chunks}>"))
+        }
+        Body::Copy(CopyBody::Tiles { tile }) => {
+            let body = format!("TileCopy<{size}, {tile}, {threads}>::run<{shared_bytes}>");
+            cooperative("CopyParams", 4, 1, body)
+        }
+        Body::Indices { entries } => {
+            independent("IndicesParams", format!("list_indices<{size}, {entries}, {FLAT_LANES}>"))
+        }
+        Body::DirectSolve => independent("SolveParams", format!("solve_direct<{input}>")),
+        Body::TeamSolve(teams) => {
+            let class = format!("TeamSolve<{input}, {}>", teams.per_lane);
+            let blocks = (64 << 10) / shared_bytes;
+            cooperative(
+                "SolveParams",
+                blocks,
+                blocks,
+                format!("{class}::run<{threads}, {shared_bytes}>"),
+            )
         }
         Body::Direct => independent("MatmulParams", format!("matmul_direct<{input}>")),
         Body::Staged { tile, .. } => {

@@ -68,6 +68,18 @@ TRIHIP_DEVICE Chunk blend(uint32_t set, const Chunk& chosen, const Chunk& other)
   return result;
 }
 
+// The chunk that starts skew % 4 bytes into five words.
+template <int Size>
+TRIHIP_DEVICE Chunk shift_words(const uint32_t* words, uint32_t skew) {
+  Chunk chunk;
+  TRIHIP_UNROLL
+  for (int w = 0; w < 4; ++w) {
+    chunk.word[w] =
+        Size < 4 ? pick_bytes(words[w], words[w + 1], 0x3210 + 0x1111 * (skew & 3)) : words[w];
+  }
+  return chunk;
+}
+
 // Loads the elements in `set`; the others are zero.
 template <int Size>
 TRIHIP_DEVICE Chunk gather_chunk(const char* first, int64_t stride, uint32_t set) {

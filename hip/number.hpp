@@ -1,7 +1,7 @@
 // The arithmetic of each element type. Integers are unsigned here so that they wrap.
 #pragma once
 
-#include "platform.hpp"
+#include "complex.hpp"
 
 namespace trihip {
 
@@ -10,6 +10,8 @@ using I32 = uint32_t;
 using I64 = uint64_t;
 using F32 = float;
 using F64 = double;
+using COMPLEX64 = Complex<F32>;
+using COMPLEX128 = Complex<F64>;
 
 template <class T>
 using SumOf = Either<sizeof(T) == 1, I32, Either<sizeof(T) == 2, F32, T>>;

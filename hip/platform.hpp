@@ -2,7 +2,7 @@
 // file and no vendor header, so they build with any ROCm or CUDA release, and as plain C++.
 #pragma once
 
-#include "abi.h"
+#include "abi/common.h"
 
 #if defined(__HIP__)
 #define TRIHIP_AMD 1

@@ -2,6 +2,7 @@
 // as many values in registers as asked.
 #pragma once
 
+#include "abi/probe.h"
 #include "platform.hpp"
 
 #include "include/trihip/range.hpp"

@@ -1,18 +1,22 @@
 // Generated from hip/abi.h by bindgen; see docs/contributing.md.
 
 pub const TRIHIP_MAX_BATCH_AXES: u32 = 8;
-pub const TRIHIP_MAX_MASK_AXES: u32 = 10;
 pub const TRIHIP_BURST_BYTES: u32 = 64;
 pub const TRIHIP_SECTOR_BYTES: u32 = 32;
+pub const TRIHIP_PASS_FILLS: u32 = 0;
+pub const TRIHIP_PASS_FOLLOWS: u32 = 1;
+pub const TRIHIP_PASS_CROSSES: u32 = 2;
+pub const TRIHIP_MAX_PASSES: u32 = 3;
+pub const TRIHIP_SYNC_WAVE: u32 = 0;
+pub const TRIHIP_SYNC_BLOCK: u32 = 1;
+pub const TRIHIP_EXCHANGE_BYTES: u32 = 16384;
+pub const TRIHIP_MAX_MASK_AXES: u32 = 10;
 pub const TRIHIP_REST_KEEP: u32 = 0;
 pub const TRIHIP_REST_FILL: u32 = 1;
 pub const TRIHIP_REST_MIRROR: u32 = 2;
 pub const TRIHIP_BOX_LINES: u32 = 64;
 pub const TRIHIP_BOX_LINE_BYTES: u32 = 128;
 pub const TRIHIP_MAPPED_BATCH_AXES: u32 = 3;
-pub const TRIHIP_SYNC_WAVE: u32 = 0;
-pub const TRIHIP_SYNC_BLOCK: u32 = 1;
-pub const TRIHIP_EXCHANGE_BYTES: u32 = 16384;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct Divisor {
@@ -59,6 +63,211 @@ const _: () = {
     ["Offset of field: Fold::workers"][::std::mem::offset_of!(Fold, workers) - 8usize];
     ["Offset of field: Fold::block_threads"][::std::mem::offset_of!(Fold, block_threads) - 12usize];
 };
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct BatchAxis {
+    pub size: Divisor,
+    pub a_stride: i64,
+    pub b_stride: i64,
+    pub c_stride: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of BatchAxis"][::std::mem::size_of::<BatchAxis>() - 48usize];
+    ["Alignment of BatchAxis"][::std::mem::align_of::<BatchAxis>() - 8usize];
+    ["Offset of field: BatchAxis::size"][::std::mem::offset_of!(BatchAxis, size) - 0usize];
+    ["Offset of field: BatchAxis::a_stride"][::std::mem::offset_of!(BatchAxis, a_stride) - 24usize];
+    ["Offset of field: BatchAxis::b_stride"][::std::mem::offset_of!(BatchAxis, b_stride) - 32usize];
+    ["Offset of field: BatchAxis::c_stride"][::std::mem::offset_of!(BatchAxis, c_stride) - 40usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct Batch {
+    pub rank: u64,
+    pub axes: [BatchAxis; 8usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Batch"][::std::mem::size_of::<Batch>() - 392usize];
+    ["Alignment of Batch"][::std::mem::align_of::<Batch>() - 8usize];
+    ["Offset of field: Batch::rank"][::std::mem::offset_of!(Batch, rank) - 0usize];
+    ["Offset of field: Batch::axes"][::std::mem::offset_of!(Batch, axes) - 8usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct Lines {
+    pub address: u64,
+    pub line_stride: i64,
+    pub element_stride: i64,
+    pub growth: i64,
+    pub shift: i64,
+    pub width: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Lines"][::std::mem::size_of::<Lines>() - 48usize];
+    ["Alignment of Lines"][::std::mem::align_of::<Lines>() - 8usize];
+    ["Offset of field: Lines::address"][::std::mem::offset_of!(Lines, address) - 0usize];
+    ["Offset of field: Lines::line_stride"][::std::mem::offset_of!(Lines, line_stride) - 8usize];
+    ["Offset of field: Lines::element_stride"]
+        [::std::mem::offset_of!(Lines, element_stride) - 16usize];
+    ["Offset of field: Lines::growth"][::std::mem::offset_of!(Lines, growth) - 24usize];
+    ["Offset of field: Lines::shift"][::std::mem::offset_of!(Lines, shift) - 32usize];
+    ["Offset of field: Lines::width"][::std::mem::offset_of!(Lines, width) - 40usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct CopyPass {
+    pub source: Lines,
+    pub band: Band,
+    pub kept: [u32; 4usize],
+    pub flipped: [u32; 4usize],
+    pub kind: u32,
+    pub opposite: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CopyPass"][::std::mem::size_of::<CopyPass>() - 104usize];
+    ["Alignment of CopyPass"][::std::mem::align_of::<CopyPass>() - 8usize];
+    ["Offset of field: CopyPass::source"][::std::mem::offset_of!(CopyPass, source) - 0usize];
+    ["Offset of field: CopyPass::band"][::std::mem::offset_of!(CopyPass, band) - 48usize];
+    ["Offset of field: CopyPass::kept"][::std::mem::offset_of!(CopyPass, kept) - 64usize];
+    ["Offset of field: CopyPass::flipped"][::std::mem::offset_of!(CopyPass, flipped) - 80usize];
+    ["Offset of field: CopyPass::kind"][::std::mem::offset_of!(CopyPass, kind) - 96usize];
+    ["Offset of field: CopyPass::opposite"][::std::mem::offset_of!(CopyPass, opposite) - 100usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct CopyParams {
+    pub output: Lines,
+    pub input_begin: u64,
+    pub input_end: u64,
+    pub fold: Fold,
+    pub pieces: [Divisor; 2usize],
+    pub lines: i64,
+    pub lanes_log2: u32,
+    pub align_mask: u32,
+    pub pass_count: u64,
+    pub passes: [CopyPass; 3usize],
+    pub batch: Batch,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 856usize];
+    ["Alignment of CopyParams"][::std::mem::align_of::<CopyParams>() - 8usize];
+    ["Offset of field: CopyParams::output"][::std::mem::offset_of!(CopyParams, output) - 0usize];
+    ["Offset of field: CopyParams::input_begin"]
+        [::std::mem::offset_of!(CopyParams, input_begin) - 48usize];
+    ["Offset of field: CopyParams::input_end"]
+        [::std::mem::offset_of!(CopyParams, input_end) - 56usize];
+    ["Offset of field: CopyParams::fold"][::std::mem::offset_of!(CopyParams, fold) - 64usize];
+    ["Offset of field: CopyParams::pieces"][::std::mem::offset_of!(CopyParams, pieces) - 80usize];
+    ["Offset of field: CopyParams::lines"][::std::mem::offset_of!(CopyParams, lines) - 128usize];
+    ["Offset of field: CopyParams::lanes_log2"]
+        [::std::mem::offset_of!(CopyParams, lanes_log2) - 136usize];
+    ["Offset of field: CopyParams::align_mask"]
+        [::std::mem::offset_of!(CopyParams, align_mask) - 140usize];
+    ["Offset of field: CopyParams::pass_count"]
+        [::std::mem::offset_of!(CopyParams, pass_count) - 144usize];
+    ["Offset of field: CopyParams::passes"][::std::mem::offset_of!(CopyParams, passes) - 152usize];
+    ["Offset of field: CopyParams::batch"][::std::mem::offset_of!(CopyParams, batch) - 464usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct HostThread {
+    pub thread: [u32; 3usize],
+    pub block: [u32; 3usize],
+    pub block_size: [u32; 3usize],
+    pub grid_size: [u32; 3usize],
+    pub shared: *mut ::std::os::raw::c_char,
+    pub exchange: *mut ::std::os::raw::c_char,
+    pub sync:
+        ::std::option::Option<unsafe extern "C" fn(arg1: *mut ::std::os::raw::c_void, arg2: u32)>,
+    pub fiber: *mut ::std::os::raw::c_void,
+    pub exchanges: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of HostThread"][::std::mem::size_of::<HostThread>() - 88usize];
+    ["Alignment of HostThread"][::std::mem::align_of::<HostThread>() - 8usize];
+    ["Offset of field: HostThread::thread"][::std::mem::offset_of!(HostThread, thread) - 0usize];
+    ["Offset of field: HostThread::block"][::std::mem::offset_of!(HostThread, block) - 12usize];
+    ["Offset of field: HostThread::block_size"]
+        [::std::mem::offset_of!(HostThread, block_size) - 24usize];
+    ["Offset of field: HostThread::grid_size"]
+        [::std::mem::offset_of!(HostThread, grid_size) - 36usize];
+    ["Offset of field: HostThread::shared"][::std::mem::offset_of!(HostThread, shared) - 48usize];
+    ["Offset of field: HostThread::exchange"]
+        [::std::mem::offset_of!(HostThread, exchange) - 56usize];
+    ["Offset of field: HostThread::sync"][::std::mem::offset_of!(HostThread, sync) - 64usize];
+    ["Offset of field: HostThread::fiber"][::std::mem::offset_of!(HostThread, fiber) - 72usize];
+    ["Offset of field: HostThread::exchanges"]
+        [::std::mem::offset_of!(HostThread, exchanges) - 80usize];
+};
+impl Default for HostThread {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct IndicesParams {
+    pub rows: *mut ::std::os::raw::c_char,
+    pub columns: *mut ::std::os::raw::c_char,
+    pub stride: i64,
+    pub fold: Fold,
+    pub first: u64,
+    pub count: u64,
+    pub first_length: u64,
+    pub rising_rows: u64,
+    pub rising_entries: u64,
+    pub width: Divisor,
+    pub row_origin: i64,
+    pub column_origin: i64,
+    pub sign: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of IndicesParams"][::std::mem::size_of::<IndicesParams>() - 128usize];
+    ["Alignment of IndicesParams"][::std::mem::align_of::<IndicesParams>() - 8usize];
+    ["Offset of field: IndicesParams::rows"][::std::mem::offset_of!(IndicesParams, rows) - 0usize];
+    ["Offset of field: IndicesParams::columns"]
+        [::std::mem::offset_of!(IndicesParams, columns) - 8usize];
+    ["Offset of field: IndicesParams::stride"]
+        [::std::mem::offset_of!(IndicesParams, stride) - 16usize];
+    ["Offset of field: IndicesParams::fold"][::std::mem::offset_of!(IndicesParams, fold) - 24usize];
+    ["Offset of field: IndicesParams::first"]
+        [::std::mem::offset_of!(IndicesParams, first) - 40usize];
+    ["Offset of field: IndicesParams::count"]
+        [::std::mem::offset_of!(IndicesParams, count) - 48usize];
+    ["Offset of field: IndicesParams::first_length"]
+        [::std::mem::offset_of!(IndicesParams, first_length) - 56usize];
+    ["Offset of field: IndicesParams::rising_rows"]
+        [::std::mem::offset_of!(IndicesParams, rising_rows) - 64usize];
+    ["Offset of field: IndicesParams::rising_entries"]
+        [::std::mem::offset_of!(IndicesParams, rising_entries) - 72usize];
+    ["Offset of field: IndicesParams::width"]
+        [::std::mem::offset_of!(IndicesParams, width) - 80usize];
+    ["Offset of field: IndicesParams::row_origin"]
+        [::std::mem::offset_of!(IndicesParams, row_origin) - 104usize];
+    ["Offset of field: IndicesParams::column_origin"]
+        [::std::mem::offset_of!(IndicesParams, column_origin) - 112usize];
+    ["Offset of field: IndicesParams::sign"]
+        [::std::mem::offset_of!(IndicesParams, sign) - 120usize];
+};
+impl Default for IndicesParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct MaskAxis {
@@ -197,10 +406,11 @@ pub struct Factor {
     pub last_ragged_vector_k: i32,
     pub k_major: u32,
     pub mapped: u32,
+    pub conjugate: u64,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Factor"][::std::mem::size_of::<Factor>() - 72usize];
+    ["Size of Factor"][::std::mem::size_of::<Factor>() - 80usize];
     ["Alignment of Factor"][::std::mem::align_of::<Factor>() - 8usize];
     ["Offset of field: Factor::data"][::std::mem::offset_of!(Factor, data) - 0usize];
     ["Offset of field: Factor::row_stride"][::std::mem::offset_of!(Factor, row_stride) - 8usize];
@@ -213,6 +423,7 @@ const _: () = {
         [::std::mem::offset_of!(Factor, last_ragged_vector_k) - 60usize];
     ["Offset of field: Factor::k_major"][::std::mem::offset_of!(Factor, k_major) - 64usize];
     ["Offset of field: Factor::mapped"][::std::mem::offset_of!(Factor, mapped) - 68usize];
+    ["Offset of field: Factor::conjugate"][::std::mem::offset_of!(Factor, conjugate) - 72usize];
 };
 impl Default for Factor {
     fn default() -> Self {
@@ -231,18 +442,20 @@ pub struct Product {
     pub column_stride: i64,
     pub band: Band,
     pub fill: [u32; 4usize],
-    pub alpha: u64,
-    pub beta: u64,
+    pub alpha: [u32; 4usize],
+    pub beta: [u32; 4usize],
     pub reads_old: u32,
     pub rest: u32,
     pub wide: u32,
     pub vectors: u32,
     pub mapped: u32,
     pub streams: u32,
+    pub conjugates: u32,
+    pub real_diagonal: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Product"][::std::mem::size_of::<Product>() - 96usize];
+    ["Size of Product"][::std::mem::size_of::<Product>() - 120usize];
     ["Alignment of Product"][::std::mem::align_of::<Product>() - 8usize];
     ["Offset of field: Product::data"][::std::mem::offset_of!(Product, data) - 0usize];
     ["Offset of field: Product::row_stride"][::std::mem::offset_of!(Product, row_stride) - 8usize];
@@ -251,13 +464,17 @@ const _: () = {
     ["Offset of field: Product::band"][::std::mem::offset_of!(Product, band) - 24usize];
     ["Offset of field: Product::fill"][::std::mem::offset_of!(Product, fill) - 40usize];
     ["Offset of field: Product::alpha"][::std::mem::offset_of!(Product, alpha) - 56usize];
-    ["Offset of field: Product::beta"][::std::mem::offset_of!(Product, beta) - 64usize];
-    ["Offset of field: Product::reads_old"][::std::mem::offset_of!(Product, reads_old) - 72usize];
-    ["Offset of field: Product::rest"][::std::mem::offset_of!(Product, rest) - 76usize];
-    ["Offset of field: Product::wide"][::std::mem::offset_of!(Product, wide) - 80usize];
-    ["Offset of field: Product::vectors"][::std::mem::offset_of!(Product, vectors) - 84usize];
-    ["Offset of field: Product::mapped"][::std::mem::offset_of!(Product, mapped) - 88usize];
-    ["Offset of field: Product::streams"][::std::mem::offset_of!(Product, streams) - 92usize];
+    ["Offset of field: Product::beta"][::std::mem::offset_of!(Product, beta) - 72usize];
+    ["Offset of field: Product::reads_old"][::std::mem::offset_of!(Product, reads_old) - 88usize];
+    ["Offset of field: Product::rest"][::std::mem::offset_of!(Product, rest) - 92usize];
+    ["Offset of field: Product::wide"][::std::mem::offset_of!(Product, wide) - 96usize];
+    ["Offset of field: Product::vectors"][::std::mem::offset_of!(Product, vectors) - 100usize];
+    ["Offset of field: Product::mapped"][::std::mem::offset_of!(Product, mapped) - 104usize];
+    ["Offset of field: Product::streams"][::std::mem::offset_of!(Product, streams) - 108usize];
+    ["Offset of field: Product::conjugates"]
+        [::std::mem::offset_of!(Product, conjugates) - 112usize];
+    ["Offset of field: Product::real_diagonal"]
+        [::std::mem::offset_of!(Product, real_diagonal) - 116usize];
 };
 impl Default for Product {
     fn default() -> Self {
@@ -268,23 +485,6 @@ impl Default for Product {
         }
     }
 }
-#[repr(C)]
-#[derive(Debug, Default, Copy, Clone)]
-pub struct BatchAxis {
-    pub size: Divisor,
-    pub a_stride: i64,
-    pub b_stride: i64,
-    pub c_stride: i64,
-}
-#[allow(clippy::unnecessary_operation, clippy::identity_op)]
-const _: () = {
-    ["Size of BatchAxis"][::std::mem::size_of::<BatchAxis>() - 48usize];
-    ["Alignment of BatchAxis"][::std::mem::align_of::<BatchAxis>() - 8usize];
-    ["Offset of field: BatchAxis::size"][::std::mem::offset_of!(BatchAxis, size) - 0usize];
-    ["Offset of field: BatchAxis::a_stride"][::std::mem::offset_of!(BatchAxis, a_stride) - 24usize];
-    ["Offset of field: BatchAxis::b_stride"][::std::mem::offset_of!(BatchAxis, b_stride) - 32usize];
-    ["Offset of field: BatchAxis::c_stride"][::std::mem::offset_of!(BatchAxis, c_stride) - 40usize];
-};
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct Schedule {
@@ -340,31 +540,28 @@ pub struct MatmulParams {
     pub last_step_k: i32,
     pub fold: Fold,
     pub schedule: Schedule,
-    pub paired: u32,
-    pub batch_rank: u32,
-    pub batch: [BatchAxis; 8usize],
+    pub paired: u64,
+    pub batch: Batch,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 800usize];
+    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 848usize];
     ["Alignment of MatmulParams"][::std::mem::align_of::<MatmulParams>() - 8usize];
     ["Offset of field: MatmulParams::a"][::std::mem::offset_of!(MatmulParams, a) - 0usize];
-    ["Offset of field: MatmulParams::b"][::std::mem::offset_of!(MatmulParams, b) - 72usize];
-    ["Offset of field: MatmulParams::c"][::std::mem::offset_of!(MatmulParams, c) - 144usize];
-    ["Offset of field: MatmulParams::m"][::std::mem::offset_of!(MatmulParams, m) - 240usize];
-    ["Offset of field: MatmulParams::n"][::std::mem::offset_of!(MatmulParams, n) - 264usize];
-    ["Offset of field: MatmulParams::k"][::std::mem::offset_of!(MatmulParams, k) - 288usize];
+    ["Offset of field: MatmulParams::b"][::std::mem::offset_of!(MatmulParams, b) - 80usize];
+    ["Offset of field: MatmulParams::c"][::std::mem::offset_of!(MatmulParams, c) - 160usize];
+    ["Offset of field: MatmulParams::m"][::std::mem::offset_of!(MatmulParams, m) - 280usize];
+    ["Offset of field: MatmulParams::n"][::std::mem::offset_of!(MatmulParams, n) - 304usize];
+    ["Offset of field: MatmulParams::k"][::std::mem::offset_of!(MatmulParams, k) - 328usize];
     ["Offset of field: MatmulParams::last_step_k"]
-        [::std::mem::offset_of!(MatmulParams, last_step_k) - 292usize];
-    ["Offset of field: MatmulParams::fold"][::std::mem::offset_of!(MatmulParams, fold) - 296usize];
+        [::std::mem::offset_of!(MatmulParams, last_step_k) - 332usize];
+    ["Offset of field: MatmulParams::fold"][::std::mem::offset_of!(MatmulParams, fold) - 336usize];
     ["Offset of field: MatmulParams::schedule"]
-        [::std::mem::offset_of!(MatmulParams, schedule) - 312usize];
+        [::std::mem::offset_of!(MatmulParams, schedule) - 352usize];
     ["Offset of field: MatmulParams::paired"]
-        [::std::mem::offset_of!(MatmulParams, paired) - 408usize];
-    ["Offset of field: MatmulParams::batch_rank"]
-        [::std::mem::offset_of!(MatmulParams, batch_rank) - 412usize];
+        [::std::mem::offset_of!(MatmulParams, paired) - 448usize];
     ["Offset of field: MatmulParams::batch"]
-        [::std::mem::offset_of!(MatmulParams, batch) - 416usize];
+        [::std::mem::offset_of!(MatmulParams, batch) - 456usize];
 };
 impl Default for MatmulParams {
     fn default() -> Self {
@@ -447,37 +644,74 @@ impl Default for ProbeParams {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
-pub struct HostThread {
-    pub thread: [u32; 3usize],
-    pub block: [u32; 3usize],
-    pub block_size: [u32; 3usize],
-    pub grid_size: [u32; 3usize],
-    pub shared: *mut ::std::os::raw::c_char,
-    pub exchange: *mut ::std::os::raw::c_char,
-    pub sync:
-        ::std::option::Option<unsafe extern "C" fn(arg1: *mut ::std::os::raw::c_void, arg2: u32)>,
-    pub fiber: *mut ::std::os::raw::c_void,
-    pub exchanges: u64,
+pub struct SolveMatrix {
+    pub data: *mut ::std::os::raw::c_char,
+    pub row_stride: i64,
+    pub column_stride: i64,
+    pub by_rows: u32,
+    pub conjugate: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of HostThread"][::std::mem::size_of::<HostThread>() - 88usize];
-    ["Alignment of HostThread"][::std::mem::align_of::<HostThread>() - 8usize];
-    ["Offset of field: HostThread::thread"][::std::mem::offset_of!(HostThread, thread) - 0usize];
-    ["Offset of field: HostThread::block"][::std::mem::offset_of!(HostThread, block) - 12usize];
-    ["Offset of field: HostThread::block_size"]
-        [::std::mem::offset_of!(HostThread, block_size) - 24usize];
-    ["Offset of field: HostThread::grid_size"]
-        [::std::mem::offset_of!(HostThread, grid_size) - 36usize];
-    ["Offset of field: HostThread::shared"][::std::mem::offset_of!(HostThread, shared) - 48usize];
-    ["Offset of field: HostThread::exchange"]
-        [::std::mem::offset_of!(HostThread, exchange) - 56usize];
-    ["Offset of field: HostThread::sync"][::std::mem::offset_of!(HostThread, sync) - 64usize];
-    ["Offset of field: HostThread::fiber"][::std::mem::offset_of!(HostThread, fiber) - 72usize];
-    ["Offset of field: HostThread::exchanges"]
-        [::std::mem::offset_of!(HostThread, exchanges) - 80usize];
+    ["Size of SolveMatrix"][::std::mem::size_of::<SolveMatrix>() - 32usize];
+    ["Alignment of SolveMatrix"][::std::mem::align_of::<SolveMatrix>() - 8usize];
+    ["Offset of field: SolveMatrix::data"][::std::mem::offset_of!(SolveMatrix, data) - 0usize];
+    ["Offset of field: SolveMatrix::row_stride"]
+        [::std::mem::offset_of!(SolveMatrix, row_stride) - 8usize];
+    ["Offset of field: SolveMatrix::column_stride"]
+        [::std::mem::offset_of!(SolveMatrix, column_stride) - 16usize];
+    ["Offset of field: SolveMatrix::by_rows"]
+        [::std::mem::offset_of!(SolveMatrix, by_rows) - 24usize];
+    ["Offset of field: SolveMatrix::conjugate"]
+        [::std::mem::offset_of!(SolveMatrix, conjugate) - 28usize];
 };
-impl Default for HostThread {
+impl Default for SolveMatrix {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct SolveParams {
+    pub a: SolveMatrix,
+    pub b: SolveMatrix,
+    pub x: SolveMatrix,
+    pub fold: Fold,
+    pub strips: Divisor,
+    pub tasks: u64,
+    pub columns: i64,
+    pub side: i32,
+    pub teams_log2: u32,
+    pub unit: u32,
+    pub identity: u32,
+    pub batch: Batch,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of SolveParams"][::std::mem::size_of::<SolveParams>() - 560usize];
+    ["Alignment of SolveParams"][::std::mem::align_of::<SolveParams>() - 8usize];
+    ["Offset of field: SolveParams::a"][::std::mem::offset_of!(SolveParams, a) - 0usize];
+    ["Offset of field: SolveParams::b"][::std::mem::offset_of!(SolveParams, b) - 32usize];
+    ["Offset of field: SolveParams::x"][::std::mem::offset_of!(SolveParams, x) - 64usize];
+    ["Offset of field: SolveParams::fold"][::std::mem::offset_of!(SolveParams, fold) - 96usize];
+    ["Offset of field: SolveParams::strips"]
+        [::std::mem::offset_of!(SolveParams, strips) - 112usize];
+    ["Offset of field: SolveParams::tasks"][::std::mem::offset_of!(SolveParams, tasks) - 136usize];
+    ["Offset of field: SolveParams::columns"]
+        [::std::mem::offset_of!(SolveParams, columns) - 144usize];
+    ["Offset of field: SolveParams::side"][::std::mem::offset_of!(SolveParams, side) - 152usize];
+    ["Offset of field: SolveParams::teams_log2"]
+        [::std::mem::offset_of!(SolveParams, teams_log2) - 156usize];
+    ["Offset of field: SolveParams::unit"][::std::mem::offset_of!(SolveParams, unit) - 160usize];
+    ["Offset of field: SolveParams::identity"]
+        [::std::mem::offset_of!(SolveParams, identity) - 164usize];
+    ["Offset of field: SolveParams::batch"][::std::mem::offset_of!(SolveParams, batch) - 168usize];
+};
+impl Default for SolveParams {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {

@@ -87,7 +87,8 @@ impl<T: Element> Buffer<T> {
 
     fn raw_view(&self, layout: Layout) -> Result<RawView<'_>> {
         layout.check_within(self.len)?;
-        Ok(RawView { memory: Some((&self.device, self.address)), dtype: T::DTYPE, layout })
+        let memory = Some((&self.device, self.address));
+        Ok(RawView { memory, dtype: T::DTYPE, layout, conjugate: false })
     }
 }
 

@@ -45,6 +45,11 @@ impl DType {
         }
     }
 
+    /// Whether it has a real and an imaginary part.
+    pub const fn is_complex(self) -> bool {
+        matches!(self, Self::Complex64 | Self::Complex128)
+    }
+
     /// The name used in messages and on the command line.
     pub const fn name(self) -> &'static str {
         match self {

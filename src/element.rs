@@ -8,17 +8,28 @@ use num_complex::Complex;
 use crate::dtype::DType;
 
 pub(crate) mod sealed {
-    pub trait Plain: bytemuck::NoUninit + bytemuck::Zeroable {}
+    use num_complex::Complex;
 
-    /// Exact conversions to, and rounding or wrapping ones from, the oracle's two wide types.
+    pub trait Plain: bytemuck::NoUninit + bytemuck::Zeroable {
+        fn conjugate(self) -> Self {
+            self
+        }
+        fn real_part(self) -> Self {
+            self
+        }
+    }
+
+    /// Exact conversions to, and rounding or wrapping ones from, the oracle's wide types.
     pub trait Number: Sized {
-        fn to_f64(self) -> f64;
-        fn from_f64(value: f64) -> Self;
+        fn to_complex(self) -> Complex<f64>;
+        fn from_complex(value: Complex<f64>) -> Self;
         fn to_i64(self) -> i64;
         fn from_i64(value: i64) -> Self;
     }
 
     pub trait Product<A> {}
+    pub trait Solvable {}
+    pub trait Index {}
 }
 
 /// A type that a buffer can hold: `bool`, the integers of 8 to 64 bits, [`f16`](struct@f16),
@@ -37,6 +48,22 @@ pub trait Multiplicand: Element + sealed::Number {
 /// A type that [`matmul`](crate::matmul) can write when A and B are of type `A`.
 pub trait ProductOf<A: Multiplicand>: Multiplicand + sealed::Product<A> {}
 
+/// A type that [`solve`](crate::solve) takes: the floating-point ones, real and complex.
+pub trait Solvable: ProductOf<Self> + sealed::Solvable {}
+
+/// A type that [`tril_indices`](crate::tril_indices) can write: `i32` or `i64`.
+pub trait IndexType: Multiplicand + sealed::Index {}
+
+macro_rules! marked {
+    ($trait:ident, $seal:ident: $($type:ty),*) => {$(
+        impl sealed::$seal for $type {}
+        impl $trait for $type {}
+    )*};
+}
+
+marked!(Solvable, Solvable: f16, bf16, f32, f64, Complex<f32>, Complex<f64>);
+marked!(IndexType, Index: i32, i64);
+
 macro_rules! elements {
     ($($type:ty => $dtype:ident),*) => {$(
         impl sealed::Plain for $type {}
@@ -48,8 +75,7 @@ macro_rules! elements {
 
 elements!(
     bool => Bool, u8 => U8, i8 => I8, u16 => U16, i16 => I16, u32 => U32, i32 => I32, u64 => U64,
-    i64 => I64, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, Complex<f32> => Complex64,
-    Complex<f64> => Complex128
+    i64 => I64, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64
 );
 
 macro_rules! multiplicands {
@@ -63,11 +89,11 @@ macro_rules! multiplicands {
         )*
         #[allow(clippy::redundant_closure_call, clippy::unnecessary_cast)]
         impl sealed::Number for $type {
-            fn to_f64(self) -> f64 {
-                $to(self) as f64
+            fn to_complex(self) -> Complex<f64> {
+                ($to(self) as f64).into()
             }
-            fn from_f64(value: f64) -> Self {
-                $from(value as _)
+            fn from_complex(value: Complex<f64>) -> Self {
+                $from(value.re as _)
             }
             fn to_i64(self) -> i64 {
                 $to(self) as i64
@@ -90,6 +116,43 @@ multiplicands! {
     f32: f32 => [f32], same, same::<f32>;
     f64: f64 => [f64], same, same::<f64>;
 }
+
+macro_rules! complex {
+    ($($part:ty => $dtype:ident),*) => {$(
+        impl sealed::Plain for Complex<$part> {
+            fn conjugate(self) -> Self {
+                Self::new(self.re, -self.im)
+            }
+            fn real_part(self) -> Self {
+                self.re.into()
+            }
+        }
+        impl Element for Complex<$part> {
+            const DTYPE: DType = DType::$dtype;
+        }
+        impl Multiplicand for Complex<$part> {
+            type Scalar = Self;
+        }
+        impl sealed::Product<Self> for Complex<$part> {}
+        impl ProductOf<Self> for Complex<$part> {}
+        impl sealed::Number for Complex<$part> {
+            fn to_complex(self) -> Complex<f64> {
+                Complex::new(self.re.into(), self.im.into())
+            }
+            fn from_complex(value: Complex<f64>) -> Self {
+                Self::new(value.re as _, value.im as _)
+            }
+            fn to_i64(self) -> i64 {
+                self.re as i64
+            }
+            fn from_i64(value: i64) -> Self {
+                (value as $part).into()
+            }
+        }
+    )*};
+}
+
+complex!(f32 => Complex64, f64 => Complex128);
 
 /// The bits of a value, repeated to fill 16 bytes.
 pub(crate) fn repeated<T: Element>(value: T) -> [u32; 4] {

@@ -93,6 +93,10 @@ impl Stream {
             let rule = "a copy to or from the host needs row-major order with no gaps".to_owned();
             return Err(Error::Argument { name: "the view", value: layout.to_string(), rule });
         }
+        if view.conjugate {
+            let rule = "a copy to the host moves bits: conjugate with a mask first".to_owned();
+            return Err(Error::Argument { name: "the view", value: "conjugated".into(), rule });
+        }
         let memory = view.memory.filter(|_| len > 0);
         Ok(memory.map(|(_, base)| base + layout.offset() * view.dtype.size()))
     }
@@ -100,11 +104,11 @@ impl Stream {
     /// # Safety
     /// The launch was planned for this device, from views of its memory that are still borrowed.
     pub(crate) unsafe fn launch(&self, launch: Launch) -> Result<Plan> {
-        if let Some((geometry, params)) = launch.parts() {
-            let (backend, plan) = (self.device.backend(), &launch.plan);
+        for (geometry, params) in launch.parts() {
+            let (grid, block) = ([geometry.blocks, 1, 1], [geometry.threads, 1, 1]);
             // SAFETY: the planner paired these parameters with this kernel, which it found loaded.
             unsafe {
-                backend.launch(self.raw, geometry.kernel, plan.grid(), plan.block(), params)?
+                self.device.backend().launch(self.raw, geometry.kernel, grid, block, params)?
             };
         }
         Ok(launch.plan)

@@ -1,6 +1,7 @@
 //! Which half of a matrix counts, and what becomes of the other.
 
 use std::fmt;
+use std::ops::{Bound, RangeBounds};
 
 /// The live half of a matrix, square or not.
 ///
@@ -36,6 +37,11 @@ impl Triangle {
         Self { unit: true, ..self }
     }
 
+    /// The lowest and the highest live diagonal.
+    pub(crate) const fn diagonals(self) -> [i64; 2] {
+        if self.upper { [self.diagonal, i64::MAX] } else { [i64::MIN, self.diagonal] }
+    }
+
     /// Whether the value stored at an element counts: it is live, and not on a unit diagonal.
     pub const fn reads(self, row: usize, column: usize) -> bool {
         let above = column as i128 - row as i128 - self.diagonal as i128;
@@ -54,7 +60,7 @@ impl fmt::Display for Triangle {
     }
 }
 
-/// What a product does with the dead half of its output.
+/// What an operation does with the dead half of its output.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Rest<T> {
@@ -65,4 +71,43 @@ pub enum Rest<T> {
     Fill(T),
     /// Sets it to the transpose of the live half. Needs a square and the main diagonal.
     Mirror,
+    /// The same with the conjugate transpose, and it zeroes the diagonal's imaginary parts. For
+    /// real numbers it is [`Mirror`](Self::Mirror).
+    Hermitian,
+}
+
+impl<T> Rest<T> {
+    pub(crate) fn mirrors(&self) -> bool {
+        matches!(self, Self::Mirror | Self::Hermitian)
+    }
+
+    pub(crate) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Rest<U> {
+        match self {
+            Self::Keep => Rest::Keep,
+            Self::Fill(value) => Rest::Fill(convert(value)),
+            Self::Mirror => Rest::Mirror,
+            Self::Hermitian => Rest::Hermitian,
+        }
+    }
+}
+
+/// The order of a packed triangle's elements.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PackOrder {
+    /// Row by row, from the top left: the order of [`tril_indices`](crate::tril_indices).
+    #[default]
+    Rows,
+    /// Column by column, from the top left: LAPACK's packed storage.
+    Columns,
+}
+
+/// The lowest and the highest diagonal of a range. No matrix reaches the ends of `i64`.
+pub(crate) fn ends_of(diagonals: impl RangeBounds<i64>) -> [i64; 2] {
+    let end = |bound: Bound<&i64>, inward: i64, open: i64| match bound {
+        Bound::Included(&diagonal) => diagonal,
+        Bound::Excluded(diagonal) => diagonal.saturating_add(inward),
+        Bound::Unbounded => open,
+    };
+    [end(diagonals.start_bound(), 1, i64::MIN), end(diagonals.end_bound(), -1, i64::MAX)]
 }

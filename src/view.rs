@@ -17,12 +17,14 @@ pub(crate) struct RawView<'a> {
     pub memory: Option<(&'a Device, usize)>,
     pub dtype: DType,
     pub layout: Layout,
+    /// Only of complex inputs.
+    pub conjugate: bool,
 }
 
 impl RawView<'_> {
     pub(crate) fn operand(&self, name: &'static str) -> Operand<'_> {
         let base = self.memory.map(|(_, address)| address);
-        Operand { name, dtype: self.dtype, layout: &self.layout, base }
+        Operand { name, dtype: self.dtype, layout: &self.layout, base, conjugate: self.conjugate }
     }
 
     pub(crate) fn check_on(&self, name: &'static str, device: &Device) -> Result<()> {
@@ -63,6 +65,7 @@ macro_rules! view_methods {
                     memory: None,
                     dtype: T::DTYPE,
                     layout: layout.into_layout()?,
+                    conjugate: false,
                 }))
             }
 
@@ -104,6 +107,12 @@ view_methods!(View);
 view_methods!(ViewMut);
 
 impl<T: Element> View<'_, T> {
+    /// The complex conjugate, which operations take as they read. A real view is its own.
+    #[must_use]
+    pub fn conj(self) -> Self {
+        Self::new(RawView { conjugate: T::DTYPE.is_complex() && !self.raw.conjugate, ..self.raw })
+    }
+
     /// See [`Layout::broadcast_to`].
     pub fn broadcast_to(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         Ok(Self::new(RawView { layout: self.raw.layout.broadcast_to(shape)?, ..self.raw }))

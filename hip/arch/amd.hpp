@@ -160,6 +160,8 @@ TRIHIP_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector
 TRIHIP_DEVICE float multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 TRIHIP_DEVICE double multiply_add(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
+TRIHIP_DEVICE double square_root(double value) { return __builtin_sqrt(value); }
+
 // Adds the products of four signed bytes.
 TRIHIP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
 #if TRIHIP_HAS_SDOT4

@@ -2,6 +2,7 @@
 // addressed by 32-bit offsets here, as the instructions take it.
 #pragma once
 
+#include "../abi/matmul.h"
 #include "../platform.hpp"
 
 namespace trihip {

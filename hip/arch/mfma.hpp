@@ -4,6 +4,7 @@
 
 #include "../matmul/panel.hpp"
 #include "../number.hpp"
+#include "complex_atom.hpp"
 
 namespace trihip {
 
@@ -76,5 +77,7 @@ template <class T>
 using Mfma8 = MfmaAtom<T, 8>;
 template <class T>
 using Mfma16 = MfmaAtom<T, 16>;
+template <class T>
+using ComplexMfma = ComplexAtom<MfmaAtom<typename T::Part, sizeof(T) / 2>>;
 
 }  // namespace trihip

@@ -61,6 +61,26 @@ struct Mma {
 #endif
 };
 
+#if TRIHIP_NVIDIA
+// Two 8 x 4 blocks of A by one 4 x 8 of B. A lane has two neighbouring sums of each product.
+TRIHIP_DEVICE void add_f64_product(F64& upper0, F64& upper1, F64& lower0, F64& lower1, F64 upper_a,
+                                   F64 lower_a, F64 b) {
+#if TRIHIP_HAS_WIDE_F64_MMA
+  asm volatile(
+      "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
+      " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(upper0), "+d"(upper1), "+d"(lower0), "+d"(lower1)
+      : "d"(upper_a), "d"(lower_a), "d"(b));
+#else
+  asm volatile(
+      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%4}, {%6}, {%0, %1};"
+      "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2, %3}, {%5}, {%6}, {%2, %3};"
+      : "+d"(upper0), "+d"(upper1), "+d"(lower0), "+d"(lower1)
+      : "d"(upper_a), "d"(lower_a), "d"(b));
+#endif
+}
+#endif
+
 // A lane reads two neighbouring rows at one k, which are the registers that the instruction takes.
 // So the instruction's upper eight rows are the odd ones, and its second issue has the odd columns.
 template <>
@@ -88,22 +108,36 @@ struct Mma<F64> {
     TRIHIP_UNROLL
     for (int half = 0; half < 2; ++half) {
       double* d = sums + half;
-#if TRIHIP_HAS_WIDE_F64_MMA
-      asm volatile(
-          "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
-          " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-          : "+d"(d[0]), "+d"(d[2]), "+d"(d[4]), "+d"(d[6])
-          : "d"(at(a, 0)), "d"(at(a, 1)), "d"(at(b, half)));
-#else
-      TRIHIP_UNROLL
-      for (int i = 0; i < 2; ++i) {
-        asm volatile(
-            "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
-            : "+d"(d[4 * i]), "+d"(d[4 * i + 2])
-            : "d"(at(a, i)), "d"(at(b, half)));
-      }
-#endif
+      add_f64_product(d[0], d[2], d[4], d[6], at(a, 0), at(a, 1), at(b, half));
     }
+  }
+#endif
+};
+
+// The instruction's upper eight rows make the real parts, and its lower eight the imaginary ones.
+template <>
+struct Mma<COMPLEX128> {
+  using Input = COMPLEX128;
+  static constexpr bool kAlongK = true;
+  static constexpr int kLanes = 32, kSide = 8, kSums = 2, kSumRun = 1, kInstructions = 2;
+  static constexpr int kPieces = 1, kStepBytes = 64, kLookAhead = 1;
+  using Piece = Chunk;
+  using Sums = Input[kSums];
+
+  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) { return {lane / 4, lane % 4 * kChunkBytes}; }
+  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int piece) { return a_spot(lane, piece); }
+  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+    return {lane / 4, lane % 4 * 2 + index};
+  }
+
+#if TRIHIP_NVIDIA
+  static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
+
+  static TRIHIP_DEVICE void multiply(Sums& d, const Piece* a, const Piece* b, int part) {
+    const Input left = bit_cast<Input>(*a), right = bit_cast<Input>(*b);
+    const Input turned = part == 0 ? left : Input(-left.imaginary, left.real);
+    add_f64_product(d[0].real, d[1].real, d[0].imaginary, d[1].imaginary, turned.real,
+                    turned.imaginary, part == 0 ? right.real : right.imaginary);
   }
 #endif
 };

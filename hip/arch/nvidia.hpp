@@ -142,6 +142,8 @@ TRIHIP_DEVICE uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector
 TRIHIP_DEVICE float multiply_add(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 TRIHIP_DEVICE double multiply_add(double a, double b, double c) { return __fma_rn(a, b, c); }
 
+TRIHIP_DEVICE double square_root(double value) { return __dsqrt_rn(value); }
+
 TRIHIP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
   return __dp4a(int(a), int(b), int(sum));
 }

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "../abi.h"
+#include "../abi/host.h"
 #include "../bits.hpp"
 
 #define TRIHIP_DEVICE inline
@@ -138,6 +138,8 @@ inline uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
 // Not fused: a CPU without the instruction would emulate it at a hundredth of the speed.
 inline float multiply_add(float a, float b, float c) { return a * b + c; }
 inline double multiply_add(double a, double b, double c) { return a * b + c; }
+
+inline double square_root(double value) { return std::sqrt(value); }
 
 inline uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
   for (int shift = 0; shift < 32; shift += 8) sum += int8_t(a >> shift) * int8_t(b >> shift);

@@ -1,6 +1,7 @@
 // Masks densely packed matrices as one run of 16-byte chunks, so that short rows waste no lanes.
 #pragma once
 
+#include "../abi/mask.h"
 #include "../chunk.hpp"
 
 namespace trihip {

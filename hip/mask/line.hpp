@@ -1,6 +1,7 @@
 // A mask's operands as lines along axis 0, the output's fastest.
 #pragma once
 
+#include "../abi/mask.h"
 #include "../chunk.hpp"
 
 namespace trihip {

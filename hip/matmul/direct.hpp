@@ -16,7 +16,8 @@ TRIHIP_DEVICE SumOf<Input> dot(const MatmulParams& p, const Matrices& at, int64_
   const char* b = at.b + column * p.b.row_stride + depth.begin * p.b.k_stride;
   Sum sum = 0;
   for (int k = depth.begin; k < depth.end; ++k, a += p.a.k_stride, b += p.b.k_stride) {
-    const Sum left = widen(load_global<Input>(a)), right = widen(load_global<Input>(b));
+    const Sum left = conjugate_if(p.a.conjugate, widen(load_global<Input>(a)));
+    const Sum right = conjugate_if(p.b.conjugate, widen(load_global<Input>(b)));
     sum = multiply_add(a_stored.holds(k) ? left : Sum(1), b_stored.holds(k) ? right : Sum(1), sum);
   }
   return sum;
@@ -31,17 +32,18 @@ TRIHIP_DEVICE void matmul_direct(const MatmulParams& params) {
     const int64_t row = by_row.remainder, column = by_column.remainder;
     const Matrices at = find_matrices(p, by_row.quotient);
     const bool live = is_live(c.band, column - row);
-    const SumOf<Input> sum = live ? dot<Input>(p, at, row, column) : 0;
+    const SumOf<Input> sum = live ? dot<Input>(p, at, row, column) : SumOf<Input>(0);
 
     with_output_type<Input>(c, [&](auto value) TRIHIP_LAMBDA {
       using Output = decltype(value);
       char* own = at.c + row * c.row_stride + column * c.column_stride;
       if (live) {
         if (c.reads_old) value = load_global<Output>(own);
-        value = narrow<Output>(scale(c, sum, widen(value)));
+        value = narrow<Output>(scale(c, sum, widen(value), row == column));
         store_global(own, value);
         if (c.rest == TRIHIP_REST_MIRROR) {
-          store_global(at.c + column * c.row_stride + row * c.column_stride, value);
+          store_global(at.c + column * c.row_stride + row * c.column_stride,
+                       mirrored(c, value, row == column));
         }
       } else if (c.rest == TRIHIP_REST_FILL) {
         store_global(own, element<sizeof(Output)>(chunk_of(c.fill), 0));

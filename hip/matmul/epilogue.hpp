@@ -64,6 +64,10 @@ class Epilogue {
     return tile_.at.c + row * c_.row_stride + column * c_.column_stride;
   }
 
+  TRIHIP_DEVICE bool on_diagonal(int row, int column) const {
+    return tile_.row - tile_.column == column - row;
+  }
+
   static TRIHIP_DEVICE Chunk read_whole(const char* first) {
     return load_global<Chunk, kChunkAlignment<kSize>>(first);
   }
@@ -98,12 +102,14 @@ class Epilogue {
   }
 
   // Scales a run. The mirror must see the final values, so they replace the first sums.
-  TRIHIP_DEVICE Chunk finish(int row, int column, const Run& run, const Chunk& old) const {
+  TRIHIP_DEVICE Chunk finish(int row, int column, const Run& run, const Chunk& old,
+                             int first_row) const {
     Sum values[kWidth];
     TRIHIP_UNROLL
     for (int i = 0; i < kWidth; ++i) {
       values[i] = scale(c_, bit_cast<Sum>(element<kSumSize>(run.parts[i / kSums], i % kSums)),
-                        widen(bit_cast<Output>(element<kSize>(old, i))));
+                        widen(bit_cast<Output>(element<kSize>(old, i))),
+                        on_diagonal(first_row + row, column + i));
     }
     Chunk result = {};
     TRIHIP_UNROLL
@@ -138,7 +144,7 @@ class Epilogue {
       for (int i = 0; i < kInFlight; ++i) runs[i] = read_run(row + i * kRowStep, column);
       TRIHIP_UNROLL
       for (int i = 0; i < kInFlight; ++i, row += kRowStep, first += step) {
-        write_whole(first, finish(row, column, runs[i], old[i]));
+        write_whole(first, finish(row, column, runs[i], old[i], first_row));
       }
     }
   }
@@ -156,7 +162,8 @@ class Epilogue {
         old = live == kWhole ? read_whole(first) : gather_chunk<kSize>(first, kSize, live);
       }
       write(first, c_.rest == TRIHIP_REST_FILL ? inside : live,
-            blend<kSize>(live, finish(row, column, read_run(row, column), old), chunk_of(c_.fill)));
+            blend<kSize>(live, finish(row, column, read_run(row, column), old, first_row),
+                         chunk_of(c_.fill)));
     }
   }
 
@@ -178,7 +185,9 @@ class Epilogue {
         }
         TRIHIP_UNROLL
         for (int i = 0; i < kInFlight; ++i, own += kStep * c_.row_stride) {
-          store_global(own, narrow<Output>(scale(c_, sums[i], Sum(0))));
+          store_global(own,
+                       narrow<Output>(scale(c_, sums[i], Sum(0),
+                                            on_diagonal(first_row + row + i * kStep, column))));
         }
       }
     }
@@ -187,7 +196,8 @@ class Epilogue {
       const bool live = tile_.diagonals.holds(column - first_row - row);
       const Output old = c_.reads_old && live ? load_global<Output>(own) : Output{};
       char* sum = slab_ + slab_offset<Sum, Columns>({row, column});
-      const Output value = narrow<Output>(scale(c_, load_shared<Sum>(sum), widen(old)));
+      const Output value = narrow<Output>(
+          scale(c_, load_shared<Sum>(sum), widen(old), on_diagonal(first_row + row, column)));
       if (c_.rest == TRIHIP_REST_MIRROR) store_shared(sum, value);
       if (live || c_.rest == TRIHIP_REST_FILL) {
         store_global(own,
@@ -211,7 +221,9 @@ class Epilogue {
       TRIHIP_UNROLL
       for (int i = 0; i < kWidth; ++i) {
         const char* finished = slab_ + slab_offset<Sum, Columns>({row + i, column - packed});
-        put_element<kSize>(values, i, load_shared<Bits<kSize>>(finished + packed * kSize));
+        const Output value = mirrored(c_, load_shared<Output>(finished + packed * kSize),
+                                      on_diagonal(first_row + row + i, column));
+        put_element<kSize>(values, i, bit_cast<Bits<kSize>>(value));
       }
       write(address(tile_.column + column, tile_.row + first_row + row), live, values);
     }

@@ -1,40 +1,11 @@
 // Moves one factor from global memory to its panel, a step of k at a time.
 #pragma once
 
+#include "../transpose.hpp"
 #include "cursor.hpp"
 #include "cut.hpp"
 
 namespace trihip {
-
-// Element `column` of Count consecutive chunks, side by side.
-template <int Size, int Count>
-TRIHIP_DEVICE Bits<Size * Count> transpose(const Chunk* chunks, int column) {
-  Chunk packed = {};
-  if constexpr (Size >= 4 || Count == 1) {
-    TRIHIP_UNROLL
-    for (int i = 0; i < Count; ++i) put_element<Size>(packed, i, element<Size>(chunks[i], column));
-  } else {
-    const int word = column * Size / 4, byte = column * Size % 4;
-    const auto pair = [&](int i, uint32_t selector) TRIHIP_LAMBDA {
-      return pick_bytes(chunks[i].word[word], chunks[i + 1].word[word], selector);
-    };
-    if constexpr (Size == 2 || Count == 2) {
-      TRIHIP_UNROLL
-      for (int w = 0; w < Count / 2; ++w) {
-        packed.word[w] = pair(2 * w, Size == 2 ? 0x5410 + 0x1111 * byte : 0x40 + 0x11 * byte);
-      }
-    } else {
-      // Two columns share the first round of picks.
-      const uint32_t interleave = byte < 2 ? 0x5140 : 0x7362;
-      TRIHIP_UNROLL
-      for (int w = 0; w < Count / 4; ++w) {
-        packed.word[w] = pick_bytes(pair(4 * w, interleave), pair(4 * w + 2, interleave),
-                                    byte % 2 == 0 ? 0x5410 : 0x7632);
-      }
-    }
-  }
-  return element<Size * Count>(packed, 0);
-}
 
 // The rows of one factor that a tile needs.
 struct Strip {
@@ -53,7 +24,7 @@ TRIHIP_DEVICE int last_vector_k(const Strip& strip) {
 
 // The fast path, which has no branch: the same loads and stores run at every step. At a step that
 // cannot be loaded this way they move bytes that are safe to read, and gather() overwrites them.
-template <class Panel, int Alignment>
+template <class Panel, class Input, int Alignment>
 class Feed {
   static constexpr int kSize = Panel::kSize, kRun = Panel::kRun;
 
@@ -63,7 +34,8 @@ class Feed {
   TRIHIP_DEVICE Feed(const Strip& strip, uint32_t thread)
       : cursor_(lattice(strip), thread),
         last_k_(last_vector_k<Panel>(strip)),
-        first_store_(pinned(Panel::offset(Panel::source(thread, 0)))) {}
+        first_store_(pinned(Panel::offset(Panel::source(thread, 0)))),
+        conjugates_(strip.factor.conjugate) {}
 
   TRIHIP_DEVICE void load(int k) {
     unrolled<Panel::kChunks>([&](int chunk) TRIHIP_LAMBDA { load(k, chunk); });
@@ -76,9 +48,10 @@ class Feed {
     if (own >= kStores) return load(k, run * kRun + own - kStores);
     char* address = shared + Panel::store_offset(first_store_ + panel, run * kStores + own);
     if constexpr (!Panel::kTransposes) {
-      store_shared(address, held_[run]);
+      store_shared(address, conjugate_all<Input>(conjugates_, held_[run]));
     } else {
-      store_shared(address, transpose<kSize, kRun>(held_ + run * kRun, own));
+      const auto column = transpose<kSize, kRun>(held_ + run * kRun, own);
+      store_shared(address, conjugate_all<Input>(conjugates_, column));
     }
   }
 
@@ -96,17 +69,18 @@ class Feed {
   Cursor<Panel> cursor_;
   int last_k_;
   int first_store_;
+  bool conjugates_;
   Chunk held_[Panel::kChunks];
 };
 
 // Fills a panel element by element: any strides, any alignment. Zeros pad it past `k_end`.
-template <class Panel>
+template <class Panel, class Input>
 TRIHIP_DEVICE void gather(const Strip& strip, int k, int k_end, char* panel) {
   using Element = Bits<Panel::kSize>;
   constexpr uint32_t kAcross = Panel::kKMajor ? Panel::kDepth : Panel::kRows;
   constexpr int kLines = Panel::kThreads / kAcross;
   constexpr int kElements = Panel::kChunks * Panel::kWidth;
-  constexpr int kInFlight = lesser(kElements, Panel::kSize == 8 ? 4 : 8);
+  constexpr int kInFlight = lesser(kElements, lesser(32 / Panel::kSize, 8));
   static_assert(kLines >= 1);
   const uint32_t thread = opaque(thread_index());
   const auto spot = [&](int i) TRIHIP_LAMBDA {
@@ -129,7 +103,8 @@ TRIHIP_DEVICE void gather(const Strip& strip, int k, int k_end, char* panel) {
     TRIHIP_UNROLL
     for (int i = 0; i < kInFlight; ++i) {
       const Spot to = spot(first + i);
-      store_shared(panel + Panel::offset({to.row, to.at * Panel::kSize}), values[i]);
+      store_shared(panel + Panel::offset({to.row, to.at * Panel::kSize}),
+                   conjugate_all<Input>(factor.conjugate, values[i]));
     }
   }
 }

@@ -1,29 +1,15 @@
 // What every matmul kernel needs to know of the problem.
 #pragma once
 
+#include "../abi/matmul.h"
+#include "../batch.hpp"
 #include "../chunk.hpp"
 #include "../number.hpp"
 
 namespace trihip {
 
-struct Matrices {
-  const char* a;
-  const char* b;
-  char* c;
-};
-
 TRIHIP_DEVICE Matrices find_matrices(const MatmulParams& p, uint64_t index) {
-  Matrices at = {p.a.data, p.b.data, p.c.data};
-  TRIHIP_NO_UNROLL
-  for (uint32_t i = 0; i < p.batch_rank; ++i) {
-    const BatchAxis& axis = p.batch[i];
-    const Division digit = divide(index, axis.size);
-    at.a += int64_t(digit.remainder) * axis.a_stride;
-    at.b += int64_t(digit.remainder) * axis.b_stride;
-    at.c += int64_t(digit.remainder) * axis.c_stride;
-    index = digit.quotient;
-  }
-  return at;
+  return find_in_batch(p.batch, {p.a.data, p.b.data, p.c.data}, index);
 }
 
 // The k at which some of `rows` rows, from `row` on, are in the band.
@@ -39,9 +25,24 @@ TRIHIP_DEVICE Span every_row_live(const Band& band, int64_t row, int rows, int k
 // alpha * sum + beta * old. `old` is zero where it is not read.
 template <class Sum>
 TRIHIP_DEVICE Sum scale(const Product& c, Sum sum, Sum old) {
-  using Raw = Bits<sizeof(Sum)>;
-  const Sum alpha = bit_cast<Sum>(Raw(c.alpha)), beta = bit_cast<Sum>(Raw(c.beta));
+  const Sum alpha = bit_cast<Sum>(element<sizeof(Sum)>(chunk_of(c.alpha), 0));
+  const Sum beta = bit_cast<Sum>(element<sizeof(Sum)>(chunk_of(c.beta), 0));
   return multiply_add(beta, old, alpha * sum);
+}
+
+// The same, for an element that may be on C's main diagonal.
+template <class Sum>
+TRIHIP_DEVICE Sum scale(const Product& c, Sum sum, Sum old, bool on_diagonal) {
+  if constexpr (kIsComplex<Sum>) {
+    if (c.real_diagonal && on_diagonal) return scale(c, sum, Sum(old.real)).real;
+  }
+  return scale(c, sum, old);
+}
+
+// What the mirror image of an element holds.
+template <class T>
+TRIHIP_DEVICE T mirrored(const Product& c, T value, bool on_diagonal) {
+  return conjugate_if(c.conjugates && !on_diagonal, value);
 }
 
 // Calls `body` with a value of the output's type: 16-bit inputs have two.

@@ -25,8 +25,8 @@ struct Staged {
   using APanel = Panel<sizeof(Input), Rows, RowBytes, kThreads, AKMajor, Atom::kAlongK>;
   using BPanel = Panel<sizeof(Input), Columns, RowBytes, kThreads, BKMajor, Atom::kAlongK>;
   static constexpr int kAlignment = ByElements ? sizeof(Input) : kChunkAlignment<sizeof(Input)>;
-  using AFeed = Feed<APanel, kAlignment>;
-  using BFeed = Feed<BPanel, kAlignment>;
+  using AFeed = Feed<APanel, Input, kAlignment>;
+  using BFeed = Feed<BPanel, Input, kAlignment>;
   static constexpr int kDepth = APanel::kDepth;
   static constexpr int kSlices = RowBytes / Atom::kStepBytes;
   static constexpr int kBufferBytes = APanel::kBytes + BPanel::kBytes;
@@ -170,8 +170,8 @@ struct Staged {
     const bool gather_a = k > last_vector_k<APanel>(a), gather_b = k > last_vector_k<BPanel>(b);
     char* b_panel = a_panel + APanel::kBytes;
     barrier();
-    if (gather_a) gather<APanel>(a, k, p.k, a_panel);
-    if (gather_b) gather<BPanel>(b, k, p.k, b_panel);
+    if (gather_a) gather<APanel, Input>(a, k, p.k, a_panel);
+    if (gather_b) gather<BPanel, Input>(b, k, p.k, b_panel);
     const auto spoilt = [&](const Strip& strip) TRIHIP_LAMBDA {
       const Span stored = every_row_live(strip.factor.stored, strip.row, strip.rows, p.k);
       return repeated > 0 || !stored.holds(k, lesser(int(kDepth), p.k - k));

@@ -1,22 +1,32 @@
-//! triu and tril.
+//! triu, tril, and other masks of a band of diagonals.
+
+use std::ops::RangeBounds;
 
 use crate::buffer::Buffer;
 use crate::element::{Element, repeated};
 use crate::error::Result;
 use crate::plan::Options;
-use crate::plan::mask::Problem;
+use crate::plan::mask::{self, Problem};
 use crate::stream::Stream;
-use crate::triangle::Triangle;
+use crate::triangle::{Rest, Triangle, ends_of};
 use crate::view::{RawView, View, ViewMut};
 
-/// A triu or tril, with its options. Nothing happens until [`run`](Self::run).
+/// A mask, with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]
 pub struct Mask<'a, T: Element> {
-    input: Option<View<'a, T>>,
+    source: Source<'a, T>,
     output: ViewMut<'a, T>,
-    part: Triangle,
-    fill: T,
+    /// The lowest and the highest diagonal, and which of them [`Self::diagonal`] moves.
+    kept: [i64; 2],
+    edge: usize,
+    rest: Rest<T>,
     options: Options,
+}
+
+enum Source<'a, T: Element> {
+    Input(View<'a, T>),
+    InPlace,
+    Value(T),
 }
 
 /// Copies the elements on and above a diagonal of each matrix, and fills the others.
@@ -30,17 +40,17 @@ pub struct Mask<'a, T: Element> {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn triu<'a, T: Element>(input: View<'a, T>, output: ViewMut<'a, T>) -> Mask<'a, T> {
-    Mask::new(Some(input), output, Triangle::upper())
+    Mask::new(Source::Input(input), output, Triangle::upper())
 }
 
 /// Copies the elements on and below a diagonal of each matrix, and fills the others.
 pub fn tril<'a, T: Element>(input: View<'a, T>, output: ViewMut<'a, T>) -> Mask<'a, T> {
-    Mask::new(Some(input), output, Triangle::lower())
+    Mask::new(Source::Input(input), output, Triangle::lower())
 }
 
 /// Fills the elements below a diagonal of each matrix.
 pub fn triu_in_place<T: Element>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
-    Mask::new(None, matrices, Triangle::upper())
+    Mask::new(Source::InPlace, matrices, Triangle::upper())
 }
 
 /// Fills the elements above a diagonal of each matrix.
@@ -54,37 +64,114 @@ pub fn triu_in_place<T: Element>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
 /// # Ok::<(), Error>(())
 /// ```
 pub fn tril_in_place<T: Element>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
-    Mask::new(None, matrices, Triangle::lower())
+    Mask::new(Source::InPlace, matrices, Triangle::lower())
+}
+
+/// Copies the elements on a range of diagonals, and fills the others.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (input, mut output) = (stream.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?, stream.zeros(9)?);
+/// band(-1..=0, input.view([3, 3])?, output.view_mut([3, 3])?).run(&stream)?;
+/// assert_eq!(stream.download(&output)?, [1, 0, 0, 4, 5, 0, 0, 8, 9]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn band<'a, T: Element>(
+    diagonals: impl RangeBounds<i64>,
+    input: View<'a, T>,
+    output: ViewMut<'a, T>,
+) -> Mask<'a, T> {
+    tril(input, output).diagonals(diagonals)
+}
+
+/// Fills the elements outside a range of diagonals.
+pub fn band_in_place<T: Element>(
+    diagonals: impl RangeBounds<i64>,
+    matrices: ViewMut<'_, T>,
+) -> Mask<'_, T> {
+    tril_in_place(matrices).diagonals(diagonals)
+}
+
+/// Writes `value` on and below a diagonal of each matrix, and fills the others.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut window = stream.zeros::<bool>(8)?;
+/// tri(true, window.view_mut([2, 4])?).diagonals(1..=2).run(&stream)?;
+/// assert_eq!(stream.download(&window)?, [false, true, true, false, false, false, true, true]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn tri<T: Element>(value: T, output: ViewMut<'_, T>) -> Mask<'_, T> {
+    Mask::new(Source::Value(value), output, Triangle::lower())
 }
 
 impl<'a, T: Element> Mask<'a, T> {
-    fn new(input: Option<View<'a, T>>, output: ViewMut<'a, T>, part: Triangle) -> Self {
-        Self { input, output, part, fill: T::zeroed(), options: Options::default() }
+    fn new(source: Source<'a, T>, output: ViewMut<'a, T>, part: Triangle) -> Self {
+        let (kept, edge) = (part.diagonals(), usize::from(!part.upper));
+        Self {
+            source,
+            output,
+            kept,
+            edge,
+            rest: Rest::Fill(T::zeroed()),
+            options: Options::default(),
+        }
     }
 
-    /// The last diagonal kept: 0 (the default) is the main one, and positive ones lie above it.
-    pub fn diagonal(self, k: i64) -> Self {
-        Self { part: self.part.diagonal(k), ..self }
+    /// The last diagonal kept: the lowest for triu, and otherwise the highest. 0, the default, is
+    /// the main one, and positive ones lie above it.
+    pub fn diagonal(mut self, k: i64) -> Self {
+        self.kept[self.edge] = k;
+        self
+    }
+
+    /// Keeps just these diagonals.
+    pub fn diagonals(self, diagonals: impl RangeBounds<i64>) -> Self {
+        Self { kept: ends_of(diagonals), ..self }
     }
 
     /// The value for the other elements. The default is zero.
     pub fn fill(self, fill: T) -> Self {
-        Self { fill, ..self }
+        self.rest(Rest::Fill(fill))
+    }
+
+    /// What becomes of the other elements: with [`Rest::Keep`] the mask copies a triangle, and with
+    /// [`Rest::Mirror`] it makes a symmetric matrix of one.
+    ///
+    /// ```
+    /// # use trihip::*;
+    /// # let stream = Device::best()?.stream()?;
+    /// let mut matrix = stream.upload(&[1, 2, 3, 4])?;
+    /// tril_in_place(matrix.view_mut([2, 2])?).rest(Rest::Mirror).run(&stream)?;
+    /// assert_eq!(stream.download(&matrix)?, [1, 3, 3, 4]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn rest(self, rest: Rest<T>) -> Self {
+        Self { rest, ..self }
     }
 
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-        let input = self.input.iter().map(|input| ("the input", &input.raw));
-        input.chain([("the output", &self.output.raw)])
+        let input = match &self.source {
+            Source::Input(input) => Some(("the input", &input.raw)),
+            _ => None,
+        };
+        input.into_iter().chain([("the output", &self.output.raw)])
     }
 
     fn problem(&self) -> Problem<'_> {
         Problem {
-            input: self.input.as_ref().map(|input| input.raw.operand("the input")),
+            source: match &self.source {
+                Source::Input(input) => mask::Source::Input(input.raw.operand("the input")),
+                Source::InPlace => mask::Source::InPlace,
+                Source::Value(value) => mask::Source::Value(repeated(*value)),
+            },
             output: self.output.raw.operand("the output"),
-            part: self.part,
-            fill: repeated(self.fill),
+            kept: self.kept,
+            rest: self.rest.map(repeated),
         }
     }
 }

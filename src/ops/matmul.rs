@@ -3,7 +3,7 @@
 use crate::element::sealed::Number;
 use crate::element::{Multiplicand, ProductOf, repeated};
 use crate::plan::Options;
-use crate::plan::matmul::{Problem, Scalars};
+use crate::plan::matmul::{Problem, Scalars, Settings};
 use crate::triangle::{Rest, Triangle};
 use crate::view::{RawView, View, ViewMut};
 
@@ -19,6 +19,7 @@ pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
     b_part: Option<Triangle>,
     out_part: Option<Triangle>,
     rest: Rest<C>,
+    real_diagonal: bool,
     options: Options,
 }
 
@@ -48,6 +49,7 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
         b_part: None,
         out_part: None,
         rest: Rest::Keep,
+        real_diagonal: false,
         options: Options::default(),
     }
 }
@@ -111,6 +113,27 @@ pub fn syrk<'a, A: Multiplicand, C: ProductOf<A>>(
     gemmt(part, a.clone(), a.transpose(), c)
 }
 
+/// One triangle of `C = alpha * A * conj(transpose(A)) + beta * C`, with a
+/// [real diagonal](Matmul::real_diagonal).
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let z = |re, im| Complex::<f32>::new(re, im);
+/// let (a, mut c) = (stream.upload(&[z(1.0, 2.0), z(0.0, 3.0)])?, stream.zeros::<Complex<f32>>(4)?);
+/// let product = herk(Triangle::lower(), a.view([2, 1])?, c.view_mut([2, 2])?);
+/// product.rest(Rest::Hermitian).run(&stream)?;
+/// assert_eq!(stream.download(&c)?, [z(5.0, 0.0), z(6.0, -3.0), z(6.0, 3.0), z(9.0, 0.0)]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn herk<'a, A: Multiplicand, C: ProductOf<A>>(
+    part: Triangle,
+    a: View<'a, A>,
+    c: ViewMut<'a, C>,
+) -> Matmul<'a, A, C> {
+    gemmt(part, a.clone(), a.transpose().conj(), c).real_diagonal()
+}
+
 impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     /// Scales the product. The default is one; with zero, A and B are not read.
     pub fn alpha(self, alpha: A::Scalar) -> Self {
@@ -142,6 +165,11 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
         Self { rest, ..self }
     }
 
+    /// Takes the imaginary parts on C's main diagonal to be zero, before and after.
+    pub fn real_diagonal(self) -> Self {
+        Self { real_diagonal: true, ..self }
+    }
+
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
@@ -149,27 +177,16 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     }
 
     fn problem(&self) -> Problem<'_> {
-        let bits = |value: A::Scalar| bytemuck::cast::<_, [u64; 2]>(repeated(value))[0];
-        Problem {
-            a: self.a.raw.operand("a"),
-            b: self.b.raw.operand("b"),
-            c: self.c.raw.operand("c"),
-            scalars: Scalars {
-                alpha: bits(self.alpha),
-                beta: bits(self.beta),
-                negative_zero: bits(Number::from_f64(-0.0)),
-                alpha_is_zero: self.alpha.to_f64() == 0.0,
-                beta_is_zero: self.beta.to_f64() == 0.0,
-                beta_is_one: self.beta.to_f64() == 1.0,
-            },
+        let settings = Settings {
+            scalars: Scalars::new(self.alpha, self.beta),
             a_part: self.a_part,
             b_part: self.b_part,
             out_part: self.out_part,
-            rest: match self.rest {
-                Rest::Keep => Rest::Keep,
-                Rest::Fill(value) => Rest::Fill(repeated(value)),
-                Rest::Mirror => Rest::Mirror,
-            },
-        }
+            rest: self.rest.map(repeated),
+            real_diagonal: self.real_diagonal,
+        };
+        let [a, b, c] = [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)];
+        let [a, b, c] = [a, b, c].map(|(name, view)| view.operand(name));
+        Problem { a, b, c, settings }
     }
 }

@@ -44,10 +44,16 @@ macro_rules! launch_methods {
     };
 }
 
+mod indices;
 mod mask;
 mod matmul;
+mod pack;
+mod solve;
 #[cfg(all(test, unix, feature = "host"))]
 mod traffic_tests;
 
-pub use mask::{Mask, tril, tril_in_place, triu, triu_in_place};
-pub use matmul::{Matmul, gemmt, matmul, syrk, trmm};
+pub use indices::{Indices, tril_indices, triu_indices};
+pub use mask::{Mask, band, band_in_place, tri, tril, tril_in_place, triu, triu_in_place};
+pub use matmul::{Matmul, gemmt, herk, matmul, syrk, trmm};
+pub use pack::{Pack, Unpack, pack, unpack};
+pub use solve::{Solve, inverse, solve, solve_in_place};

@@ -2,18 +2,81 @@
 
 use std::ops::Range;
 
+use super::Operand;
 use crate::abi::Band;
-use crate::triangle::Triangle;
+use crate::error::{Error, Result};
+use crate::layout::check_size;
+use crate::triangle::{Rest, Triangle};
+
+/// The sum of `min(u, width)` over `0 <= u < steps`: the elements in rows that grow by one.
+pub(super) fn ramp(steps: i64, width: u64) -> u128 {
+    let (steps, width) = (steps.max(0) as u128, u128::from(width));
+    let rising = steps.min(width);
+    rising * rising.saturating_sub(1) / 2 + (steps - rising) * width
+}
+
+/// A mirror needs square matrices, and a triangle that ends at the main diagonal.
+pub(super) fn check_mirror<T>(
+    rest: Rest<T>,
+    diagonals: [i64; 2],
+    matrices: &Operand,
+) -> Result<()> {
+    if !rest.mirrors() {
+        return Ok(());
+    }
+    if ![[i64::MIN, 0], [0, i64::MAX]].contains(&diagonals) {
+        let value = match diagonals {
+            [i64::MIN, highest] => format!("the diagonals up to {highest}"),
+            [lowest, i64::MAX] => format!("the diagonals from {lowest} on"),
+            [lowest, highest] => format!("the diagonals {lowest} to {highest}"),
+        };
+        let rule = "mirroring needs a triangle that ends at the main diagonal".to_owned();
+        return Err(Error::Argument { name: "the live part", value, rule });
+    }
+    match matrices.axis_from_end(0).0 == matrices.axis_from_end(1).0 {
+        true => Ok(()),
+        false => Err(matrices.shape_error("mirroring needs a square")),
+    }
+}
+
+impl Triangle {
+    /// The elements of a matrix that are in the triangle, its edge included: the length of its
+    /// [indices](crate::tril_indices) and of its [packed](crate::pack) form. The limit is 2^58.
+    ///
+    /// ```
+    /// assert_eq!(trihip::Triangle::upper().diagonal(1).count(3, 4), Ok(6));
+    /// ```
+    pub fn count(self, rows: usize, columns: usize) -> Result<usize> {
+        check_size(rows as u128, || "the number of rows".to_owned())?;
+        check_size(columns as u128, || "the number of columns".to_owned())?;
+        let (rows, columns) = (rows as u64, columns as u64);
+        let count = Band::of(Some(self), rows, columns).count(rows, columns);
+        check_size(count, || format!("the element count of {self} of {rows} by {columns}"))?;
+        Ok(count as usize)
+    }
+}
 
 impl Band {
-    /// Clamps the diagonal to just outside the matrix, so that no later sum overflows.
-    pub(super) fn of(part: Option<Triangle>, rows: u64, columns: u64) -> Self {
+    /// Clamps the diagonals to just outside the matrix, so that no later sum overflows.
+    pub(super) fn between(diagonals: [i64; 2], rows: u64, columns: u64) -> Self {
         let (lo, hi) = (-(rows as i64), columns as i64);
-        match part {
-            None => Self { lo, hi },
-            Some(part) if part.upper => Self { lo: part.diagonal.clamp(lo, hi), hi },
-            Some(part) => Self { lo, hi: part.diagonal.clamp(lo, hi) },
-        }
+        let [lo, hi] = diagonals.map(|diagonal| diagonal.clamp(lo, hi));
+        Self { lo, hi: hi.max(lo - 1) }
+    }
+
+    pub(super) fn of(part: Option<Triangle>, rows: u64, columns: u64) -> Self {
+        Self::between(part.map_or([i64::MIN, i64::MAX], Triangle::diagonals), rows, columns)
+    }
+
+    /// The diagonals below it, and those above it.
+    pub(super) fn complement(self, rows: u64, columns: u64) -> [Self; 2] {
+        [Self { lo: -(rows as i64), hi: self.lo - 1 }, Self { lo: self.hi + 1, hi: columns as i64 }]
+    }
+
+    /// The live elements.
+    pub(super) fn count(self, rows: u64, columns: u64) -> u128 {
+        let up_to = |edge: i64| ramp(edge + 1 + rows as i64, columns) - ramp(edge + 1, columns);
+        up_to(self.hi) - up_to(self.lo - 1)
     }
 
     /// The band of the elements that are read from memory: a unit diagonal is not.
@@ -39,7 +102,7 @@ impl Band {
     }
 
     pub(super) fn misses(self, rows: u64, columns: u64) -> bool {
-        self.columns_of(0..rows, columns).is_empty()
+        self.lo > self.hi || self.columns_of(0..rows, columns).is_empty()
     }
 
     /// The columns in which some of `rows` are live.

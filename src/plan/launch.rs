@@ -3,16 +3,25 @@
 use std::ffi::c_void;
 use std::fmt;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::matmul::Work;
 use super::{Occupancy, Violation};
-use crate::abi::{FlatMaskParams, Fold, MaskParams, MatmulParams};
+use crate::abi::{
+    CopyParams, FlatMaskParams, Fold, IndicesParams, MaskParams, MatmulParams, SolveParams,
+};
 use crate::variants::Kernel;
 
 /// How an operation will be launched. Only the planner makes one, and it is always legal.
-#[derive(Clone, Debug)]
+///
+/// A large solve takes several [`launches`](Self::launches). The other methods then describe the
+/// first one that solves.
+#[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub(super) geometry: Option<Geometry>,
     pub(super) work: Option<Work>,
+    /// Empty unless there are several.
+    launches: Vec<Plan>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,29 +45,47 @@ pub(crate) enum Params {
     Mask(MaskParams),
     FlatMask(FlatMaskParams),
     Matmul(MatmulParams),
+    Copy(CopyParams),
+    Indices(IndicesParams),
+    Solve(SolveParams),
 }
 
-/// A plan with its kernel's parameters. There are none if there is nothing to do.
+/// A plan with the parameters of each of its launches.
 pub(crate) struct Launch {
     pub plan: Plan,
-    pub params: Option<Params>,
+    params: SmallVec<[Params; 1]>,
 }
 
 impl Launch {
-    pub(super) const NOTHING: Self =
-        Self { plan: Plan { geometry: None, work: None }, params: None };
-
-    pub(super) fn new(geometry: Geometry, params: Params, work: Option<Work>) -> Self {
-        Self { plan: Plan { geometry: Some(geometry), work }, params: Some(params) }
+    pub(super) fn nothing() -> Self {
+        Self { plan: Plan::default(), params: SmallVec::new() }
     }
 
-    pub(crate) fn parts(&self) -> Option<(&Geometry, *const c_void)> {
-        let params = match self.params.as_ref()? {
+    pub(super) fn new(geometry: Geometry, params: Params, work: Option<Work>) -> Self {
+        let plan = Plan { geometry: Some(geometry), work, launches: Vec::new() };
+        Self { plan, params: smallvec![params] }
+    }
+
+    /// Single launches, one after another. The plan as a whole shows the one at `shown`.
+    pub(super) fn sequence(steps: Vec<Self>, shown: usize) -> Self {
+        let mut all = Self { plan: steps[shown].plan.clone(), params: SmallVec::new() };
+        for step in steps.into_iter().filter(|step| !step.plan.is_empty()) {
+            all.plan.launches.push(step.plan);
+            all.params.extend(step.params);
+        }
+        all
+    }
+
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (&Geometry, *const c_void)> {
+        let geometries = self.plan.launches().iter().flat_map(|launch| &launch.geometry);
+        geometries.zip(self.params.iter().map(|params| match params {
             Params::Mask(params) => std::ptr::from_ref(params).cast(),
             Params::FlatMask(params) => std::ptr::from_ref(params).cast(),
             Params::Matmul(params) => std::ptr::from_ref(params).cast(),
-        };
-        Some((self.plan.geometry.as_ref()?, params))
+            Params::Copy(params) => std::ptr::from_ref(params).cast(),
+            Params::Indices(params) => std::ptr::from_ref(params).cast(),
+            Params::Solve(params) => std::ptr::from_ref(params).cast(),
+        }))
     }
 }
 
@@ -76,6 +103,14 @@ impl Plan {
     /// Whether there is nothing to do. No kernel is launched then, and the numbers are all zero.
     pub fn is_empty(&self) -> bool {
         self.geometry.is_none()
+    }
+
+    /// Each launch, in order.
+    pub fn launches(&self) -> &[Plan] {
+        match self.launches.is_empty() && !self.is_empty() {
+            true => std::slice::from_ref(self),
+            false => &self.launches,
+        }
     }
 
     /// The kernel variant, or `none`. The names may change in any release.
@@ -124,6 +159,9 @@ impl fmt::Display for Plan {
         let Some(geometry) = &self.geometry else {
             return f.write_str("no launch: there is nothing to write");
         };
+        if !self.launches.is_empty() {
+            writeln!(f, "launches             {}; the first that solves has", self.launches.len())?;
+        }
         writeln!(f, "kernel               {}", self.kernel())?;
         writeln!(f, "grid                 {:?}", self.grid())?;
         writeln!(f, "block                {:?}", self.block())?;

@@ -18,16 +18,21 @@
 //! ```
 
 mod band;
+mod batch;
 mod choose;
+pub(crate) mod copy;
 mod divisor;
 mod fold;
+pub(crate) mod indices;
 mod launch;
 mod limits;
 pub(crate) mod mask;
 pub(crate) mod matmul;
 mod occupancy;
 mod operand;
+mod pieces;
 mod range;
+pub(crate) mod solve;
 mod targets;
 mod validate;
 

@@ -1,5 +1,7 @@
 //! An operand as the planner sees it.
 
+use std::ops::Range;
+
 use crate::dtype::DType;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
@@ -12,6 +14,7 @@ pub(crate) struct Operand<'a> {
     pub layout: &'a Layout,
     /// The address of its buffer. A placeholder has none: it is aligned, and overlaps nothing.
     pub base: Option<usize>,
+    pub conjugate: bool,
 }
 
 /// The last two axes of an operand, with strides in bytes. An axis of size one has stride zero.
@@ -22,6 +25,7 @@ pub(super) struct Matrix {
     pub columns: u64,
     pub row_stride: i64,
     pub column_stride: i64,
+    pub conjugate: bool,
 }
 
 impl Operand<'_> {
@@ -35,6 +39,26 @@ impl Operand<'_> {
             (Some(_), Some(_)) => self.placed().check_apart_from(&input.placed()),
             _ => Ok(()),
         }
+    }
+
+    /// Whether an input is this very output, element for element, so that the work is in place.
+    pub(super) fn is_same_as(&self, input: &Operand) -> bool {
+        let alike = |back| input.axis_from_end(back) == self.axis_from_end(back);
+        let placed_alike =
+            || input.address() == self.address() && (0..self.layout.shape().len()).all(alike);
+        std::ptr::eq(self, input) || input.base.is_some() && !input.conjugate && placed_alike()
+    }
+
+    fn address(&self) -> u64 {
+        let offset = (self.layout.offset() * self.dtype.size()) as u64;
+        (self.base.unwrap_or(0) as u64).wrapping_add(offset)
+    }
+
+    /// Of its first byte, and of the one after its last.
+    pub(super) fn addresses(&self) -> [u64; 2] {
+        let (low, high) = self.layout.extent().unwrap_or((0, -1));
+        let (base, size) = (self.base.unwrap_or(0) as u64, self.dtype.size() as i64);
+        [low, high + 1].map(|position| base.wrapping_add_signed(position * size))
     }
 
     pub(super) fn shape_error(&self, rule: impl Into<String>) -> Error {
@@ -56,24 +80,52 @@ impl Operand<'_> {
         if self.layout.shape().len() < 2 {
             return Err(self.shape_error("it needs at least two axes, for rows and columns"));
         }
-        let ((rows, row_stride), (columns, column_stride)) =
-            (self.axis_from_end(1), self.axis_from_end(0));
-        let offset = (self.layout.offset() * self.dtype.size()) as u64;
-        let address = (self.base.unwrap_or(0) as u64).wrapping_add(offset);
-        Ok(Matrix { address, rows, columns, row_stride, column_stride })
+        let (rows, row_stride) = self.axis_from_end(1);
+        Ok(Matrix { rows, row_stride, ..self.vector()? })
+    }
+
+    /// The last axis, as a matrix of one row.
+    pub(super) fn vector(&self) -> Result<Matrix> {
+        if self.layout.shape().is_empty() {
+            return Err(self.shape_error("it needs at least one axis"));
+        }
+        let (columns, column_stride) = self.axis_from_end(0);
+        let (address, conjugate) = (self.address(), self.conjugate);
+        Ok(Matrix { address, rows: 1, columns, row_stride: 0, column_stride, conjugate })
     }
 }
 
 impl Matrix {
     pub(super) fn transposed(self) -> Self {
-        let Self { address, rows, columns, row_stride, column_stride } = self;
+        let Self { rows, columns, row_stride, column_stride, .. } = self;
         Self {
-            address,
             rows: columns,
             columns: rows,
             row_stride: column_stride,
             column_stride: row_stride,
+            ..self
         }
+    }
+
+    /// Whether the elements of a row are closer together than those of a column.
+    pub(super) fn is_by_rows(&self) -> bool {
+        let Self { row_stride, column_stride, .. } = *self;
+        row_stride == 0 || column_stride != 0 && column_stride.abs() <= row_stride.abs()
+    }
+
+    pub(super) fn block(self, rows: Range<u64>, columns: Range<u64>) -> Self {
+        self.with_rows(rows).transposed().with_rows(columns).transposed()
+    }
+
+    fn with_rows(self, range: Range<u64>) -> Self {
+        let address = self.address.wrapping_add_signed(range.start as i64 * self.row_stride);
+        let rows = range.end - range.start;
+        Self { address, rows, row_stride: if rows == 1 { 0 } else { self.row_stride }, ..self }
+    }
+
+    pub(super) fn upside_down(self) -> Self {
+        let address = self.with_rows(self.rows - 1..self.rows).address;
+        Self { address, row_stride: -self.row_stride, ..self }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use num_complex::Complex;
+
 use crate::element::Element;
 use crate::error::{Error, Result};
 
@@ -9,10 +11,10 @@ use crate::error::{Error, Result};
 const PIECE: usize = 1 << 18;
 const MOST_EXAMPLES: usize = 8;
 
-/// How far a floating-point result may be from the real number.
+/// How far each part of a floating-point result may be from the exact number.
 #[derive(Clone, Copy)]
 pub(super) struct Tolerance {
-    pub exact: f64,
+    pub exact: Complex<f64>,
     pub bound: f64,
 }
 

@@ -19,6 +19,7 @@ enum Source<'a, T> {
 pub struct Input<'a, T: Element> {
     source: Source<'a, T>,
     layout: Layout,
+    conjugate: bool,
 }
 
 impl<'a, T: Element> Input<'a, T> {
@@ -26,7 +27,7 @@ impl<'a, T: Element> Input<'a, T> {
     pub fn new(values: &'a [T], layout: impl IntoLayout) -> Result<Self> {
         let layout = layout.into_layout()?;
         layout.check_within(values.len())?;
-        Ok(Self { source: Source::Slice(values), layout })
+        Ok(Self { source: Source::Slice(values), layout, conjugate: false })
     }
 
     /// Elements of a buffer too large to hold. `generate(position, run)` must fill `run` with the
@@ -37,7 +38,34 @@ impl<'a, T: Element> Input<'a, T> {
     ) -> Result<Self> {
         let layout = layout.into_layout()?;
         layout.check_within(usize::MAX)?;
-        Ok(Self { source: Source::Generated(Arc::new(generate)), layout })
+        Ok(Self { source: Source::Generated(Arc::new(generate)), layout, conjugate: false })
+    }
+
+    /// With its last two axes exchanged.
+    #[must_use]
+    pub fn transpose(self) -> Self {
+        Self { layout: self.layout.transpose(), ..self }
+    }
+
+    /// The complex conjugate. A real array is its own.
+    #[must_use]
+    pub fn conj(self) -> Self {
+        Self { conjugate: !self.conjugate, ..self }
+    }
+
+    /// Each vector as a matrix of one row.
+    pub(super) fn as_rows(&self) -> Result<Self> {
+        let (mut shape, mut strides) = (self.shape().to_vec(), self.layout.strides().to_vec());
+        shape.insert(shape.len() - 1, 1);
+        strides.insert(strides.len() - 1, 0);
+        Ok(Self { layout: Layout::new(shape, strides, self.layout.offset())?, ..self.clone() })
+    }
+
+    pub(super) fn check_shape(&self, name: &'static str, shape: &[usize]) -> Result<()> {
+        match self.shape() == shape {
+            true => Ok(()),
+            false => Err(Error::shape(name, self.shape(), format!("it must be {shape:?}"))),
+        }
     }
 
     pub(super) fn shape(&self) -> &[usize] {
@@ -79,6 +107,9 @@ impl<'a, T: Element> Input<'a, T> {
             Source::Generated(generate) => {
                 run.chunks_mut(1).enumerate().for_each(|(i, value)| generate(position(i), value));
             }
+        }
+        if self.conjugate {
+            run.iter_mut().for_each(|value| *value = value.conjugate());
         }
     }
 }

@@ -1,62 +1,101 @@
-//! triu and tril, by definition.
+//! Masks, by definition.
+
+use std::ops::RangeBounds;
 
 use super::expected::{Definition, Tolerance};
-use super::{Expected, Input, is_live};
+use super::{Expected, Input, check_mirror, diagonal_of, for_rows, resting};
 use crate::element::Element;
 use crate::error::Result;
-use crate::triangle::Triangle;
+use crate::layout::IntoLayout;
+use crate::triangle::{Rest, Triangle, ends_of};
 
-/// A triu or tril to work out. Its options are those of [`crate::Mask`].
+/// A mask to work out. Its options are those of [`crate::Mask`].
 #[must_use]
 pub struct Mask<'a, T: Element> {
     input: Input<'a, T>,
-    part: Triangle,
-    fill: T,
+    old: Option<Input<'a, T>>,
+    kept: [i64; 2],
+    edge: usize,
+    rest: Rest<T>,
 }
 
 /// Keeps the elements with `column - row >= diagonal`.
 pub fn triu<T: Element>(input: Input<'_, T>) -> Mask<'_, T> {
-    Mask { input, part: Triangle::upper(), fill: T::zeroed() }
+    Mask { kept: Triangle::upper().diagonals(), edge: 0, ..tril(input) }
 }
 
 /// Keeps the elements with `column - row <= diagonal`.
 pub fn tril<T: Element>(input: Input<'_, T>) -> Mask<'_, T> {
-    Mask { input, part: Triangle::lower(), fill: T::zeroed() }
+    let (kept, rest) = (Triangle::lower().diagonals(), Rest::Fill(T::zeroed()));
+    Mask { input, old: None, kept, edge: 1, rest }
+}
+
+/// Keeps the elements whose `column - row` is in a range.
+pub fn band<T: Element>(diagonals: impl RangeBounds<i64>, input: Input<'_, T>) -> Mask<'_, T> {
+    tril(input).diagonals(diagonals)
+}
+
+/// [`tril`] of an array that holds `value` throughout.
+pub fn tri<'a, T: Element>(value: T, shape: impl IntoLayout) -> Result<Mask<'a, T>> {
+    Input::generated(move |_, run| run.fill(value), shape).map(tril)
 }
 
 impl<'a, T: Element> Mask<'a, T> {
     /// The last diagonal kept.
-    pub fn diagonal(self, k: i64) -> Self {
-        Self { part: self.part.diagonal(k), ..self }
+    pub fn diagonal(mut self, k: i64) -> Self {
+        self.kept[self.edge] = k;
+        self
+    }
+
+    /// Keeps just these diagonals.
+    pub fn diagonals(self, diagonals: impl RangeBounds<i64>) -> Self {
+        Self { kept: ends_of(diagonals), ..self }
     }
 
     /// The value for the other elements.
     pub fn fill(self, fill: T) -> Self {
-        Self { fill, ..self }
+        self.rest(Rest::Fill(fill))
+    }
+
+    /// What becomes of the other elements.
+    pub fn rest(self, rest: Rest<T>) -> Self {
+        Self { rest, ..self }
+    }
+
+    /// What the output held before, for [`Rest::Keep`]. By default that is the input, as in place.
+    pub fn over(self, output: Input<'a, T>) -> Self {
+        Self { old: Some(output), ..self }
     }
 
     /// The result, in which every element must match bit for bit.
     pub fn expected(self) -> Result<Expected<'a, T>> {
         self.input.matrices("the input")?;
+        check_mirror(self.rest, self.kept, &self.input)?;
+        self.old.iter().try_for_each(|old| old.check_shape("the output", self.input.shape()))?;
         Ok(Expected { shape: self.input.shape().to_vec(), definition: Box::new(self) })
     }
 }
 
 impl<T: Element> Definition<T> for Mask<'_, T> {
-    fn evaluate(&self, mut position: usize, mut values: &mut [T], _: &mut Vec<Option<Tolerance>>) {
+    fn evaluate(&self, position: usize, values: &mut [T], _: &mut Vec<Option<Tolerance>>) {
         let Ok((batch, rows, columns)) = self.input.matrices("the input") else { return };
-        while !values.is_empty() {
-            let (line, first) = (position / columns, position % columns);
-            let (run, later) = values.split_at_mut(values.len().min(columns - first));
-            let row = line % rows;
-            self.input.read(self.input.matrix_start(batch, line / rows), row, first, run);
-            for (column, value) in (first..).zip(run.iter_mut()) {
-                if !is_live(Some(self.part), row, column) {
-                    *value = self.fill;
-                }
+        let other = match self.rest {
+            Rest::Fill(_) => None,
+            Rest::Keep => Some(self.old.as_ref().unwrap_or(&self.input).clone()),
+            _ => Some(self.input.clone().transpose()),
+        };
+        let [lowest, highest] = self.kept.map(i128::from);
+        for_rows([rows, columns], position, values, |matrix, row, first, run| {
+            let mut others = vec![T::zeroed(); if other.is_some() { run.len() } else { 0 }];
+            other
+                .iter()
+                .for_each(|o| o.read(o.matrix_start(batch, matrix), row, first, &mut others));
+            self.input.read(self.input.matrix_start(batch, matrix), row, first, run);
+            for (i, value) in run.iter_mut().enumerate() {
+                let diagonal = diagonal_of(row, first + i);
+                let live = (lowest..=highest).contains(&diagonal).then_some(*value);
+                *value = resting(self.rest, diagonal, live, || others[i]);
             }
-            position += run.len();
-            values = later;
-        }
+        });
     }
 }

@@ -3,6 +3,8 @@
 use std::num::Wrapping;
 use std::ops::{Add, Mul, Range};
 
+use num_complex::Complex;
+
 use super::bound::Bound;
 use super::expected::{Definition, Tolerance};
 use super::{Expected, Input, diagonal_of, is_live};
@@ -26,6 +28,7 @@ pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
     b_part: Option<Triangle>,
     out_part: Option<Triangle>,
     rest: Rest<C>,
+    real_diagonal: bool,
 }
 
 /// `alpha * A * B + beta * C`, where `c` is C before the operation. Floating-point sums are made in
@@ -36,7 +39,18 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
     c: Input<'a, C>,
 ) -> Matmul<'a, A, C> {
     let (alpha, beta) = (Number::from_i64(1), Number::from_i64(0));
-    Matmul { a, b, c, alpha, beta, a_part: None, b_part: None, out_part: None, rest: Rest::Keep }
+    Matmul {
+        a,
+        b,
+        c,
+        alpha,
+        beta,
+        a_part: None,
+        b_part: None,
+        out_part: None,
+        rest: Rest::Keep,
+        real_diagonal: false,
+    }
 }
 
 impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
@@ -70,9 +84,22 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
         Self { rest, ..self }
     }
 
+    /// Takes the imaginary parts on C's main diagonal to be zero, before and after.
+    pub fn real_diagonal(self) -> Self {
+        Self { real_diagonal: true, ..self }
+    }
+
     /// The result. Computed floating-point elements have an error bound, which docs/operations.md
     /// derives; all others must match bit for bit.
     pub fn expected(self) -> Result<Expected<'a, C>> {
+        let alpha = self.alpha.to_complex().magnitude();
+        self.within(|k| Bound::new(A::Scalar::DTYPE, C::DTYPE, k, alpha))
+    }
+
+    pub(super) fn within(
+        self,
+        bound: impl FnOnce(usize) -> Option<Bound>,
+    ) -> Result<Expected<'a, C>> {
         let (batch, rows, columns) = self.c.matrices("c")?;
         let k = self.a.matrices("a")?.2;
         for (name, input, matrix) in [("a", &self.a, (rows, k)), ("b", &self.b, (k, columns))] {
@@ -85,7 +112,7 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
         }
         let usable = match self.out_part {
             None => matches!(self.rest, Rest::Keep),
-            Some(part) if self.rest == Rest::Mirror => {
+            Some(part) if self.rest.mirrors() => {
                 !part.unit && part.diagonal == 0 && rows == columns
             }
             Some(part) => !part.unit,
@@ -95,7 +122,7 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
                 "a rest needs one, it cannot be unit, and a mirror needs a square's main diagonal";
             return Err(Error::argument("out_part", self.out_part, rule));
         }
-        let bound = Bound::new(A::Scalar::DTYPE, C::DTYPE, k, self.alpha.to_f64());
+        let bound = bound(k);
         let (shape, batch) = (self.c.shape().to_vec(), batch.to_vec());
         let product = Product { operands: self, batch, size: [rows, columns, k], bound };
         Ok(Expected { shape, definition: Box::new(product) })
@@ -111,13 +138,25 @@ trait Wide: Copy + Default + Add<Output = Self> + Mul<Output = Self> {
 
 impl Wide for f64 {
     fn of(value: impl Number) -> Self {
-        value.to_f64()
+        value.to_complex().re
     }
     fn to<T: Number>(self) -> T {
-        T::from_f64(self)
+        T::from_complex(self.into())
     }
     fn magnitude(self) -> f64 {
         self.abs()
+    }
+}
+
+impl Wide for Complex<f64> {
+    fn of(value: impl Number) -> Self {
+        value.to_complex()
+    }
+    fn to<T: Number>(self) -> T {
+        T::from_complex(self)
+    }
+    fn magnitude(self) -> f64 {
+        self.re.abs() + self.im.abs()
     }
 }
 
@@ -171,6 +210,7 @@ impl<A: Multiplicand, C: ProductOf<A>> Product<'_, A, C> {
         let Matmul { a, b, a_part, b_part, .. } = &self.operands;
         let a = (a, a.matrix_start(&self.batch, matrix), *a_part);
         let b = (b, b.matrix_start(&self.batch, matrix), *b_part);
+        let floors = self.bound.as_ref().map_or([0.0; 2], |bound| bound.floors);
         let (width, depth) = (columns.len(), self.size[2]);
         let (mut sums, mut sizes) =
             (vec![W::default(); rows.len() * width], vec![0.0; rows.len() * width]);
@@ -186,7 +226,7 @@ impl<A: Multiplicand, C: ProductOf<A>> Product<'_, A, C> {
                         sums[at..].iter_mut().zip(&mut sizes[at..]).zip(b_row)
                     {
                         *sum = *sum + left * right;
-                        *size += (left * right).magnitude();
+                        *size += (left.magnitude() + floors[0]) * (right.magnitude() + floors[1]);
                     }
                 }
             }
@@ -204,7 +244,7 @@ impl<A: Multiplicand, C: ProductOf<A>> Product<'_, A, C> {
         let Matmul { c, alpha, beta, out_part, rest, .. } = &self.operands;
         let corners = [(rows.start, columns.end - 1), (rows.end - 1, columns.start)];
         let any_live = corners.iter().any(|&(row, column)| is_live(*out_part, row, column));
-        let multiplies = any_live && alpha.to_f64() != 0.0 && self.size[2] > 0;
+        let multiplies = any_live && *alpha != Number::from_i64(0) && self.size[2] > 0;
         let sums = multiplies.then(|| self.sums::<W>(matrix, rows.clone(), columns.clone()));
 
         let (mut claims, mut old_row) = (Vec::new(), vec![C::zeroed(); columns.len()]);
@@ -220,12 +260,19 @@ impl<A: Multiplicand, C: ProductOf<A>> Product<'_, A, C> {
                     value = W::of(*alpha) * sums[claims.len()];
                     size = W::of(*alpha).magnitude() * sizes[claims.len()];
                 }
-                if beta.to_f64() != 0.0 {
+                let real =
+                    row == column && (self.operands.real_diagonal || *rest == Rest::Hermitian);
+                if *beta != Number::from_i64(0) {
+                    let old = if real { old.real_part() } else { old };
                     value = value + W::of(*beta) * W::of(old);
-                    size += (W::of(*beta) * W::of(old)).magnitude();
+                    size += W::of(*beta).magnitude() * W::of(old).magnitude();
+                }
+                let (mut rounded, mut exact) = (value.to::<C>(), value.to::<Complex<f64>>());
+                if real {
+                    (rounded, exact) = (rounded.real_part(), exact.re.into());
                 }
                 claims
-                    .push((value.to(), self.bound.as_ref().map(|b| b.tolerance(value.to(), size))));
+                    .push((rounded, self.bound.as_ref().map(|bound| bound.tolerance(exact, size))));
             }
         }
         claims
@@ -237,15 +284,22 @@ impl<A: Multiplicand, C: ProductOf<A>> Product<'_, A, C> {
         rows: Range<usize>,
         columns: Range<usize>,
     ) -> Vec<Claim<C>> {
-        let block =
-            if self.bound.is_some() { Self::block::<f64> } else { Self::block::<Wrapping<i64>> };
+        let block = match self.bound {
+            None => Self::block::<Wrapping<i64>>,
+            Some(_) if C::DTYPE.is_complex() => Self::block::<Complex<f64>>,
+            Some(_) => Self::block::<f64>,
+        };
         let mut claims = block(self, matrix, rows.clone(), columns.clone());
-        if self.operands.rest == Rest::Mirror {
+        if self.operands.rest.mirrors() {
             let opposite = block(self, matrix, columns.clone(), rows.clone());
             for (index, claim) in claims.iter_mut().enumerate() {
                 let (i, j) = (index / columns.len(), index % columns.len());
                 if !is_live(self.operands.out_part, rows.start + i, columns.start + j) {
                     *claim = opposite[j * rows.len() + i];
+                    if self.operands.rest == Rest::Hermitian {
+                        claim.0 = claim.0.conjugate();
+                        claim.1.iter_mut().for_each(|tolerance| tolerance.exact.im *= -1.0);
+                    }
                 }
             }
         }

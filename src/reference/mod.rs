@@ -18,16 +18,25 @@
 
 mod bound;
 mod expected;
+mod indices;
 mod input;
+mod listing;
 mod mask;
 mod matmul;
+mod pack;
+mod solve;
 
 pub use expected::{Comparison, Expected, Mismatch};
+pub use indices::{Indices, tril_indices, triu_indices};
 pub use input::Input;
-pub use mask::{Mask, tril, triu};
+pub use mask::{Mask, band, tri, tril, triu};
 pub use matmul::{Matmul, matmul};
+pub use pack::{Pack, Unpack, pack, unpack};
+pub use solve::{Solve, solve};
 
-use crate::triangle::Triangle;
+use crate::element::Element;
+use crate::error::{Error, Result};
+use crate::triangle::{Rest, Triangle};
 
 fn diagonal_of(row: usize, column: usize) -> i128 {
     column as i128 - row as i128
@@ -39,4 +48,46 @@ fn is_live(part: Option<Triangle>, row: usize, column: usize) -> bool {
         Some(part) if part.upper => diagonal_of(row, column) >= part.diagonal.into(),
         Some(part) => diagonal_of(row, column) <= part.diagonal.into(),
     }
+}
+
+/// Cuts the elements from row-major `position` on into rows, and gives each with its matrix, row
+/// and first column.
+fn for_rows<T>(
+    [rows, columns]: [usize; 2],
+    mut position: usize,
+    mut values: &mut [T],
+    mut visit: impl FnMut(usize, usize, usize, &mut [T]),
+) {
+    while !values.is_empty() {
+        let (line, first) = (position / columns, position % columns);
+        let (run, later) = values.split_at_mut(values.len().min(columns - first));
+        visit(line / rows, line % rows, first, run);
+        position += run.len();
+        values = later;
+    }
+}
+
+/// An element of a masked matrix. `other` gives its old value, or for a mirror its image.
+fn resting<T: Element>(
+    rest: Rest<T>,
+    diagonal: i128,
+    live: Option<T>,
+    other: impl FnOnce() -> T,
+) -> T {
+    match (live, rest) {
+        (Some(value), Rest::Hermitian) if diagonal == 0 => value.real_part(),
+        (Some(value), _) | (None, Rest::Fill(value)) => value,
+        (None, Rest::Hermitian) => other().conjugate(),
+        (None, _) => other(),
+    }
+}
+
+fn check_mirror<T: Element>(rest: Rest<T>, diagonals: [i64; 2], matrices: &Input<T>) -> Result<()> {
+    let (_, rows, columns) = matrices.matrices("the matrices")?;
+    let halves = [Triangle::lower(), Triangle::upper()].map(Triangle::diagonals);
+    if rest.mirrors() && (rows != columns || !halves.contains(&diagonals)) {
+        let rule = "a mirror needs a square, and a triangle that ends at its main diagonal";
+        return Err(Error::shape("the matrix", matrices.shape(), rule));
+    }
+    Ok(())
 }

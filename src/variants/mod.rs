@@ -11,8 +11,10 @@ use crate::family::Family;
 
 /// Bytes in the widest memory access.
 pub(crate) const CHUNK_BYTES: u32 = 16;
-/// Threads that take consecutive chunks in the flat mask kernel.
+/// Threads that take consecutive chunks in the flat mask kernel, and consecutive indices.
 pub(crate) const FLAT_LANES: u32 = 64;
+/// The largest system that one launch solves.
+pub(crate) const SOLVE_SIDE: u32 = 128;
 const BLOCK_THREADS: u32 = 256;
 const PAIRED: &str = "_paired";
 
@@ -23,6 +25,31 @@ pub(crate) enum MaskBody {
     Flat { chunks: u32, gathers: bool },
     Strided { elements: u32 },
     Transpose { tile: u32, chunks: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CopyBody {
+    Elements,
+    Lines { chunks: u32 },
+    Tiles { tile: u32 },
+}
+
+/// A variant of hip/solve/teams.hpp: a team holds `rows` rows, and each lane `per_lane` columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Teams {
+    pub rows: u32,
+    pub per_lane: u32,
+}
+
+impl Teams {
+    pub(crate) fn columns(self) -> u32 {
+        2 * self.rows * self.per_lane
+    }
+
+    /// In a block.
+    pub(crate) fn count(self) -> u32 {
+        SOLVE_SIDE / self.rows
+    }
 }
 
 /// One wave-wide multiplication: a C++ template of the element type, in hip/arch.
@@ -98,13 +125,22 @@ impl HopperTile {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Group {
     Mask { size: u32 },
+    Copy { size: u32 },
+    Indices { size: u32 },
     Matmul(DType),
+    Solve(DType),
     Probe,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Body {
     Mask(MaskBody),
+    Copy(CopyBody),
+    Indices {
+        entries: u32,
+    },
+    DirectSolve,
+    TeamSolve(Teams),
     Direct,
     /// `k_major` says of A and of B whether k is the contiguous axis.
     Staged {
@@ -136,6 +172,9 @@ impl Kernel {
         let subject = match group {
             Group::Mask { size } => format!("mask_{}bit", size * 8),
             Group::Matmul(dtype) => format!("matmul_{dtype}"),
+            Group::Copy { size } => format!("copy_{}bit", size * 8),
+            Group::Indices { size } => format!("indices_i{}", size * 8),
+            Group::Solve(dtype) => format!("solve_{dtype}"),
             Group::Probe => "probe".to_owned(),
         };
         let (mut threads, mut shared_bytes) = (BLOCK_THREADS, 0);
@@ -151,7 +190,20 @@ impl Kernel {
                 shared_bytes = tile * (margin + tile * size + size.max(4));
                 format!("transpose{}_{tile}", if chunks { "_chunks" } else { "" })
             }
-            Body::Direct => "direct".to_owned(),
+            Body::Copy(CopyBody::Elements) => "elements".to_owned(),
+            Body::Copy(CopyBody::Lines { chunks }) => format!("lines_x{chunks}"),
+            Body::Copy(CopyBody::Tiles { tile }) => {
+                let size = group.element_size();
+                shared_bytes = tile * (32 + tile * size + size.max(4));
+                format!("tiles_{tile}")
+            }
+            Body::Indices { entries } => format!("x{entries}"),
+            Body::TeamSolve(teams) => {
+                shared_bytes =
+                    teams.count() * teams.rows * teams.columns() * group.element_size().max(4);
+                format!("teams_{}x{}", teams.rows, teams.columns())
+            }
+            Body::Direct | Body::DirectSolve => "direct".to_owned(),
             Body::Staged { atom, tile, k_major } => {
                 threads = tile.waves[0] * tile.waves[1] * atom.lanes;
                 shared_bytes = 2 * (tile.rows + tile.columns) * tile.step_bytes;
@@ -226,6 +278,8 @@ impl Kernel {
     pub(crate) fn unit(&self) -> &'static str {
         match self.group {
             Group::Mask { .. } => "mask",
+            Group::Copy { .. } | Group::Indices { .. } => "copy",
+            Group::Solve(_) => "solve",
             Group::Matmul(_) if matches!(self.body, Body::Hopper(_)) => "hopper",
             Group::Matmul(dtype) => dtype.name(),
             Group::Probe => "probe",
@@ -236,8 +290,8 @@ impl Kernel {
 impl Group {
     pub(crate) fn element_size(self) -> u32 {
         match self {
-            Self::Mask { size } => size,
-            Self::Matmul(dtype) => dtype.size() as u32,
+            Self::Mask { size } | Self::Copy { size } | Self::Indices { size } => size,
+            Self::Matmul(dtype) | Self::Solve(dtype) => dtype.size() as u32,
             Self::Probe => 4,
         }
     }
@@ -261,6 +315,21 @@ pub(crate) fn kernels() -> &'static [Kernel] {
         for &(body, sizes) in MASKS {
             for &size in sizes {
                 add(Group::Mask { size }, Body::Mask(body), EVERYWHERE);
+            }
+        }
+        for &(body, sizes) in COPIES {
+            for &size in sizes {
+                add(Group::Copy { size }, Body::Copy(body), EVERYWHERE);
+            }
+        }
+        for &entries in INDICES {
+            for size in [4, 8] {
+                add(Group::Indices { size }, Body::Indices { entries }, EVERYWHERE);
+            }
+        }
+        for &(body, dtypes) in SOLVES {
+            for &dtype in dtypes {
+                add(Group::Solve(dtype), body, EVERYWHERE);
             }
         }
         for &(atom, dtypes, families, tiles) in STAGED {

@@ -1,7 +1,7 @@
 //! Every kernel variant, listed once. build.rs instantiates these rows, the planner chooses from
 //! them and `trihip check` forces each.
 
-use super::{Atom, HopperTile, MaskBody, Tile};
+use super::{Atom, Body, CopyBody, HopperTile, MaskBody, Teams, Tile};
 use crate::dtype::DType::{self, *};
 use crate::family::Family::{self, *};
 
@@ -30,7 +30,26 @@ pub(super) const MASKS: &[(MaskBody, &[u32])] = &[
     (MaskBody::Transpose { tile: 128, chunks: true }, &[1]),
 ];
 
-pub(super) const PRODUCT_TYPES: &[DType] = &[I8, I32, I64, F16, BF16, F32, F64];
+pub(super) const COPIES: &[(CopyBody, &[u32])] = &[
+    (CopyBody::Elements, EVERY_SIZE),
+    (CopyBody::Lines { chunks: 4 }, EVERY_SIZE),
+    (CopyBody::Tiles { tile: 32 }, &[8, 16]),
+    (CopyBody::Tiles { tile: 64 }, &[2, 4, 8]),
+    (CopyBody::Tiles { tile: 128 }, &[1, 2]),
+];
+
+/// The entries that a thread writes.
+pub(super) const INDICES: &[u32] = &[4, 8, 16, 32];
+
+pub(super) const SOLVES: &[(Body, &[DType])] = &[
+    (Body::DirectSolve, &[F16, BF16, F32, F64, Complex64, Complex128]),
+    (Body::TeamSolve(Teams { rows: 16, per_lane: 1 }), &[F16, BF16, F32, F64, Complex64]),
+    (Body::TeamSolve(Teams { rows: 16, per_lane: 2 }), &[F16, BF16, F32]),
+    (Body::TeamSolve(Teams { rows: 8, per_lane: 1 }), &[Complex128]),
+];
+
+pub(super) const PRODUCT_TYPES: &[DType] =
+    &[I8, I32, I64, F16, BF16, F32, F64, Complex64, Complex128];
 
 type StagedRow = (Atom, &'static [DType], &'static [Family], &'static [Tile]);
 
@@ -41,7 +60,7 @@ pub(super) const STAGED: &[StagedRow] = &[
     (OUTER,  &[F32],           &[Gcn5, Rdna2, Rdna3, Rdna4],  &[FMA_LARGE, OUTER_SMALL]),
     (OUTER,  &[I32, F32],      NVIDIA,                        &[OUTER_MEDIUM, OUTER_TINY]),
     (OUTER,  &[F32],           NVIDIA,                        &[OUTER_LARGE, OUTER_SMALL.by_elements()]),
-    (FMA,    &[I64],           EVERYWHERE,                    &[FMA_I64]),
+    (FMA,    &[I64],           EVERYWHERE,                    &[FMA_WIDE]),
     (FMA,    &[I8, F16, BF16], &[Gcn5, Rdna2],                &[FMA_LARGE, FMA_SMALL]),
     (FMA,    &[F64],           NO_F64_CORES,                  &[FMA_SMALL]),
     (MFMA4,  &[BF16],          &[Cdna1],                      &[CDNA_MEDIUM, CDNA_SMALL]),
@@ -58,6 +77,12 @@ pub(super) const STAGED: &[StagedRow] = &[
     (MMA,    &[I8, F16, BF16], NVIDIA,                        &[NVIDIA_LARGE, WAVE32_SMALL]),
     (MMA,    &[I8, F16, BF16], &[Ampere],                     &[WAVE32_MEDIUM]),
     (MMA,    &[F64],           NVIDIA,                        &[NVIDIA_F64, NVIDIA_F64_SMALL, NVIDIA_F64_TINY]),
+    (FMA,    &[Complex64],     &[Gcn5, Rdna2, Rdna3, Rdna4],  &[FMA_SMALL]),
+    (FMA,    &[Complex64],     NVIDIA,                        &[FMA_SMALL.by_elements()]),
+    (FMA,    &[Complex128],    NO_F64_CORES,                  &[FMA_WIDE]),
+    (CMFMA,  &[Complex64],     &[Cdna1, Cdna2, Cdna3, Cdna4], &[CDNA_SMALL]),
+    (CMFMA,  &[Complex128],    &[Cdna2, Cdna3, Cdna4],        &[CDNA_SMALL]),
+    (MMA,    &[Complex128],    NVIDIA,                        &[NVIDIA_COMPLEX]),
 ];
 
 /// Each serves every storage order. The numbers are the stages, and the blocks on a unit.
@@ -81,6 +106,7 @@ const FMA: Atom = Atom { name: "Fma", header: "fma", lanes: 64, matrix_cores: fa
 const MFMA4: Atom = Atom { name: "Mfma4", header: "mfma", lanes: 64, matrix_cores: true };
 const MFMA8: Atom = Atom { name: "Mfma8", ..MFMA4 };
 const MFMA16: Atom = Atom { name: "Mfma16", ..MFMA4 };
+const CMFMA: Atom = Atom { name: "ComplexMfma", ..MFMA4 };
 const WMMA11: Atom = Atom { name: "Wmma11", header: "wmma", lanes: 32, matrix_cores: true };
 const WMMA12: Atom = Atom { name: "Wmma12", ..WMMA11 };
 const MMA: Atom = Atom { name: "Mma", header: "mma", lanes: 32, matrix_cores: true };
@@ -96,13 +122,14 @@ const WAVE32_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 3);
 const NVIDIA_F64: Tile = Tile::new([128, 128], 128, [2, 4], 1).by_elements();
 const NVIDIA_F64_SMALL: Tile = WAVE32_SMALL.by_elements();
 const NVIDIA_F64_TINY: Tile = Tile::new([32, 32], 128, [2, 2], 6).by_elements();
+const NVIDIA_COMPLEX: Tile = Tile { resident: 2, ..WAVE32_SMALL };
 const OUTER_TINY: Tile = Tile::new([32, 64], 128, [1, 2], 4).by_elements();
 const OUTER_LARGE: Tile = Tile::new([256, 128], 64, [2, 2], 1);
 const OUTER_MEDIUM: Tile = Tile::new([128, 128], 64, [1, 2], 2).by_elements();
 const OUTER_SMALL: Tile = Tile::new([64, 64], 64, [1, 2], 4);
 const FMA_LARGE: Tile = Tile::new([128, 128], 64, [2, 2], 1);
 const FMA_SMALL: Tile = Tile::new([64, 64], 64, [2, 2], 2);
-const FMA_I64: Tile = Tile { resident: 1, ..FMA_SMALL };
+const FMA_WIDE: Tile = Tile { resident: 1, ..FMA_SMALL };
 
 /// Values that each probe kernel keeps in registers.
 pub(super) const PROBES: &[u32] = &[0, 24, 56, 90, 140, 210];

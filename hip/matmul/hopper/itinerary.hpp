@@ -59,9 +59,10 @@ TRIHIP_DEVICE BatchPlace place_in_batch(const MatmulParams& p, uint32_t matrix,
   BatchPlace place = {};
   TRIHIP_UNROLL
   for (uint32_t i = 0; i < TRIHIP_MAPPED_BATCH_AXES; ++i) {
-    if (i >= p.batch_rank) break;
-    const uint32_t rest = divide_small(matrix, p.batch[i].size);
-    if (p.batch[i].*stride != 0) place.index[i] = matrix - rest * uint32_t(p.batch[i].size.value);
+    if (i >= p.batch.rank) break;
+    const uint32_t rest = divide_small(matrix, p.batch.axes[i].size);
+    if (p.batch.axes[i].*stride != 0)
+      place.index[i] = matrix - rest * uint32_t(p.batch.axes[i].size.value);
     matrix = rest;
   }
   return place;

@@ -141,7 +141,7 @@ class Outbox {
 
   TRIHIP_DEVICE void round_pairs(const Sum* sums, uint32_t* pairs) const {
     // Or the compiler rounds every square before the loop, into registers that it does not have.
-    const float alpha = bit_cast<float>(opaque(uint32_t(p_.c.alpha)));
+    const float alpha = bit_cast<float>(opaque(p_.c.alpha[0]));
     TRIHIP_UNROLL
     for (int i = 0; i < kSums / 2; ++i) {
       pairs[i] = narrow_pair<Input>(multiply_add(alpha, sums[2 * i], 0.0f),

@@ -99,13 +99,7 @@ TRIHIP_DEVICE void shift_box(int skew, char* box, const char* tail) {
   for (int w = 0; w < kWords + 1; ++w) words[w] = skew & 4 ? words[w + 1] : words[w];
   TRIHIP_UNROLL
   for (int i = 0; i < kOwn; ++i) {
-    Chunk chunk;
-    TRIHIP_UNROLL
-    for (int w = 0; w < 4; ++w) {
-      chunk.word[w] =
-          pick_bytes(words[4 * i + w], words[4 * i + w + 1], 0x3210 + 0x1111 * (skew & 3));
-    }
-    store_shared(box + box_offset(line, first + i), chunk);
+    store_shared(box + box_offset(line, first + i), shift_words<2>(words + 4 * i, skew));
   }
 }
 

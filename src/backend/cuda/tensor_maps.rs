@@ -51,7 +51,7 @@ impl Tensor {
         let (mut sizes, mut strides, mut boxed) = ([1; RANK], [0; RANK - 1], [1; RANK]);
         sizes[..2].copy_from_slice(&self.size);
         strides[0] = self.line_stride as u64;
-        for (index, axis) in p.batch[..p.batch_rank as usize].iter().enumerate() {
+        for (index, axis) in p.batch.axes[..p.batch.rank as usize].iter().enumerate() {
             if let stride @ 1.. = (self.batch_stride)(axis) {
                 (sizes[2 + index], strides[1 + index]) = (axis.size.value, stride as u64);
             }

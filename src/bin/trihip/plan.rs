@@ -89,6 +89,9 @@ pub fn to_json(plan: &Plan) -> Value {
         "elements_per_thread": plan.elements_per_thread(),
         "fold": plan.fold(),
     });
+    if let launches @ [_, _, ..] = plan.launches() {
+        object["launches"] = launches.iter().map(to_json).collect();
+    }
     if let Some(share) = plan.work_share() {
         object["work_share"] = share.into();
     }

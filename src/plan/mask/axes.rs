@@ -5,7 +5,6 @@ use smallvec::SmallVec;
 use crate::abi::{Band, TRIHIP_MAX_MASK_AXES};
 use crate::error::Result;
 use crate::plan::operand::{Matrix, Operand, too_many_batch_axes};
-use crate::triangle::Triangle;
 
 /// Strides are in bytes. `slope` is what one step adds to the diagonal.
 #[derive(Clone, Copy)]
@@ -27,30 +26,13 @@ pub(super) struct Axes {
 }
 
 impl Axes {
-    /// Checks the operands. `None` if there is nothing to write.
+    /// `None` if there is nothing to write.
     pub(super) fn new(
-        input: Option<&Operand>,
-        output: &Operand,
-        part: Triangle,
+        [input, output]: [&Operand; 2],
+        band: Band,
+        in_place: bool,
     ) -> Result<Option<Self>> {
-        let input = input.unwrap_or(output);
-        let (from, to) = (input.matrix()?, output.matrix()?);
-        let shape = input.layout.shape();
-        if output.layout.shape() != shape {
-            return Err(output.shape_error(format!("it must have the input's shape, {shape:?}")));
-        }
-        output.placed().check_distinct_elements()?;
-        if output.layout.is_empty() {
-            return Ok(None);
-        }
-        let alike = |back| input.axis_from_end(back) == output.axis_from_end(back);
-        let in_place = std::ptr::eq(input, output)
-            || input.base.is_some() && from.address == to.address && (0..shape.len()).all(alike);
-        if !in_place {
-            output.check_apart_from(input)?;
-        }
-
-        let band = Band::of(Some(part), to.rows, to.columns);
+        let (from, to, shape) = (input.matrix()?, output.matrix()?, output.layout.shape());
         let (all_live, all_dead) =
             (band.covers(to.rows, to.columns), band.misses(to.rows, to.columns));
         if in_place && all_live {
@@ -72,7 +54,7 @@ impl Axes {
             axes: (0..shape.len()).map(axis).collect(),
         };
         if in_place && !uniform {
-            all.skip_live_margin(&to, part.upper);
+            all.skip_live_margin(&to);
         }
         all.simplify();
         match all.axes.len() {
@@ -91,11 +73,11 @@ impl Axes {
     }
 
     /// Leaves out rows and columns with nothing dead, where they are most of the matrix.
-    fn skip_live_margin(&mut self, matrix: &Matrix, upper: bool) {
+    fn skip_live_margin(&mut self, matrix: &Matrix) {
         let (rows, columns) = (matrix.rows, matrix.columns);
-        let dead = match upper {
-            true => Band { lo: -(rows as i64), hi: self.band.lo - 1 },
-            false => Band { lo: self.band.hi + 1, hi: columns as i64 },
+        let dead = match self.band.complement(rows, columns) {
+            [dead, other] | [other, dead] if other.misses(rows, columns) => dead,
+            _ => return,
         };
         let needed =
             [dead.columns_of(0..rows, columns), dead.transposed().columns_of(0..columns, rows)];

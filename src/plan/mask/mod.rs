@@ -1,302 +1,100 @@
-//! Plans triu and tril.
+//! Plans masks. Those that copy and fill have kernels of their own, and the others are copies.
 
 mod axes;
+mod kernels;
 
-use axes::{Axes, Axis};
+use axes::Axes;
 
-use super::choose::Bid;
-use super::launch::Geometry;
-use super::operand::pointer;
-use super::{Launch, Limits, Operand, Options, Params, Target};
-use crate::abi::{
-    Divisor, FlatMaskParams, MaskAxis, MaskParams, TRIHIP_BURST_BYTES, TRIHIP_SECTOR_BYTES,
-};
+use super::band::check_mirror;
+use super::batch::Batch;
+use super::copy::{self, Copy, Storage};
+use super::{Launch, Operand, Options, Target};
+use crate::abi::Band;
 use crate::error::Result;
-use crate::triangle::Triangle;
-use crate::variants::{Body, CHUNK_BYTES, FLAT_LANES, Group, Kernel, MaskBody};
+use crate::triangle::Rest;
+use crate::variants::Group;
 
-const CHUNK: u64 = CHUNK_BYTES as u64;
-const BURST: u64 = TRIHIP_BURST_BYTES as u64;
-const SECTOR: u64 = TRIHIP_SECTOR_BYTES as u64;
-const CACHE_LINE: u64 = 128;
-
-/// A wave that moves one unbroken piece is faster than several that interleave.
-const MOST_LANES: u64 = 32;
+/// Where the kept elements come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    Input(Operand<'a>),
+    InPlace,
+    Value([u32; 4]),
+}
 
 pub(crate) struct Problem<'a> {
-    /// `None` in place.
-    pub input: Option<Operand<'a>>,
+    pub source: Source<'a>,
     pub output: Operand<'a>,
-    pub part: Triangle,
-    pub fill: [u32; 4],
+    /// The lowest and the highest diagonal.
+    pub kept: [i64; 2],
+    pub rest: Rest<[u32; 4]>,
+}
+
+#[allow(clippy::large_enum_variant)] // Boxing would allocate on every call.
+enum Method {
+    Mask(Axes, [u32; 4]),
+    Copy(Copy),
 }
 
 impl Problem<'_> {
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let Some(axes) = Axes::new(self.input.as_ref(), &self.output, self.part)? else {
-            return Ok(Launch::NOTHING);
-        };
-        let geometry =
-            target.choose(options, self.group(), |kernel| axes.bid(kernel, target.limits))?;
-        let params = axes.params(&geometry, self.fill);
-        Ok(Launch::new(geometry, params, None))
+        match self.method()? {
+            None => Ok(Launch::nothing()),
+            Some(Method::Copy(copy)) => copy.plan(target, options),
+            Some(Method::Mask(axes, fill)) => {
+                let geometry =
+                    target.choose(options, self.group(), |k| axes.bid(k, target.limits))?;
+                let params = axes.params(&geometry, fill);
+                Ok(Launch::new(geometry, params, None))
+            }
+        }
     }
 
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
-        let axes = Axes::new(self.input.as_ref(), &self.output, self.part)?;
-        Ok(axes.map_or(Vec::new(), |axes| {
-            target.candidates(self.group(), |k| axes.bid(k, target.limits))
-        }))
+        Ok(match self.method()? {
+            None => Vec::new(),
+            Some(Method::Copy(copy)) => copy.candidates(target),
+            Some(Method::Mask(axes, _)) => {
+                target.candidates(self.group(), |kernel| axes.bid(kernel, target.limits))
+            }
+        })
     }
 
     fn group(&self) -> Group {
         Group::Mask { size: self.output.dtype.size() as u32 }
     }
-}
 
-/// How the lines along axis 0 are cut into pieces, each shared by `lanes` threads.
-struct Pieces {
-    lanes: u64,
-    per_line: u64,
-    align_mask: u64,
-}
+    /// Checks the operands. `None` if there is nothing to write.
+    fn method(&self) -> Result<Option<Method>> {
+        let output = &self.output;
+        let input = if let Source::Input(input) = &self.source { input } else { output };
+        let (from, to, shape) = (input.matrix()?, output.matrix()?, input.layout.shape());
+        if output.layout.shape() != shape {
+            return Err(output.shape_error(format!("it must have the input's shape, {shape:?}")));
+        }
+        check_mirror(self.rest, self.kept, output)?;
+        output.placed().check_distinct_elements()?;
+        let in_place = output.is_same_as(input);
+        if !in_place {
+            output.check_apart_from(input)?;
+        }
+        if output.layout.is_empty() {
+            return Ok(None);
+        }
 
-impl Pieces {
-    /// For lines of `accesses`, of which each thread makes `per_thread`.
-    fn new(accesses: u64, per_thread: u32, align: u64) -> Self {
-        let threads = accesses.div_ceil(per_thread.into());
-        // Each piece must start aligned.
-        let least_lanes = (align / CHUNK).div_ceil(per_thread.into()).max(1);
-        let lanes = threads.next_power_of_two().clamp(least_lanes, MOST_LANES);
-        Self { lanes, per_line: threads.div_ceil(lanes), align_mask: align - 1 }
-    }
-}
-
-impl Axes {
-    fn line_bytes(&self) -> u64 {
-        self.axes[0].size * self.element_size
-    }
-
-    fn lines_are_contiguous(&self) -> bool {
-        let size = self.element_size as i64;
-        self.axes[0].input == size && self.axes[0].output == size
-    }
-
-    /// The rows and columns of each matrix, if the output has them packed with no gap.
-    fn packed_matrices(&self) -> Option<(u64, u64)> {
-        let rows = match self.axes[1..] {
-            [] => 1,
-            [batch] if batch.slope == 0 => 1,
-            [rows] if rows.slope == -1 => rows.size,
-            [rows, batch] if rows.slope == -1 && batch.slope == 0 => rows.size,
-            _ => return None,
+        let band = Band::between(self.kept, to.rows, to.columns);
+        let source = match (self.source, self.rest) {
+            (Source::Value(bits), _) => copy::Source::Value(bits),
+            (_, Rest::Fill(fill)) if !input.conjugate => {
+                let axes = Axes::new([input, output], band, in_place)?;
+                return Ok(axes.map(|axes| Method::Mask(axes, fill)));
+            }
+            _ if in_place => copy::Source::InPlace(output),
+            _ => copy::Source::Input(Storage::strided(from), input),
         };
-        let columns = self.axes[0];
-        let next =
-            |dense: i64, axis: &Axis| (axis.output == dense).then(|| dense * axis.size as i64);
-        let packed = self.axes.iter().try_fold(self.element_size as i64, next).is_some();
-        let small = rows * columns.size < 1 << 30;
-        (columns.slope == 1 && packed && small).then_some((rows, columns.size))
-    }
-
-    /// Of the other axes, the one along which the input is closest together.
-    fn input_axis(&self) -> Option<usize> {
-        let moving = (1..self.axes.len()).filter(|&axis| self.axes[axis].input != 0);
-        moving.min_by_key(|&axis| self.axes[axis].input.abs())
-    }
-
-    /// The most bytes by which a line of the output starts past a multiple of `align`.
-    fn longest_lead(&self, align: u64) -> u64 {
-        let strides = self.axes[1..].iter().fold(align, |all, axis| all | axis.output as u64);
-        let period = 1 << strides.trailing_zeros();
-        align - period + self.output % period
-    }
-
-    fn pieces(&self, body: MaskBody) -> Pieces {
-        match body {
-            MaskBody::Rows { chunks } | MaskBody::InPlace { chunks } => {
-                // Long lines are cut where cache lines are, so that a wave touches whole ones.
-                let align = if self.line_bytes() >= 8 * CACHE_LINE {
-                    CACHE_LINE
-                } else if self.in_place {
-                    BURST
-                } else {
-                    CHUNK
-                };
-                Pieces::new(
-                    (self.longest_lead(align) + self.line_bytes()).div_ceil(CHUNK),
-                    chunks,
-                    align,
-                )
-            }
-            MaskBody::Strided { elements } => Pieces::new(self.axes[0].size, elements, 1),
-            MaskBody::Transpose { tile, chunks } => {
-                let skews = !chunks
-                    && self.axes[0].output == self.element_size as i64
-                    && self.line_bytes() >= 4 * CACHE_LINE;
-                let lead = if skews { self.longest_lead(SECTOR) / self.element_size } else { 0 };
-                let per_line = (lead + self.axes[0].size).div_ceil(tile.into());
-                Pieces { lanes: 1, per_line, align_mask: if lead > 0 { SECTOR - 1 } else { 0 } }
-            }
-            MaskBody::Flat { .. } => Pieces::new(1, 1, 1),
-        }
-    }
-
-    /// The in-place kernel's items for cut bursts, and where those for pieces start.
-    fn cut_items(&self) -> (u64, u64) {
-        let items = self.elements() / self.axes[0].size * (BURST / CHUNK);
-        (items, items.next_multiple_of(64))
-    }
-
-    /// Whether a tile's lines can be read along y, and written along x, 16 bytes at a time.
-    fn transposes_chunks(&self, y: usize, limits: &Limits) -> bool {
-        let size = self.element_size as i64;
-        let offsets =
-            self.axes.iter().enumerate().fold(self.input | self.output, |all, (i, axis)| {
-                let (input, output) =
-                    (if i == y { 0 } else { axis.input }, if i == 0 { 0 } else { axis.output });
-                all | (input | output) as u64
-            });
-        self.axes[0].output == size && self.axes[y].input == size && limits.takes_chunks_at(offsets)
-    }
-
-    /// The cost of fetching more input than is used, when going along axis 0.
-    fn input_waste(&self) -> f32 {
-        let apart = self.axes[0].input.unsigned_abs().min(BURST) / self.element_size;
-        if self.in_place { 0.0 } else { 0.25 * apart.max(1) as f32 }
-    }
-
-    fn lead(&self) -> u64 {
-        self.output % CHUNK / self.element_size
-    }
-
-    /// The cost is about the time over that of a copy.
-    fn bid(&self, kernel: &Kernel, limits: &Limits) -> Option<Bid> {
-        let Body::Mask(body) = kernel.body else { return None };
-        let width = CHUNK_BYTES / self.element_size as u32;
-        let outer = |first: usize| self.axes[first..].iter().map(|axis| axis.size).product::<u64>();
-        let by_pieces = |elements_per_thread: u32, access_bytes: u64, cost: f32| {
-            let Pieces { lanes, per_line, .. } = self.pieces(body);
-            let covered = per_line * lanes * u64::from(elements_per_thread);
-            let idle = covered as f32 / self.axes[0].size as f32 - 1.0;
-            let scattered = (CACHE_LINE as f32 / (lanes * access_bytes) as f32 - 1.0).max(0.0);
-            let items = (per_line * lanes).checked_mul(outer(1))?;
-            Some(Bid { cost: cost + 0.2 * idle + 0.1 * scattered, items, elements_per_thread })
-        };
-        match body {
-            // The index arithmetic is done once for all of a thread's chunks.
-            MaskBody::Rows { chunks } if !self.in_place && self.lines_are_contiguous() => {
-                by_pieces(chunks * width, CHUNK, 1.0 + 0.1 / chunks as f32)
-            }
-            MaskBody::InPlace { chunks } if self.in_place && self.lines_are_contiguous() => {
-                let bid = by_pieces(chunks * width, CHUNK, 1.0 + 0.5 / chunks as f32)?;
-                Some(Bid { items: bid.items + self.cut_items().1, ..bid })
-            }
-            MaskBody::Rows { .. } | MaskBody::InPlace { .. } => None,
-            MaskBody::Flat { chunks, gathers } => {
-                self.packed_matrices()?;
-                if gathers == self.axes.iter().all(|axis| axis.input == axis.output) {
-                    return None;
-                }
-                let per_group = u64::from(FLAT_LANES * chunks * width);
-                let groups = (self.elements() + self.lead()).div_ceil(per_group);
-                let items = groups * u64::from(FLAT_LANES);
-                // In place, it spends as much on a chunk that it skips as on one that it writes.
-                let cost = match gathers {
-                    false if self.in_place && self.line_bytes() >= 1024 => 1.25,
-                    false => 0.9,
-                    // Whatever the strides, a block that takes in many rows uses all that it fetches.
-                    true if self.line_bytes() <= 512 => 1.4,
-                    true => 1.3 + 1.2 * self.input_waste(),
-                };
-                Some(Bid { cost, items, elements_per_thread: chunks * width })
-            }
-            MaskBody::Strided { elements } => by_pieces(
-                elements,
-                self.element_size,
-                1.5 + self.input_waste() + 0.1 / elements as f32,
-            ),
-            MaskBody::Transpose { tile, chunks } => {
-                let across = self.input_axis()?;
-                let (x, y) = (self.axes[0], self.axes[across]);
-                if self.in_place
-                    || y.input.abs() >= x.input.abs()
-                    || chunks && !self.transposes_chunks(across, limits)
-                {
-                    return None;
-                }
-                let tiles = self.pieces(body).per_line * y.size.div_ceil(tile.into());
-                let covered = tiles as f32 * (tile * tile) as f32 / (x.size * y.size) as f32;
-                Some(Bid {
-                    cost: 0.4 + covered * if chunks { 0.6 } else { 0.75 },
-                    items: tiles * (outer(1) / y.size),
-                    elements_per_thread: tile * tile / kernel.threads,
-                })
-            }
-        }
-    }
-
-    fn params(mut self, geometry: &Geometry, fill: [u32; 4]) -> Params {
-        let (input, output) = (pointer(self.input).cast_const(), pointer(self.output));
-        let (fold, in_place) = (geometry.fold_params(), self.in_place.into());
-        let body = match geometry.kernel.body {
-            Body::Mask(body) => body,
-            _ => unreachable!("only mask kernels bid"),
-        };
-        if let (MaskBody::Flat { gathers, .. }, Some((rows, columns))) =
-            (body, self.packed_matrices())
-        {
-            let (area, lead) = (rows * columns, self.lead());
-            let within = |diagonal: i64| diagonal.clamp(-(rows as i64), columns as i64) as i32;
-            let stride = |slope| {
-                self.axes.iter().find(|axis| axis.slope == slope).map_or(0, |axis| axis.input)
-            };
-            // The kernel numbers matrices from the one that the lead would fall in.
-            let before = if gathers { lead.div_ceil(area) as i64 * stride(0) } else { 0 };
-            return Params::FlatMask(FlatMaskParams {
-                input: pointer(self.input.wrapping_add_signed(-before)),
-                input_strides: [1, -1, 0].map(stride),
-                output,
-                fill,
-                fold,
-                elements: self.elements() as i64,
-                area: Divisor::new(area),
-                columns: Divisor::new(columns),
-                rows: rows as i32,
-                lo: within(self.band.lo),
-                hi: within(self.band.hi),
-                lead: lead as u32,
-                phase: ((area - lead % area) % area) as u32,
-                in_place,
-            });
-        }
-
-        let Pieces { lanes, per_line, align_mask } = self.pieces(body);
-        let mut pieces = [per_line, 1];
-        if let (MaskBody::Transpose { tile, .. }, Some(y)) = (body, self.input_axis()) {
-            self.axes[1..=y].rotate_right(1);
-            pieces[1] = self.axes[1].size.div_ceil(tile.into());
-        }
-        let (cut_items, first_piece_item) = self.cut_items();
-        let mut params = MaskParams {
-            input,
-            output,
-            fill,
-            band: self.band,
-            fold,
-            pieces: pieces.map(Divisor::new),
-            cut_items,
-            first_piece_item,
-            lanes_log2: lanes.ilog2(),
-            align_mask: align_mask as u32,
-            rank: self.axes.len() as u32,
-            in_place,
-            axes: Default::default(),
-        };
-        for (to, axis) in params.axes.iter_mut().zip(&self.axes) {
-            let (input_stride, output_stride, slope) = (axis.input, axis.output, axis.slope);
-            *to = MaskAxis { size: Divisor::new(axis.size), input_stride, output_stride, slope };
-        }
-        Params::Mask(params)
+        let batch = Batch::new([(input, 2), (input, 2), (output, 2)])?;
+        let (size, storage) = ([to.rows, to.columns], Storage::strided(to));
+        Ok(Copy::new(source, storage, size, (band, self.rest), batch, output.dtype)
+            .map(Method::Copy))
     }
 }

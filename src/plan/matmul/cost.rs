@@ -17,7 +17,6 @@ use crate::variants::{Atom, Body, CHUNK_BYTES, Kernel, Tile};
 pub(super) struct Estimator<'a> {
     product: &'a Product,
     limits: &'a Limits,
-    dtype: DType,
     /// The k that an element of C sums over: typically, and at most.
     depths: [f32; 2],
     /// The power of two that every line of A, B and C starts at a multiple of.
@@ -29,10 +28,11 @@ pub(super) struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    pub(super) fn new(product: &'a Product, dtype: DType, limits: &'a Limits) -> Self {
+    pub(super) fn new(product: &'a Product, limits: &'a Limits) -> Self {
         let [a, b] = product.sides.map(|side| side.lines());
         let alignments = [(0, a), (1, b), (2, product.c)].map(|(operand, lines)| {
             1 << product
+                .batch
                 .address_bits(operand, lines.address, lines.row_stride)
                 .trailing_zeros()
                 .min(7)
@@ -40,7 +40,6 @@ impl<'a> Estimator<'a> {
         Self {
             product,
             limits,
-            dtype,
             depths: Work::new(product, [1; 3]).depths().map(|k| k as f32),
             alignments,
             k_major: product.sides.map(|side| side.is_k_major()),
@@ -85,10 +84,10 @@ impl<'a> Estimator<'a> {
     fn staged_rate(&self, atom: &Atom, tile: &Tile, threads: u32) -> f32 {
         let peak = |dtype| peak_rate(self.limits.family, dtype, atom.matrix_cores);
         if atom.matrix_cores {
-            return peak(self.dtype);
+            return peak(self.product.dtype);
         }
         let reads = (8 * threads) as f32 / (tile.rows * tile.columns) as f32;
-        1.0 / (1.0 / peak(self.dtype) + reads / peak(DType::F32))
+        1.0 / (1.0 / peak(self.product.dtype) + reads / peak(DType::F32))
     }
 
     fn tiled_cost(&self, kernel: &Kernel, tile: &Tile, tiling: &Tiling, items: u64) -> f32 {

@@ -18,8 +18,8 @@ impl Product {
             && aligned(lines.address as i64)
             && fits(lines.row_stride)
             && (lines.row_stride > 0 || lines.rows == 1)
-            && self.batch.len() <= TRIHIP_MAPPED_BATCH_AXES as usize
-            && self.batch.iter().all(|axis| fits(axis.strides[operand]))
+            && self.batch.axes.len() <= TRIHIP_MAPPED_BATCH_AXES as usize
+            && self.batch.axes.iter().all(|axis| fits(axis.strides[operand]))
     }
 
     fn mappable_factors(&self) -> [bool; 2] {
@@ -39,7 +39,8 @@ impl Product {
 
     pub(super) fn plan_maps(&self, params: &mut MatmulParams) {
         [params.a.mapped, params.b.mapped] = self.mappable_factors().map(u32::from);
-        params.c.mapped = (self.overwrites_halves && self.is_mappable(2, self.c)).into();
+        let overwrites_halves = self.output_size == 2 && self.scalars.beta_is_zero;
+        params.c.mapped = (overwrites_halves && self.is_mappable(2, self.c)).into();
         params.c.streams = (self.matrices * self.c.rows * self.c.columns > L2_BYTES / 2).into();
     }
 }

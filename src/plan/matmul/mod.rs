@@ -8,106 +8,140 @@ mod speeds;
 mod work;
 
 use cost::Estimator;
-use product::{Product, Side};
+pub(super) use product::Product;
+use product::Side;
 use schedule::Tiling;
 pub(super) use work::Work;
 
 use super::operand::{Matrix, pointer};
+use super::pieces::CHUNK;
 use super::{Launch, Limits, Operand, Options, Params, Target};
-use crate::abi::{self, BatchAxis, Divisor, Factor, MatmulParams};
+use crate::abi::{self, Divisor, Factor, MatmulParams};
+use crate::element::{Multiplicand, repeated};
 use crate::error::Result;
 use crate::triangle::{Rest, Triangle};
-use crate::variants::{Body, CHUNK_BYTES, Group, Tile};
-
-const CHUNK: u64 = CHUNK_BYTES as u64;
+use crate::variants::{Body, Group, Tile};
 
 pub(crate) struct Problem<'a> {
     pub a: Operand<'a>,
     pub b: Operand<'a>,
     pub c: Operand<'a>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
     pub scalars: Scalars,
     pub a_part: Option<Triangle>,
     pub b_part: Option<Triangle>,
     pub out_part: Option<Triangle>,
     pub rest: Rest<[u32; 4]>,
+    pub real_diagonal: bool,
 }
 
 /// Values of the accumulator's type, as bits.
+#[derive(Clone, Copy)]
 pub(crate) struct Scalars {
-    pub alpha: u64,
-    pub beta: u64,
+    alpha: [u32; 4],
+    beta: [u32; 4],
     /// Adding this changes no value, not even the sign of a zero.
-    pub negative_zero: u64,
-    pub alpha_is_zero: bool,
-    pub beta_is_zero: bool,
-    pub beta_is_one: bool,
+    negative_zero: [u32; 4],
+    alpha_is_zero: bool,
+    beta_is_zero: bool,
+    beta_is_one: bool,
+}
+
+impl Scalars {
+    pub(crate) fn new<S: Multiplicand>(alpha: S, beta: S) -> Self {
+        Self {
+            alpha: repeated(alpha),
+            beta: repeated(beta),
+            negative_zero: repeated(S::from_complex((-0.0).into())),
+            alpha_is_zero: alpha == S::zeroed(),
+            beta_is_zero: beta == S::zeroed(),
+            beta_is_one: beta == S::from_i64(1),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn dense(scalars: Scalars) -> Self {
+        Self {
+            scalars,
+            a_part: None,
+            b_part: None,
+            out_part: None,
+            rest: Rest::Keep,
+            real_diagonal: false,
+        }
+    }
 }
 
 impl Problem<'_> {
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
         let Some(product) = self.product()? else { return Ok(Vec::new()) };
-        let estimator = Estimator::new(&product, self.a.dtype, target.limits);
-        Ok(target.candidates(Group::Matmul(self.a.dtype), |kernel| estimator.bid(kernel)))
+        let estimator = Estimator::new(&product, target.limits);
+        Ok(target.candidates(Group::Matmul(product.dtype), |kernel| estimator.bid(kernel)))
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let Some(product) = self.product()? else { return Ok(Launch::NOTHING) };
+        self.product()?.map_or(Ok(Launch::nothing()), |product| product.plan(target, options))
+    }
+}
+
+impl Product {
+    pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let limits = target.limits;
-        let estimator = Estimator::new(&product, self.a.dtype, limits);
+        let estimator = Estimator::new(self, limits);
         let geometry =
-            target.choose(options, Group::Matmul(self.a.dtype), |kernel| estimator.bid(kernel))?;
+            target.choose(options, Group::Matmul(self.dtype), |kernel| estimator.bid(kernel))?;
 
         let mut params = MatmulParams {
-            a: product.sides[0].factor(),
-            b: product.sides[1].factor(),
-            c: self.output(&product, limits),
-            m: Divisor::new(product.c.rows),
-            n: Divisor::new(product.c.columns),
-            k: product.k as i32,
+            a: self.sides[0].factor(),
+            b: self.sides[1].factor(),
+            c: self.output(limits),
+            m: Divisor::new(self.c.rows),
+            n: Divisor::new(self.c.columns),
+            k: self.k as i32,
             fold: geometry.fold_params(),
             paired: (geometry.kernel.cluster() > 1).into(),
-            batch_rank: product.batch.len() as u32,
+            batch: self.batch.params(),
             ..Default::default()
         };
-        for (to, axis) in params.batch.iter_mut().zip(&product.batch) {
-            let [a_stride, b_stride, c_stride] = axis.strides;
-            *to = BatchAxis { size: Divisor::new(axis.size), a_stride, b_stride, c_stride };
-        }
-        let mut work = Work::new(&product, [1; 3]);
+        let mut work = Work::new(self, [1; 3]);
         if let Some(tile) = geometry.kernel.tile()
-            && let Some(tiling) = Tiling::new(&product, &tile)
+            && let Some(tiling) = Tiling::new(self, &tile)
         {
-            params.schedule = tiling.schedule(&product, &tile, limits);
+            params.schedule = tiling.schedule(self, &tile, limits);
             match geometry.kernel.body {
-                Body::Hopper(_) => product.plan_maps(&mut params),
-                _ => product.plan_loads(&tile, limits, &mut params),
+                Body::Hopper(_) => self.plan_maps(&mut params),
+                _ => self.plan_loads(&tile, limits, &mut params),
             }
-            work =
-                Work::new(&product, [tile.rows.into(), tile.columns.into(), product.depth(&tile)]);
+            work = Work::new(self, [tile.rows.into(), tile.columns.into(), self.depth(&tile)]);
         }
         Ok(Launch::new(geometry, Params::Matmul(params), Some(work)))
     }
 
-    fn output(&self, product: &Product, limits: &Limits) -> abi::Product {
-        let (c, scalars, size) = (product.c, &self.scalars, self.c.dtype.size());
-        let (rest, fill) = match product.rest {
+    fn output(&self, limits: &Limits) -> abi::Product {
+        let (c, scalars, size) = (self.c, &self.scalars, self.output_size);
+        let (rest, fill) = match self.rest {
             Rest::Keep => (abi::TRIHIP_REST_KEEP, [0; 4]),
             Rest::Fill(value) => (abi::TRIHIP_REST_FILL, value),
-            Rest::Mirror => (abi::TRIHIP_REST_MIRROR, [0; 4]),
+            Rest::Mirror | Rest::Hermitian => (abi::TRIHIP_REST_MIRROR, [0; 4]),
         };
         // With nothing to sum the result is exactly beta * C, even if alpha is not finite.
-        let alpha = match (product.k, scalars.beta_is_zero) {
-            (0, true) => 0,
+        let alpha = match (self.k, scalars.beta_is_zero) {
+            (0, true) => [0; 4],
             (0, false) => scalars.negative_zero,
             _ => scalars.alpha,
         };
         let vectors = c.column_stride == size as i64
-            && product.chunks_allowed(2, c.address, c.row_stride, limits);
+            && self.chunks_allowed(2, c.address, c.row_stride, limits);
         abi::Product {
             data: pointer(c.address),
             row_stride: c.row_stride,
             column_stride: c.column_stride,
-            band: product.band,
+            band: self.band,
             fill,
             alpha,
             beta: scalars.beta,
@@ -115,8 +149,9 @@ impl Problem<'_> {
             rest,
             wide: (size > 2).into(),
             vectors: vectors.into(),
-            mapped: 0,
-            streams: 0,
+            conjugates: (self.rest == Rest::Hermitian).into(),
+            real_diagonal: self.real_diagonal.into(),
+            ..Default::default()
         }
     }
 }
@@ -133,18 +168,14 @@ impl Side {
             last_ragged_vector_k: -1,
             k_major: self.is_k_major().into(),
             mapped: 0,
+            conjugate: self.matrix.conjugate.into(),
         }
     }
 }
 
 impl Product {
-    /// Its low zeros are those that every line of the operand starts with.
-    fn address_bits(&self, operand: usize, address: u64, stride: i64) -> u64 {
-        address | self.batch.iter().fold(stride, |all, axis| all | axis.strides[operand]) as u64
-    }
-
     fn chunks_allowed(&self, operand: usize, address: u64, stride: i64, limits: &Limits) -> bool {
-        limits.takes_chunks_at(self.address_bits(operand, address, stride))
+        limits.takes_chunks_at(self.batch.address_bits(operand, address, stride))
     }
 
     /// Whether a factor can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.

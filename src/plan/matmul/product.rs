@@ -1,11 +1,12 @@
 //! Checks a product's operands, and puts them in the form that kernels take.
 
-use smallvec::SmallVec;
-
-use super::Problem;
-use crate::abi::{Band, TRIHIP_MAX_BATCH_AXES};
+use super::{Problem, Scalars, Settings};
+use crate::abi::Band;
+use crate::dtype::DType;
 use crate::error::{Error, Result};
-use crate::plan::operand::{Matrix, too_many_batch_axes};
+use crate::plan::band::check_mirror;
+use crate::plan::batch::{Axis, Batch};
+use crate::plan::operand::Matrix;
 use crate::triangle::{Rest, Triangle};
 
 /// Steps of k are counted in 32 bits.
@@ -19,26 +20,22 @@ pub(super) struct Side {
     pub reach: Band,
 }
 
-/// The strides, in bytes, are A's, B's and C's.
-#[derive(Clone, Copy)]
-pub(super) struct Batch {
-    pub size: u64,
-    pub strides: [i64; 3],
-}
-
 /// C's rows are its longer stride here: a column-major C has had the whole product transposed.
-pub(super) struct Product {
-    pub sides: [Side; 2],
-    pub c: Matrix,
-    pub band: Band,
+pub(in crate::plan) struct Product {
+    pub(super) sides: [Side; 2],
+    pub(super) c: Matrix,
+    pub(super) band: Band,
     /// Zero when A and B do not matter.
-    pub k: u64,
-    pub batch: SmallVec<[Batch; TRIHIP_MAX_BATCH_AXES as usize]>,
-    pub matrices: u64,
-    pub input_size: u64,
-    /// C is 16-bit, and its old value is not read.
-    pub overwrites_halves: bool,
-    pub rest: Rest<[u32; 4]>,
+    pub(super) k: u64,
+    pub(super) batch: Batch,
+    pub(super) matrices: u64,
+    /// Of A and B.
+    pub(super) dtype: DType,
+    pub(super) input_size: u64,
+    pub(super) output_size: u64,
+    pub(super) scalars: Scalars,
+    pub(super) rest: Rest<[u32; 4]>,
+    pub(super) real_diagonal: bool,
 }
 
 impl Side {
@@ -62,8 +59,7 @@ impl Side {
 
     /// Whether k, not the row, is the axis to load along.
     pub(super) fn is_k_major(&self) -> bool {
-        let Matrix { row_stride, column_stride, .. } = self.matrix;
-        row_stride == 0 || column_stride != 0 && column_stride.abs() <= row_stride.abs()
+        self.matrix.is_by_rows()
     }
 
     /// The matrix, turned so that its rows lie along that axis.
@@ -78,21 +74,10 @@ impl Problem<'_> {
             let rule = format!("it must have {} rows, as a has columns", a.columns);
             return Err(self.b.shape_error(rule));
         }
-        let rank = self.c.layout.shape().len();
+
         if (c.rows, c.columns) != (a.rows, b.columns) {
             let rule = format!("the product has {} rows and {} columns", a.rows, b.columns);
             return Err(self.c.shape_error(rule));
-        }
-        for input in [&self.a, &self.b] {
-            let own = input.layout.shape().len();
-            let fits =
-                |back| [1, self.c.axis_from_end(back).0].contains(&input.axis_from_end(back).0);
-            if own > rank || !(2..own).all(fits) {
-                let batch = &self.c.layout.shape()[..rank - 2];
-                return Err(
-                    input.shape_error(format!("its batch axes must broadcast to c's, {batch:?}"))
-                );
-            }
         }
         if a.columns > MAX_K {
             let what = "K, the number of columns of a".to_owned();
@@ -101,104 +86,87 @@ impl Problem<'_> {
         Ok(())
     }
 
-    fn check_output_part(&self, c: Matrix) -> Result<()> {
+    fn check_output_part(&self) -> Result<()> {
         let refuse = |value: String, rule: &str| {
             Err(Error::Argument { name: "out_part", value, rule: rule.to_owned() })
         };
-        match (self.out_part, self.rest) {
+        match (self.settings.out_part, self.settings.rest) {
             (None, Rest::Keep) => Ok(()),
             (None, _) => refuse("not set".into(), "filling or mirroring the rest needs one"),
             (Some(part), _) if part.unit => {
                 refuse(part.to_string(), "only a and b can have a unit diagonal")
             }
-            (Some(part), Rest::Mirror) if part.diagonal != 0 => {
+            (Some(part), rest) if rest.mirrors() && part.diagonal != 0 => {
                 refuse(part.to_string(), "mirroring needs the main diagonal")
             }
-            (_, Rest::Mirror) if c.rows != c.columns => {
-                Err(self.c.shape_error("mirroring needs a square"))
-            }
-            _ => Ok(()),
+            (Some(part), rest) => check_mirror(rest, part.diagonals(), &self.c),
         }
     }
 
     /// `None` if there is nothing to write.
     pub(super) fn product(&self) -> Result<Option<Product>> {
-        let [a, b, c] = [self.a.matrix()?, self.b.matrix()?, self.c.matrix()?];
-        self.check_shapes([a, b, c])?;
-        self.check_output_part(c)?;
+        let matrices = [self.a.matrix()?, self.b.matrix()?, self.c.matrix()?];
+        self.check_shapes(matrices)?;
+        self.check_output_part()?;
+        let batch = Batch::new([(&self.a, 2), (&self.b, 2), (&self.c, 2)])?;
         self.c.placed().check_distinct_elements()?;
         self.c.check_apart_from(&self.a)?;
         self.c.check_apart_from(&self.b)?;
-
-        let k = if self.scalars.alpha_is_zero { 0 } else { a.columns };
-        let band = Band::of(self.out_part, c.rows, c.columns);
-        let unchanged = band.misses(c.rows, c.columns) || k == 0 && self.scalars.beta_is_one;
-        if self.c.layout.is_empty() || unchanged && self.rest == Rest::Keep {
+        if self.c.layout.is_empty() {
             return Ok(None);
         }
-        let operands = [&self.a, &self.b, &self.c];
-        let axis = |back| Batch {
-            size: self.c.axis_from_end(back).0,
-            strides: operands.map(|operand| operand.axis_from_end(back).1),
-        };
-        let mut product = Product {
-            sides: [Side::new(a, self.a_part), Side::new(b, self.b_part).transposed()],
-            c,
-            band,
-            k,
-            batch: (2..self.c.layout.shape().len())
-                .map(axis)
-                .filter(|axis| axis.size > 1)
-                .collect(),
-            matrices: 1,
-            input_size: self.a.dtype.size() as u64,
-            overwrites_halves: self.c.dtype.size() == 2 && self.scalars.beta_is_zero,
-            rest: self.rest,
-        };
-        product.simplify(self.out_part.is_none());
-        match product.batch.len() {
-            rank if rank > TRIHIP_MAX_BATCH_AXES as usize => {
-                Err(too_many_batch_axes(&self.c, rank))
-            }
-            _ => Ok(Some(product)),
-        }
-    }
-}
-
-impl Batch {
-    fn continues_as(&self, outer: &Batch) -> bool {
-        let run = self.strides.map(|stride| stride.checked_mul(self.size as i64));
-        run == outer.strides.map(Some)
+        Ok(Product::new(matrices, batch, [self.a.dtype, self.c.dtype], &self.settings))
     }
 }
 
 impl Product {
-    fn simplify(&mut self, whole_output: bool) {
-        if self.c.row_stride != 0 && self.c.row_stride.abs() < self.c.column_stride.abs() {
-            self.sides.swap(0, 1);
-            self.batch.iter_mut().for_each(|axis| axis.strides.swap(0, 1));
-            (self.c, self.band) = (self.c.transposed(), self.band.transposed());
+    /// `None` if C, which is not empty, stays as it is. The types are of the inputs and the output.
+    pub(in crate::plan) fn new(
+        [a, b, c]: [Matrix; 3],
+        batch: Batch,
+        [dtype, output]: [DType; 2],
+        settings: &Settings,
+    ) -> Option<Self> {
+        let Settings { scalars, a_part, b_part, out_part, rest, .. } = *settings;
+        let k = if scalars.alpha_is_zero { 0 } else { a.columns };
+        let band = Band::of(out_part, c.rows, c.columns);
+        let real_diagonal =
+            dtype.is_complex() && (settings.real_diagonal || rest == Rest::Hermitian);
+        let kept = k == 0 && scalars.beta_is_one && !real_diagonal;
+        if (kept || band.misses(c.rows, c.columns)) && rest == Rest::Keep {
+            return None;
         }
-        self.batch.sort_unstable_by_key(|axis| axis.strides[2].abs());
-        self.batch.dedup_by(|outer, inner| {
-            let merges = inner.continues_as(outer);
-            if merges {
-                inner.size *= outer.size;
-            }
-            merges
-        });
-        if whole_output && self.sides[0].is_dense() {
-            self.stack_rows();
+        let mut product = Self {
+            sides: [Side::new(a, a_part), Side::new(b, b_part).transposed()],
+            c,
+            band,
+            k,
+            batch,
+            matrices: 1,
+            dtype,
+            input_size: dtype.size() as u64,
+            output_size: output.size() as u64,
+            scalars,
+            rest,
+            real_diagonal,
+        };
+        if c.row_stride != 0 && c.row_stride.abs() < c.column_stride.abs() {
+            product.sides.swap(0, 1);
+            product.batch = product.batch.reassigned([1, 0, 2]);
+            (product.c, product.band) = (c.transposed(), band.transposed());
         }
-        self.matrices = self.batch.iter().map(|axis| axis.size).product();
+        if out_part.is_none() && !real_diagonal && product.sides[0].is_dense() {
+            product.stack_rows();
+        }
+        product.matrices = product.batch.matrices();
+        Some(product)
     }
 
     /// Matrices of A that share one B, and follow one another, are one tall matrix: fuller tiles.
     fn stack_rows(&mut self) {
-        let Some(&first) = self.batch.first() else { return };
+        let Some(&first) = self.batch.axes.first() else { return };
         let a = &mut self.sides[0];
-        let rows =
-            Batch { size: self.c.rows, strides: [a.matrix.row_stride, 0, self.c.row_stride] };
+        let rows = Axis { size: self.c.rows, strides: [a.matrix.row_stride, 0, self.c.row_stride] };
         let single = rows.size == 1 && first.strides[1] == 0;
         if single || rows.continues_as(&first) {
             if single {
@@ -207,7 +175,7 @@ impl Product {
             self.c.rows *= first.size;
             *a = Side::new(Matrix { rows: self.c.rows, ..a.matrix }, None);
             self.band = Band::of(None, self.c.rows, self.c.columns);
-            self.batch.remove(0);
+            self.batch.axes.remove(0);
         }
     }
 }

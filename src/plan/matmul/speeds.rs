@@ -88,6 +88,11 @@ pub(super) const WGMMA_RATE: f32 = 4.09e6;
 /// Multiply-adds in the staged pipeline.
 pub(super) fn peak_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32 {
     const MEGAHERTZ: f32 = 1900.0;
+    match dtype {
+        DType::Complex64 => return peak_rate(family, DType::F32, matrix_cores) / 4.0,
+        DType::Complex128 => return peak_rate(family, DType::F64, matrix_cores) / 4.0,
+        _ => {}
+    }
     let lanes = if matches!(family, Rdna2 | Rdna3 | Rdna4 | Hopper) { 128.0 } else { 64.0 };
     let halves = match family {
         Cdna4 | Hopper => 2048.0,

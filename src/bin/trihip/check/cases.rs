@@ -3,20 +3,16 @@
 use anyhow::{Result, ensure};
 use trihip::DType::{self, *};
 use trihip::plan::Plan;
-use trihip::{Layout, Rest, Triangle, matmul, tril, triu};
+use trihip::{Rest, Triangle, matmul, tril, triu};
 
 use super::context::{Context, Kernels};
-use super::layouts::{Storage, guarded};
+use super::layouts::{Storage, guarded, tight};
 use super::products::{dense, operands};
 use super::{Level, Suite, masks};
-use crate::job::{Coverage, Job, MaskJob, MatmulJob, Pattern, Placement, Tuning};
-
-fn tight(shape: &[usize]) -> Placement {
-    Placement::tight(Layout::row_major(shape).expect("the suite's shapes are within the limits"))
-}
+use crate::job::{Coverage, Job, Kept, MaskJob, MatmulJob, Pattern, Tuning};
 
 fn out_of_place(dtype: DType, shape: &[usize]) -> MaskJob {
-    MaskJob { fill: "0".into(), ..masks::triu(dtype, Some(tight(shape)), tight(shape)) }
+    MaskJob { rest: Rest::Fill("0".into()), ..masks::triu(dtype, Some(tight(shape)), tight(shape)) }
 }
 
 fn product(dtype: DType, batch: usize, [m, n, k]: [usize; 3]) -> MatmulJob {
@@ -55,6 +51,23 @@ pub fn add(suite: &mut Suite) {
     };
     add(quick, "syrk keeps the upper half's bits", every, Job::Matmul(syrk));
 
+    for dtype in [BF16, F32, Complex64] {
+        for column_major in [false, true] {
+            let mut job = product(dtype, 1, [67, 21, 203]);
+            if column_major {
+                (job.a, job.b) =
+                    (tight(&[203, 67]).transposed(), Some(tight(&[21, 203]).transposed()));
+            }
+            let order = if column_major { "columns" } else { "rows" };
+            add(
+                quick,
+                &format!("{dtype} factors by {order} that end their buffers"),
+                every,
+                Job::Matmul(job),
+            );
+        }
+    }
+
     let ones = Pattern::Constant(1.0);
     let places = [guarded(&[1000, 900], &[1000, 1], 0), tight(&[900, 1003]), tight(&[1000, 1003])];
     let job = MatmulJob { pattern: ones, ..dense((I32, I32), places) };
@@ -62,14 +75,18 @@ pub fn add(suite: &mut Suite) {
 
     let (large, planned) = (Level::Large, Kernels::Planned);
     let causal = MaskJob {
-        diagonal: 1,
+        kept: Kept::From(1),
         input: None,
         pattern: Pattern::Constant(f64::NEG_INFINITY),
         ..out_of_place(F32, &[100_000, 100_000])
     };
     add(large, "f32 100000x100000 of -inf in place", planned, Job::Mask(causal));
     for (name, upper) in [("triu", true), ("tril", false)] {
-        let job = MaskJob { upper, pattern: ones, ..out_of_place(Bool, &[65537, 65537]) };
+        let job = MaskJob {
+            kept: Kept::triangle(upper, 0),
+            pattern: ones,
+            ..out_of_place(Bool, &[65537, 65537])
+        };
         add(large, &format!("bool ones 65537x65537 {name}"), planned, Job::Mask(job));
     }
     add(large, "u8 65537x65537", planned, Job::Mask(out_of_place(U8, &[65537, 65537])));

@@ -26,6 +26,10 @@ pub enum Kernels {
     One(usize),
 }
 
+fn kernels_of(plan: &Plan) -> Vec<&'static str> {
+    plan.launches().iter().map(Plan::kernel).collect()
+}
+
 impl Context {
     pub fn new(device: Device) -> Result<Self> {
         Ok(Self { stream: device.stream()?, device, ran: HashSet::new() })
@@ -41,10 +45,12 @@ impl Context {
     /// Runs and verifies. Gives the plan, and a digest of the output.
     pub fn run(&mut self, loaded: &mut dyn Loaded, tuning: &Tuning) -> Result<(Plan, u64)> {
         let plan = loaded.run(&self.stream, tuning)?;
-        let threads =
-            [plan.grid(), plan.block()].concat().into_iter().map(u64::from).product::<u64>();
-        let limit = tuning.max_threads.unwrap_or(u32::MAX.into());
-        ensure!(threads <= limit, "the launch has {threads} threads, over {limit}");
+        for launch in plan.launches() {
+            let sides = [launch.grid(), launch.block()].concat();
+            let threads = sides.into_iter().map(u64::from).product::<u64>();
+            let limit = tuning.max_threads.unwrap_or(u32::MAX.into());
+            ensure!(threads <= limit, "a launch has {threads} threads, over {limit}");
+        }
         let verdict = loaded.verify(&self.stream, Coverage::All)?;
         ensure!(
             verdict.mismatches == 0,
@@ -53,7 +59,7 @@ impl Context {
             plan.fold(),
             verdict.report
         );
-        self.ran.insert(plan.kernel());
+        self.ran.extend(kernels_of(&plan));
         Ok((plan, verdict.digest))
     }
 
@@ -83,9 +89,15 @@ impl Context {
                 loaded.reset(&self.stream, Coverage::All)?;
                 // The smallest launch of a paired kernel has two blocks.
                 let max_threads = Some((blocks * 2 / 5).max(2) * threads + 1);
+                let unfolded = kernels_of(&plan);
                 let (plan, folded) = self.run(&mut *loaded, &Tuning { max_threads, ..tuning })?;
                 ensure!(plan.fold() > 1, "{name} did not fold under {max_threads:?} threads");
-                ensure!(folded == digest, "{name} gave other bits at fold {}", plan.fold());
+                // Only one kernel of a blocked solve is forced, and the limit may change the others.
+                ensure!(
+                    folded == digest || kernels_of(&plan) != unfolded,
+                    "{name} gave other bits at fold {}",
+                    plan.fold()
+                );
             }
         }
         Ok(())

@@ -43,6 +43,11 @@ impl Storage {
     }
 }
 
+/// Row-major, with no guard zones: a memory checker then sees any access past its ends.
+pub fn tight(shape: &[usize]) -> Placement {
+    Placement::tight(Layout::row_major(shape).expect("the suite's shapes are within the limits"))
+}
+
 pub fn guarded(shape: &[usize], strides: &[isize], skew: usize) -> Placement {
     let reaches =
         || shape.iter().zip(strides).map(|(&n, &stride)| n.saturating_sub(1) as isize * stride);

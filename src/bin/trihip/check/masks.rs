@@ -1,23 +1,24 @@
 //! Masks: every variant on chosen layouts, then random ones.
 
 use fastrand::Rng;
-use trihip::DType;
+use trihip::{DType, Rest};
 
 use super::context::Kernels;
 use super::layouts::{Storage, any_diagonal, edgy_size, guarded, tangled};
 use super::{Level, Suite};
-use crate::job::{Coverage, Job, MaskJob, Pattern, Placement, Tuning};
+use crate::job::{Coverage, Job, Kept, MaskJob, Pattern, Placement, Tuning};
 
 /// One type of each size.
-const SIZES: [DType; 5] = [DType::U8, DType::BF16, DType::F32, DType::I64, DType::Complex128];
+pub const SIZES: [DType; 5] = [DType::U8, DType::BF16, DType::F32, DType::I64, DType::Complex128];
 
 pub fn triu(dtype: DType, input: Option<Placement>, output: Placement) -> MaskJob {
     MaskJob {
         dtype,
-        upper: true,
-        diagonal: 0,
-        fill: "1".into(),
+        kept: Kept::From(0),
+        rest: Rest::Fill("1".into()),
         input,
+        value: None,
+        conj: false,
         output,
         pattern: Pattern::Bits,
     }
@@ -89,7 +90,14 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
     ];
     for (index, (name, input, output)) in layouts.into_iter().enumerate() {
         let (upper, diagonal) = (index % 2 == 0, [0, 9, -3, 1, 0, 1, 70, -2, 11, 5][index]);
-        let job = Job::Mask(MaskJob { upper, diagonal, ..triu(dtype, input, output) });
+        let job = MaskJob { kept: Kept::triangle(upper, diagonal), ..triu(dtype, input, output) };
+        let band =
+            MaskJob { kept: Kept::Between(diagonal - 2 - index as i64, diagonal), ..job.clone() };
+        let (job, band) = (Job::Mask(job), Job::Mask(band));
+        let level = if index % 3 == 2 { Level::Quick } else { Level::Full };
+        suite.add(level, format!("mask/{dtype}/band, {name}"), move |context| {
+            context.check(&band, Kernels::Every)
+        });
         let name = format!("mask/{dtype}/{name}");
         suite.add(Level::Quick, name, move |context| context.check(&job, Kernels::EveryFolded));
     }
@@ -109,9 +117,10 @@ fn random(rng: &mut Rng, dtype: DType, most: usize) -> Job {
         false => tangled(rng, &shape, is_input),
     };
     let (input, output) = (place(true), place(false));
+    let [edge, other_edge] = [(); 2].map(|()| any_diagonal(rng, rows, columns));
+    let band = Kept::Between(edge, other_edge.max(edge.saturating_add(rng.i64(-1..9))));
     Job::Mask(MaskJob {
-        upper: rng.bool(),
-        diagonal: any_diagonal(rng, rows, columns),
+        kept: if rng.u8(0..3) == 0 { band } else { Kept::triangle(rng.bool(), edge) },
         ..triu(dtype, (rng.u8(0..3) > 0).then_some(input), output)
     })
 }

@@ -2,11 +2,14 @@
 
 mod cases;
 mod context;
+mod copies;
+mod indices;
 mod launches;
 mod layouts;
 mod masks;
 mod products;
 mod refusals;
+mod solves;
 
 use std::io::Write;
 
@@ -78,7 +81,8 @@ struct Skipped(String);
 
 pub fn check(options: &Options, out: &mut impl Write) -> Result<()> {
     let mut suite = Suite::default();
-    for add in [refusals::add, launches::add, cases::add, masks::add, products::add] {
+    let operations = [masks::add, copies::add, indices::add, products::add, solves::add];
+    for add in [refusals::add, launches::add, cases::add].into_iter().chain(operations) {
         add(&mut suite);
     }
     if options.filter.is_empty() {

@@ -25,6 +25,8 @@ pub fn dense(types: Types, [a, b, c]: [Placement; 3]) -> MatmulJob {
         beta,
         parts: [None; 3],
         rest: Rest::Keep,
+        conj: [false; 2],
+        real_diagonal: false,
         pattern: Pattern::Random,
     }
 }
@@ -119,20 +121,20 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
     let k = 272 / types.0.size();
     let job = |storage, batch, size| dense(types, operands(storage, orders, batch, size));
     let [first, second] = if turn.is_multiple_of(2) { [LOWER, UPPER] } else { [UPPER, LOWER] };
-    let scaled = |job| MatmulJob { alpha: "-2".into(), beta: "3".into(), ..job };
+    let [alpha, beta] = if types.0.is_complex() { ["-2+i", "3-2i"] } else { ["-2", "3"] };
+    let conj = [turn % 2 == 1, turn / 2 % 2 == 1];
+    let scaled = |job| MatmulJob { alpha: alpha.into(), beta: beta.into(), conj, ..job };
+    let mirror = || if turn.is_multiple_of(3) { Rest::Mirror } else { Rest::Hermitian };
     let exact = |job| MatmulJob { pattern: Pattern::SmallIntegers, ..job };
     let structured = |parts, rest, job| MatmulJob { parts, rest, ..job };
 
     let unit_a = [Some(first.diagonal(3).unit()), None, Some(second)];
     let unit_b = [None, Some(first.diagonal(-5).unit()), Some(second.diagonal(4))];
-    let mirrored = structured(unit_a, Rest::Mirror, job(Storage::ALIGNED, 1, [40, 40, k - 3]));
+    let mirrored = structured(unit_a, mirror(), job(Storage::ALIGNED, 1, [40, 40, k - 3]));
     let filled =
         structured(unit_b, Rest::Fill("7".into()), job(Storage::SKEWED, 3, [21, 37, k / 3]));
-    let symmetric = structured(
-        [None, None, Some(first)],
-        Rest::Mirror,
-        job(Storage::ALIGNED, 2, [530, 530, k]),
-    );
+    let symmetric =
+        structured([None, None, Some(first)], mirror(), job(Storage::ALIGNED, 2, [530, 530, k]));
     let spacious = structured(
         [None, None, Some(second.diagonal(-9))],
         Rest::Fill("7".into()),
@@ -155,7 +157,12 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
             scaled(job(Storage::ALIGNED, 1, [128, 256, k])),
         ),
         (Level::Quick, "unit a, mirrored", Kernels::Every, exact(scaled(mirrored))),
-        (Level::Quick, "unaligned, unit b, filled", Kernels::EveryFolded, filled),
+        (
+            Level::Quick,
+            "unaligned, unit b, filled",
+            Kernels::EveryFolded,
+            MatmulJob { conj: conj.map(|it| !it), real_diagonal: true, ..filled },
+        ),
         (Level::Full, "many tiles, mirrored", Kernels::EveryFolded, symmetric),
         (Level::Full, "many tiles, filled", Kernels::EveryFolded, spacious),
         (Level::Full, "many steps", Kernels::EveryFolded, exact(deep(Storage::ALIGNED))),
@@ -217,9 +224,11 @@ fn add_structures(suite: &mut Suite) {
 
 fn random(rng: &mut Rng, types: Types, most: usize) -> Job {
     let [m, mut n, k] = [(); 3].map(|()| edgy_size(rng, most));
-    let rest =
-        [Rest::Keep, Rest::Keep, Rest::Fill("5".into()), Rest::Mirror][rng.usize(0..4)].clone();
-    n = if rest == Rest::Mirror { m } else { n };
+    let rest = [Rest::Keep, Rest::Keep, Rest::Fill("5".into()), Rest::Mirror, Rest::Hermitian]
+        [rng.usize(0..5)]
+    .clone();
+    let mirrors = matches!(rest, Rest::Mirror | Rest::Hermitian);
+    n = if mirrors { m } else { n };
     let batch: Vec<_> = (0..rng.usize(0..3)).map(|_| rng.usize(1..3)).collect();
     let mut place = |rows, columns, is_input: bool| {
         let dropped = if is_input { rng.usize(0..=batch.len()) } else { 0 };
@@ -236,12 +245,14 @@ fn random(rng: &mut Rng, types: Types, most: usize) -> Job {
         (if may_be_unit && rng.u8(0..3) == 0 { part.unit() } else { part }, rng.bool())
     };
     let [a, b, c] = [part(m, k, true), part(k, n, true), part(m, n, false)];
-    let c = (if rest == Rest::Mirror { c.0.diagonal(0) } else { c.0 }, c.1 || rest != Rest::Keep);
+    let c = (if mirrors { c.0.diagonal(0) } else { c.0 }, c.1 || rest != Rest::Keep);
     Job::Matmul(MatmulJob {
         alpha: ["1", "-3", "2", "0"][rng.usize(0..7) / 2].into(),
         beta: ["0", "1", "-2"][rng.usize(0..3)].into(),
         parts: [a, b, c].map(|(part, used)| used.then_some(part)),
         rest,
+        conj: [rng.bool(), rng.bool()],
+        real_diagonal: rng.bool(),
         pattern: if rng.bool() { Pattern::Random } else { Pattern::SmallIntegers },
         ..dense(types, places)
     })

@@ -1,7 +1,8 @@
 //! Bad input gets a typed error, nothing is written, and the device stays usable.
 
 use anyhow::{Result, bail, ensure};
-use trihip::{Buffer, Error, Layout, Stream, matmul, triu, triu_in_place};
+use trihip::{Buffer, Error, Layout, Rest, Stream, Triangle};
+use trihip::{band_in_place, matmul, pack, triu, triu_in_place, triu_indices};
 
 use super::{Level, Skipped, Suite};
 
@@ -30,6 +31,34 @@ pub fn add(suite: &mut Suite) {
                 .map(drop)
         },
         |error| matches!(error, Error::Shape { operand: "b", .. }),
+    );
+    add(
+        "a mirror that is not square",
+        |stream, out| triu_in_place(out.view_mut([3, 4])?).rest(Rest::Mirror).run(stream).map(drop),
+        |error| matches!(error, Error::Shape { operand: "the output", .. }),
+    );
+    add(
+        "a mirrored band",
+        |stream, out| {
+            band_in_place(-1..=0, out.view_mut([4, 4])?).rest(Rest::Mirror).run(stream).map(drop)
+        },
+        |error| matches!(error, Error::Argument { name: "the live part", .. }),
+    );
+    add(
+        "a packed vector of another length",
+        |stream, out| {
+            let input = stream.upload(&[1; 9])?;
+            pack(Triangle::lower(), input.view([3, 3])?, out.view_mut([7])?).run(stream).map(drop)
+        },
+        |error| matches!(error, Error::Shape { operand: "the output", .. }),
+    );
+    add(
+        "an index that i32 cannot hold",
+        |stream, out| {
+            let list = triu_indices(1, (1 << 31) + 1, out.view_mut([2, 2])?);
+            list.diagonal(i32::MAX.into()).run(stream).map(drop)
+        },
+        |error| matches!(error, Error::DType { rule, .. } if rule.contains("2147483648")),
     );
     add(
         "a view past its buffer",

@@ -59,6 +59,10 @@ impl Placement {
     pub fn tight(layout: Layout) -> Self {
         Self { len: layout.len(), layout }
     }
+
+    pub fn transposed(self) -> Self {
+        Self { layout: self.layout.transpose(), ..self }
+    }
 }
 
 /// The positions in the buffer of the elements at row-major positions `range`.
@@ -133,12 +137,11 @@ impl<T: Sample> Array<T> {
             };
             return array.reset(stream, Coverage::All).map(|()| array);
         }
-        let (generated, mut values) = (contents.slice(0..*len), vec![T::poison(); *len]);
-        if let &[.., rows, columns] = layout.shape() {
-            for (index, position) in positions(layout, 0..layout.len()).enumerate() {
-                if matters(index / columns % rows, index % columns) {
-                    values[position] = generated[position];
-                }
+        let (generated, mut values) = (contents.slice(0..layout.len()), vec![T::poison(); *len]);
+        let size = |back| layout.shape().iter().nth_back(back).copied().unwrap_or(1);
+        for (index, position) in positions(layout, 0..layout.len()).enumerate() {
+            if matters(index / size(0) % size(1), index % size(0)) {
+                values[position] = generated[index];
             }
         }
         let buffer = stream.upload(&values)?;
@@ -151,6 +154,10 @@ impl<T: Sample> Array<T> {
         let len = self.buffer.len();
         len > MOST_POISONED
             && Layout::row_major(self.layout.shape()).is_ok_and(|all| all == self.layout)
+    }
+
+    pub(super) fn layout(&self) -> &Layout {
+        &self.layout
     }
 
     pub(super) fn address(&self) -> usize {
@@ -183,18 +190,19 @@ impl<T: Sample> Array<T> {
 
     /// What it held at first.
     pub(super) fn original(&self) -> Result<Input<'_, T>> {
-        self.original_as(&self.layout)
-    }
-
-    pub(super) fn original_transposed(&self) -> Result<Input<'_, T>> {
-        self.original_as(&self.layout.clone().transpose())
-    }
-
-    fn original_as(&self, layout: &Layout) -> Result<Input<'_, T>> {
         match &self.contents {
-            Contents::Stored(values) => Input::new(values, layout),
-            contents => Input::generated(|first, run| contents.copy_to(first, run), layout),
+            Contents::Stored(values) => Input::new(values, &self.layout),
+            contents => Input::generated(|first, run| contents.copy_to(first, run), &self.layout),
         }
+    }
+
+    /// The same, at some row-major positions of a layout over its buffer.
+    pub(super) fn original_piece(&self, layout: &Layout, piece: Range<usize>) -> Vec<T> {
+        let mut values = vec![T::zeroed(); piece.len()];
+        for (position, value) in positions(layout, piece).zip(values.chunks_mut(1)) {
+            self.contents.copy_to(position, value);
+        }
+        values
     }
 
     pub(super) fn verify(
@@ -203,9 +211,42 @@ impl<T: Sample> Array<T> {
         coverage: Coverage,
         expected: &Expected<T>,
     ) -> Result<Verdict> {
-        let (layout, len) = (&self.layout, self.buffer.len());
-        let in_order = self.is_read_in_pieces();
-        let mut whole = if in_order { Vec::new() } else { stream.download(&self.buffer)? };
+        let (layout, len, in_order) = (&self.layout, self.buffer.len(), self.is_read_in_pieces());
+        let whole = if in_order { Vec::new() } else { stream.download(&self.buffer)? };
+        self.judge(stream, coverage, whole, |stream, whole, piece| {
+            let mut values = vec![T::zeroed(); piece.len()];
+            if in_order {
+                stream.read(self.buffer.view([len])?.narrow(0, piece.clone())?, &mut values)?;
+            } else {
+                let found = positions(layout, piece.clone()).map(|position| whole[position]);
+                values.iter_mut().zip(found).for_each(|(slot, value)| *slot = value);
+            }
+            expected.compare_piece(piece.start, &values)
+        })
+    }
+
+    /// For an output of which no piece can be checked alone.
+    pub(super) fn verify_whole(
+        &self,
+        stream: &Stream,
+        coverage: Coverage,
+        compare: impl Fn(Input<T>, Range<usize>) -> Result<Comparison<T>> + Send + Sync,
+    ) -> Result<Verdict> {
+        let whole = stream.download(&self.buffer)?;
+        self.judge(stream, coverage, whole, |_, whole, piece| {
+            compare(Input::new(whole, &self.layout)?, piece)
+        })
+    }
+
+    /// `whole` is the buffer as it is now, unless `compare` reads it in pieces.
+    fn judge(
+        &self,
+        stream: &Stream,
+        coverage: Coverage,
+        mut whole: Vec<T>,
+        compare: impl Fn(&Stream, &[T], Range<usize>) -> Result<Comparison<T>> + Send + Sync,
+    ) -> Result<Verdict> {
+        let layout = &self.layout;
         let original = match (&self.contents, coverage) {
             (Contents::Stored(original), Coverage::All) => Some(original),
             _ => None,
@@ -220,16 +261,7 @@ impl<T: Sample> Array<T> {
             return Ok(verdict.clone());
         }
 
-        let compare = |stream: &Stream, piece: Range<usize>| {
-            let mut values = vec![T::zeroed(); piece.len()];
-            if in_order {
-                stream.read(self.buffer.view([len])?.narrow(0, piece.clone())?, &mut values)?;
-            } else {
-                let found = positions(layout, piece.clone()).map(|position| whole[position]);
-                values.iter_mut().zip(found).for_each(|(slot, value)| *slot = value);
-            }
-            expected.compare_piece(piece.start, &values)
-        };
+        let compare = |stream: &Stream, piece| compare(stream, &whole, piece);
         let outcomes = on_streams(stream, pieces(layout.len(), coverage).into_par_iter(), compare)?;
         let comparison = outcomes.into_iter().fold(Comparison::default(), Comparison::merge);
 

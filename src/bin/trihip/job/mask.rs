@@ -1,94 +1,103 @@
-//! A triu or tril with made-up operands.
+//! A mask with made-up operands.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use trihip::plan::Plan;
-use trihip::{Complex, DType, Device, Mask, Stream, Triangle, View, ViewMut, bf16, f16, reference};
+use trihip::{DType, Device, Mask, Rest, Stream, View, ViewMut, reference};
 
 use super::array::Array;
-use super::sample::Sample;
+use super::sample::{Sample, parse_rest};
 use super::{
-    Coverage, Loaded, Pattern, Placement, Planner, Tuning, Verdict, Work, live_elements, planned,
-    tuned,
+    Coverage, Loaded, Pattern, Placement, Planner, Tuning, Verdict, Work, conj_if, elements_where,
+    for_any_type, planned, tuned,
 };
 
 #[derive(Clone, Debug)]
 pub struct MaskJob {
     pub dtype: DType,
-    pub upper: bool,
-    pub diagonal: i64,
-    pub fill: String,
-    /// `None` in place.
+    pub kept: Kept,
+    pub rest: Rest<String>,
+    /// `None` in place, or with a value.
     pub input: Option<Placement>,
+    pub value: Option<String>,
+    pub conj: bool,
     pub output: Placement,
     pub pattern: Pattern,
 }
 
-macro_rules! for_dtype {
-    ($job:ident.$method:ident($($argument:expr),*)) => {
-        match $job.dtype {
-            DType::Bool => $job.$method::<bool>($($argument),*),
-            DType::U8 => $job.$method::<u8>($($argument),*),
-            DType::I8 => $job.$method::<i8>($($argument),*),
-            DType::U16 => $job.$method::<u16>($($argument),*),
-            DType::I16 => $job.$method::<i16>($($argument),*),
-            DType::U32 => $job.$method::<u32>($($argument),*),
-            DType::I32 => $job.$method::<i32>($($argument),*),
-            DType::U64 => $job.$method::<u64>($($argument),*),
-            DType::I64 => $job.$method::<i64>($($argument),*),
-            DType::F16 => $job.$method::<f16>($($argument),*),
-            DType::BF16 => $job.$method::<bf16>($($argument),*),
-            DType::F32 => $job.$method::<f32>($($argument),*),
-            DType::F64 => $job.$method::<f64>($($argument),*),
-            DType::Complex64 => $job.$method::<Complex<f32>>($($argument),*),
-            DType::Complex128 => $job.$method::<Complex<f64>>($($argument),*),
-            other => bail!("masks do not take {other}"),
+/// The diagonals that triu, tril and band keep.
+#[derive(Clone, Copy, Debug)]
+pub enum Kept {
+    From(i64),
+    UpTo(i64),
+    Between(i64, i64),
+}
+
+impl Kept {
+    pub fn triangle(upper: bool, diagonal: i64) -> Self {
+        if upper { Self::From(diagonal) } else { Self::UpTo(diagonal) }
+    }
+
+    fn range(self) -> std::ops::RangeInclusive<i64> {
+        match self {
+            Self::From(lowest) => lowest..=i64::MAX,
+            Self::UpTo(highest) => i64::MIN..=highest,
+            Self::Between(lowest, highest) => lowest..=highest,
         }
-    };
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Settings<T> {
+    kept: Kept,
+    rest: Rest<T>,
+    value: Option<T>,
+    conj: bool,
 }
 
 impl MaskJob {
     pub(super) fn plan(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
-        for_dtype!(self.plan_as(planner, tuning))
+        for_any_type!(self.plan_as(planner, tuning))
     }
 
     pub(super) fn load(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
-        for_dtype!(self.load_as(stream))
+        for_any_type!(self.load_as(stream))
     }
 
     pub(super) fn work(&self) -> Work {
-        let half = if self.upper { Triangle::upper() } else { Triangle::lower() };
         let (layout, size) = (&self.output.layout, self.dtype.size() as f64);
-        let kept = size * live_elements(layout, Some(half.diagonal(self.diagonal)));
-        let all = size * layout.len() as f64;
-        let (read, written) = if self.input.is_some() { (kept, all) } else { (0.0, all - kept) };
+        let kept =
+            |row: usize, column: usize| self.kept.range().contains(&(column as i64 - row as i64));
+        let (kept, all) = (size * elements_where(layout, kept), size * layout.len() as f64);
+        let dead = if self.rest == Rest::Keep { 0.0 } else { all - kept };
+        let (read, written) = match (&self.input, &self.value, &self.rest) {
+            (_, Some(_), _) => (0.0, kept + dead),
+            (Some(_), ..) => (kept, kept + dead),
+            (None, _, Rest::Fill(_)) => (0.0, dead),
+            _ => (dead, dead),
+        };
         Work { read, written, operations: 0.0 }
     }
 
-    fn operation<'a, T: Sample>(
-        &self,
-        input: Option<View<'a, T>>,
-        output: ViewMut<'a, T>,
-        fill: T,
-    ) -> Mask<'a, T> {
-        let operation = match (input, self.upper) {
-            (Some(input), true) => trihip::triu(input, output),
-            (Some(input), false) => trihip::tril(input, output),
-            (None, true) => trihip::triu_in_place(output),
-            (None, false) => trihip::tril_in_place(output),
-        };
-        operation.diagonal(self.diagonal).fill(fill)
+    fn settings<T: Sample>(&self) -> Result<Settings<T>> {
+        let value = self.value.as_ref().map(|text| T::parse("--value", text)).transpose()?;
+        Ok(Settings {
+            kept: self.kept,
+            rest: parse_rest("--fill", &self.rest)?,
+            value,
+            conj: self.conj,
+        })
     }
 
     fn plan_as<T: Sample>(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
         let input =
             self.input.as_ref().map(|input| View::placeholder(&input.layout)).transpose()?;
-        let output = ViewMut::placeholder(&self.output.layout)?;
-        let operation = self.operation(input, output, T::parse("--fill", &self.fill)?);
+        let operation =
+            self.settings::<T>()?.operation(input, ViewMut::placeholder(&self.output.layout)?);
         Ok(planned!(tuned!(operation, tuning), planner)?)
     }
 
     fn load_as<T: Sample>(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
-        let fill = T::parse("--fill", &self.fill)?;
+        let settings = self.settings::<T>()?;
         let data = |placement| Array::new(stream, placement, (self.pattern, 1), |_, _| true);
         let (input, output) = match &self.input {
             Some(input) => (
@@ -97,13 +106,28 @@ impl MaskJob {
             ),
             None => (None, data(&self.output)?),
         };
-        Ok(Box::new(LoadedMask { job: self.clone(), fill, input, output }))
+        Ok(Box::new(LoadedMask { settings, input, output }))
+    }
+}
+
+impl<T: Sample> Settings<T> {
+    fn operation<'a>(&self, input: Option<View<'a, T>>, output: ViewMut<'a, T>) -> Mask<'a, T> {
+        let mask = match (self.value, input.map(|view| conj_if!(self.conj, view)), self.kept) {
+            (Some(value), _, Kept::UpTo(k)) => trihip::tri(value, output).diagonal(k),
+            (Some(value), _, kept) => trihip::tri(value, output).diagonals(kept.range()),
+            (_, Some(input), Kept::From(k)) => trihip::triu(input, output).diagonal(k),
+            (_, Some(input), Kept::UpTo(k)) => trihip::tril(input, output).diagonal(k),
+            (_, Some(input), kept) => trihip::band(kept.range(), input, output),
+            (_, None, Kept::From(k)) => trihip::triu_in_place(output).diagonal(k),
+            (_, None, Kept::UpTo(k)) => trihip::tril_in_place(output).diagonal(k),
+            (_, None, kept) => trihip::band_in_place(kept.range(), output),
+        };
+        mask.rest(self.rest)
     }
 }
 
 struct LoadedMask<T: Sample> {
-    job: MaskJob,
-    fill: T,
+    settings: Settings<T>,
     input: Option<Array<T>>,
     output: Array<T>,
 }
@@ -111,7 +135,7 @@ struct LoadedMask<T: Sample> {
 impl<T: Sample> LoadedMask<T> {
     fn operation(&mut self) -> trihip::Result<Mask<'_, T>> {
         let input = self.input.as_ref().map(Array::view).transpose()?;
-        Ok(self.job.operation(input, self.output.view_mut()?, self.fill))
+        Ok(self.settings.operation(input, self.output.view_mut()?))
     }
 }
 
@@ -125,20 +149,17 @@ impl<T: Sample> Loaded for LoadedMask<T> {
     }
 
     fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict> {
-        let input = self.input.as_ref().unwrap_or(&self.output).original()?;
-        let mask = if self.job.upper { reference::triu(input) } else { reference::tril(input) };
-        self.output.verify(
-            stream,
-            coverage,
-            &mask.diagonal(self.job.diagonal).fill(self.fill).expected()?,
-        )
+        let Settings { kept, rest, value, conj } = self.settings;
+        let mask = match (value, &self.input) {
+            (Some(value), _) => reference::tri(value, self.output.layout().shape())?,
+            (_, Some(input)) => reference::tril(conj_if!(conj, input.original()?)),
+            _ => reference::tril(self.output.original()?),
+        };
+        let mask = mask.diagonals(kept.range()).rest(rest).over(self.output.original()?);
+        self.output.verify(stream, coverage, &mask.expected()?)
     }
 
     fn reset(&mut self, stream: &Stream, coverage: Coverage) -> trihip::Result<()> {
         self.output.reset(stream, coverage)
-    }
-
-    fn addresses(&self) -> Vec<usize> {
-        self.input.iter().chain([&self.output]).map(Array::address).collect()
     }
 }

@@ -3,14 +3,14 @@
 use anyhow::{Result, bail};
 use trihip::DType::{self, *};
 use trihip::plan::Plan;
+use trihip::{Complex, Layout, bf16, f16, reference};
 use trihip::{Device, Matmul, Multiplicand, ProductOf, Rest, Stream, Triangle, View, ViewMut};
-use trihip::{Layout, bf16, f16, reference};
 
 use super::array::Array;
-use super::sample::Sample;
+use super::sample::{Sample, parse_rest};
 use super::{
-    Coverage, Loaded, Pattern, Placement, Planner, Tuning, Verdict, Work, live_elements, planned,
-    tuned,
+    Coverage, Loaded, Pattern, Placement, Planner, Tuning, Verdict, Work, conj_if, live_elements,
+    planned, tuned,
 };
 
 #[derive(Clone, Debug)]
@@ -26,6 +26,9 @@ pub struct MatmulJob {
     /// Of A, B and C.
     pub parts: [Option<Triangle>; 3],
     pub rest: Rest<String>,
+    /// Of A and B.
+    pub conj: [bool; 2],
+    pub real_diagonal: bool,
     pub pattern: Pattern,
 }
 
@@ -57,6 +60,8 @@ product_types! {
     I8 I32 => i8, i32;
     I32 I32 => i32, i32;
     I64 I64 => i64, i64;
+    Complex64 Complex64 => Complex<f32>, Complex<f32>;
+    Complex128 Complex128 => Complex<f64>, Complex<f64>;
 }
 
 impl MatmulJob {
@@ -80,7 +85,9 @@ impl MatmulJob {
         Work {
             read: input * (live_elements(&self.a.layout, a_part) + b) + output * old,
             written: output * live_elements(c, out_part.filter(|_| self.rest == Rest::Keep)),
-            operations: 2.0 * c.len() as f64 * *self.a.layout.shape().last().unwrap_or(&0) as f64,
+            operations: Work::per_term(self.types.0)
+                * c.len() as f64
+                * *self.a.layout.shape().last().unwrap_or(&0) as f64,
         }
     }
 }
@@ -96,13 +103,17 @@ struct Settings<A: Multiplicand, C> {
     beta: A::Scalar,
     parts: [Option<Triangle>; 3],
     rest: Rest<C>,
+    conj: [bool; 2],
+    real_diagonal: bool,
 }
 
 /// The operation and its reference have the same options.
 macro_rules! configured {
-    ($product:expr, $settings:expr) => {{
-        let Settings { alpha, beta, parts: [a, b, out], rest } = $settings;
-        $product.alpha(alpha).beta(beta).a_part(a).b_part(b).out_part(out).rest(rest)
+    ($matmul:path, $a:expr, $b:expr, $c:expr, $settings:expr) => {{
+        let Settings { alpha, beta, parts: [a, b, out], rest, conj, real_diagonal } = $settings;
+        let product = $matmul(conj_if!(conj[0], $a), conj_if!(conj[1], $b), $c);
+        let product = product.alpha(alpha).beta(beta).a_part(a).b_part(b).out_part(out).rest(rest);
+        if real_diagonal { product.real_diagonal() } else { product }
     }};
 }
 
@@ -112,11 +123,9 @@ impl<A: Multiplicand<Scalar: Sample>, C: Sample> Settings<A, C> {
             alpha: Sample::parse("--alpha", &job.alpha)?,
             beta: Sample::parse("--beta", &job.beta)?,
             parts: job.parts,
-            rest: match &job.rest {
-                Rest::Fill(text) => Rest::Fill(C::parse("--rest, if not keep or mirror,", text)?),
-                Rest::Mirror => Rest::Mirror,
-                _ => Rest::Keep,
-            },
+            rest: parse_rest("--rest, if not keep, mirror or hermitian,", &job.rest)?,
+            conj: job.conj,
+            real_diagonal: job.real_diagonal,
         })
     }
 }
@@ -128,8 +137,8 @@ where
 {
     fn plan(&self, job: &MatmulJob, planner: &Planner, tuning: &Tuning) -> trihip::Result<Plan> {
         let (a, b) = (View::<A>::placeholder(&job.a.layout)?, View::placeholder(job.b_layout())?);
-        let product = trihip::matmul(a, b, ViewMut::placeholder(&job.c.layout)?);
-        planned!(tuned!(configured!(product, *self), tuning), planner)
+        let c = ViewMut::placeholder(&job.c.layout)?;
+        planned!(tuned!(configured!(trihip::matmul, a, b, c, *self), tuning), planner)
     }
 
     fn load(&self, job: &MatmulJob, stream: &Stream) -> trihip::Result<Box<dyn Loaded>> {
@@ -163,8 +172,7 @@ struct LoadedMatmul<A: Multiplicand + Sample, C: Sample> {
 impl<A: Multiplicand + Sample, C: ProductOf<A> + Sample> LoadedMatmul<A, C> {
     fn operation(&mut self) -> trihip::Result<Matmul<'_, A, C>> {
         let b = self.b.as_ref().map_or_else(|| Ok(self.a.view()?.transpose()), Array::view)?;
-        let product = trihip::matmul(self.a.view()?, b, self.c.view_mut()?);
-        Ok(configured!(product, self.settings))
+        Ok(configured!(trihip::matmul, self.a.view()?, b, self.c.view_mut()?, self.settings))
     }
 }
 
@@ -178,9 +186,11 @@ impl<A: Multiplicand + Sample, C: ProductOf<A> + Sample> Loaded for LoadedMatmul
     }
 
     fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict> {
-        let b = self.b.as_ref().map_or_else(|| self.a.original_transposed(), Array::original)?;
-        let product = reference::matmul(self.a.original()?, b, self.c.original()?);
-        self.c.verify(stream, coverage, &configured!(product, self.settings).expected()?)
+        let b =
+            self.b.as_ref().map_or_else(|| Ok(self.a.original()?.transpose()), Array::original)?;
+        let (a, c) = (self.a.original()?, self.c.original()?);
+        let product = configured!(reference::matmul, a, b, c, self.settings);
+        self.c.verify(stream, coverage, &product.expected()?)
     }
 
     fn reset(&mut self, stream: &Stream, coverage: Coverage) -> trihip::Result<()> {

@@ -1,7 +1,7 @@
 //! Values for made-up operands. Each is a function of its position, so none need be stored.
 
 use anyhow::{Result, anyhow};
-use trihip::{Complex, Element, bf16, f16};
+use trihip::{Complex, Element, Rest, bf16, f16};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pattern {
@@ -12,6 +12,12 @@ pub enum Pattern {
     /// -2 to 2, whose sums are exact.
     SmallIntegers,
     Constant(f64),
+    /// Square matrices with a diagonal of size 1 to 2, whose triangles are all invertible. The other
+    /// elements are random, up to `gain` over the root of the side.
+    Regular {
+        side: usize,
+        gain: f64,
+    },
 }
 
 pub trait Sample: Element {
@@ -20,7 +26,14 @@ pub trait Sample: Element {
     fn from_f64(value: f64) -> Self;
     fn from_noise(noise: u64) -> Self;
     fn random(noise: u64) -> Self;
+    /// `random` times `scale`, plus `shift`. Only for floats.
+    fn spread(noise: u64, scale: f64, shift: f64) -> Self {
+        Self::from_f64(f64::random(noise) * scale + shift)
+    }
     fn from_text(text: &str) -> Option<Self>;
+    fn is_finite(self) -> bool {
+        true
+    }
 
     fn parse(name: &str, text: &str) -> Result<Self> {
         let refusal =
@@ -29,10 +42,20 @@ pub trait Sample: Element {
     }
 }
 
+/// `name` is the option that gave the value to fill with.
+pub fn parse_rest<T: Sample>(name: &str, rest: &Rest<String>) -> Result<Rest<T>> {
+    Ok(match rest {
+        Rest::Fill(text) => Rest::Fill(T::parse(name, text)?),
+        Rest::Mirror => Rest::Mirror,
+        Rest::Hermitian => Rest::Hermitian,
+        _ => Rest::Keep,
+    })
+}
+
 impl Pattern {
     /// Fills `run` with the values from `position` on. Each `seed` gives another sequence.
     pub fn fill<T: Sample>(self, seed: u64, position: usize, run: &mut [T]) {
-        fn each<T>(first: u64, run: &mut [T], value: impl Fn(u64) -> T) {
+        fn each<T>(first: u64, run: &mut [T], mut value: impl FnMut(u64) -> T) {
             for (index, slot) in (first..).zip(run) {
                 let mixed = index.wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 *slot =
@@ -45,6 +68,20 @@ impl Pattern {
             Self::Random => each(first, run, T::random),
             Self::SmallIntegers => each(first, run, |noise| T::from_f64((noise % 5) as f64 - 2.0)),
             Self::Constant(value) => run.fill(T::from_f64(value)),
+            Self::Regular { side, gain } => {
+                let (scale, mut index) =
+                    (gain / (side as f64).sqrt(), position % (side * side).max(1));
+                each(first, run, |noise| {
+                    let on_diagonal = index.is_multiple_of(side + 1);
+                    index = if index + 1 == side * side { 0 } else { index + 1 };
+                    match on_diagonal {
+                        true => {
+                            T::spread(noise, 0.5, if noise >> 60 & 1 == 0 { 1.5 } else { -1.5 })
+                        }
+                        false => T::spread(noise, scale, 0.0),
+                    }
+                });
+            }
         }
     }
 }
@@ -78,6 +115,9 @@ macro_rules! floats {
         impl Sample for $type {
             fn poison() -> Self {
                 Self::NAN
+            }
+            fn is_finite(self) -> bool {
+                self.is_finite()
             }
             fn from_f64(value: f64) -> Self {
                 $round(value)
@@ -130,6 +170,9 @@ where
     fn poison() -> Self {
         Self::new(T::poison(), T::poison())
     }
+    fn is_finite(self) -> bool {
+        self.re.is_finite() && self.im.is_finite()
+    }
     fn from_f64(value: f64) -> Self {
         Self::new(T::from_f64(value), T::from_f64(0.0))
     }
@@ -139,7 +182,16 @@ where
     fn random(noise: u64) -> Self {
         Self::new(T::random(noise), T::random(noise.rotate_left(32)))
     }
+    /// Half the shifts are of the imaginary part.
+    fn spread(noise: u64, scale: f64, shift: f64) -> Self {
+        let shifts = if noise >> 61 & 1 == 0 { [shift, 0.0] } else { [0.0, shift] };
+        Self::new(
+            T::spread(noise, scale, shifts[0]),
+            T::spread(noise.rotate_left(32), scale, shifts[1]),
+        )
+    }
     fn from_text(text: &str) -> Option<Self> {
-        Some(Self::new(T::from_text(text)?, T::from_f64(0.0)))
+        let Complex { re, im } = text.parse::<Complex<f64>>().ok()?;
+        Some(Self::new(T::from_text(&re.to_string())?, T::from_text(&im.to_string())?))
     }
 }

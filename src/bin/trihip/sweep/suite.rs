@@ -28,6 +28,15 @@ const GPU: &[&str] = &[
     "matmul --shape 64x128x64 --batch 16384 --dtype bf16 --a-part lower",
     "matmul --shape 8192x8192x8192 --dtype f32,f64 --a-part lower",
     "matmul --shape 8192x8192x8192 --dtype f32,f64 --gram --out-part lower",
+    "matmul --shape 4096x4096x4096 --dtype complex64,complex128",
+    "solve --shape 64x64,64x128 --batch 16384 --part lower:unit",
+    "solve --shape 4096x4096 --in-place",
+    "tril-indices --shape 16384x16384",
+    "band --shape 16384x16384 --lowest -4096 --highest 0",
+    "tri --shape 16384x16384",
+    "tril --shape 16384x16384 --rest keep,mirror",
+    "pack --shape 16384x16384 --packing row,column",
+    "unpack --shape 16384x16384 --packing row,column",
 ];
 
 /// The same kinds of work, at sizes that a CPU finishes.
@@ -35,6 +44,9 @@ const HOST: &[&str] = &[
     "triu --shape 1024x1024,1023x1023 --in-place=no,yes --order row,column",
     "matmul --shape 128x128x128 --dtype bf16,f32,f64 --a-part none,lower",
     "matmul --shape 128x128x128 --gram --out-part lower --rest mirror",
+    "solve --shape 64x64 --batch 16",
+    "tril-indices --shape 512x512",
+    "pack --shape 512x512",
 ];
 
 pub fn points(device: &Device) -> Result<Vec<(Case, Job)>> {

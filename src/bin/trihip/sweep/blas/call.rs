@@ -2,10 +2,10 @@
 //! our B, its B is our A, and a row-major operand is one that it need not transpose.
 
 use trihip::DType::{self, *};
-use trihip::{Layout, Rest, Triangle};
+use trihip::{Complex, Layout, Rest, Triangle};
 
 use super::{Int, Pointer};
-use crate::job::MatmulJob;
+use crate::job::{MatmulJob, SolveJob};
 
 #[derive(Clone, Copy)]
 pub struct Matrix {
@@ -21,11 +21,12 @@ pub enum Routine {
     Gemm,
     Trmm { right: bool, upper: bool, unit: bool },
     Syrk { upper: bool },
+    Trsm { right: bool, upper: bool, unit: bool },
 }
 
 pub struct Call {
     pub routine: Routine,
-    /// Otherwise it is the dense product, standing in for one that BLAS does not have.
+    /// Otherwise it stands in for what BLAS does not have: the dense product, or a solve in place.
     pub is_equivalent: bool,
     pub types: (DType, DType),
     pub size: [Int; 3],
@@ -34,7 +35,7 @@ pub struct Call {
     pub b: Matrix,
     pub c: Matrix,
     /// The bits of alpha and beta.
-    pub scalars: [u64; 2],
+    pub scalars: [[u64; 2]; 2],
 }
 
 impl Matrix {
@@ -64,26 +65,53 @@ fn plain(part: Triangle) -> Option<(bool, bool)> {
     })
 }
 
+/// A scalar for factors of this type.
+fn bits(dtype: DType, text: &str) -> Option<[u64; 2]> {
+    let Complex { re, im } = text.parse::<Complex<f64>>().ok()?;
+    let single = |part: f64| u64::from((part as f32).to_bits());
+    match dtype {
+        I8 => Some([u64::from(re as i32 as u32), 0]),
+        F16 | BF16 | F32 | Complex64 => Some([single(re) | single(im) << 32, 0]),
+        F64 | Complex128 => Some([re.to_bits(), im.to_bits()]),
+        _ => None,
+    }
+}
+
+fn narrow(size: usize) -> Option<Int> {
+    size.try_into().ok()
+}
+
 impl Call {
+    /// BLAS solves one real system of f32 or f64 at a time, in place.
+    pub fn of_solve(job: &SolveJob, [a, x]: [usize; 2]) -> Option<Self> {
+        let &[1, rows, columns] = job.x.layout.shape() else { return None };
+        let (a, x) = (Matrix::new(&job.a.layout, a)?, Matrix::new(&job.x.layout, x)?);
+        let (upper, unit) = plain(job.system.part)?;
+        let usable = [F32, F64].contains(&job.dtype) && !job.system.inverts && !x.transposed;
+        usable.then_some(Self {
+            routine: Routine::Trsm { right: !job.system.right, upper: upper == a.transposed, unit },
+            is_equivalent: job.b.is_none(),
+            types: (job.dtype, job.dtype),
+            size: [narrow(columns)?, narrow(rows)?, 0],
+            batch: 1,
+            a,
+            b: x,
+            c: x,
+            scalars: [bits(job.dtype, "1")?; 2],
+        })
+    }
     pub fn new(job: &MatmulJob, [a, b, c]: [usize; 3], has_trmm: bool) -> Option<Self> {
         let (&[batch, m, k], &[_, _, n]) = (job.a.layout.shape(), job.c.layout.shape()) else {
             return None;
         };
-        let bits = |text: &String| match job.types.0 {
-            I8 => text.parse::<i32>().ok().map(|value| u64::from(value as u32)),
-            F16 | BF16 | F32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
-            F64 => text.parse::<f64>().ok().map(f64::to_bits),
-            _ => None,
-        };
-        let scalars = [bits(&job.alpha)?, bits(&job.beta)?];
+        let scalars = [bits(job.types.0, &job.alpha)?, bits(job.types.0, &job.beta)?];
         let (a, b) = (Matrix::new(&job.a.layout, a)?, Matrix::new(&job.b_layout(), b)?);
 
-        let trmm =
-            |part, right, triangle: Matrix, other: Matrix, square: bool| {
-                let (upper, unit) = plain(part)?;
-                (has_trmm && square && !other.transposed && scalars[1] == 0)
-                    .then_some(Routine::Trmm { right, upper: upper == triangle.transposed, unit })
-            };
+        let trmm = |part, right, triangle: Matrix, other: Matrix, square: bool| {
+            let (upper, unit) = plain(part)?;
+            (has_trmm && square && !other.transposed && scalars[1] == [0; 2])
+                .then_some(Routine::Trmm { right, upper: upper == triangle.transposed, unit })
+        };
         let structured = match job.parts {
             _ if batch > 1 || ![F32, F64].contains(&job.types.0) => None,
             [Some(part), None, None] => trmm(part, true, a, b, m == k),
@@ -93,10 +121,10 @@ impl Call {
             }
             _ => None,
         };
-        let narrow = |size: usize| Int::try_from(size).ok();
+        let plain_sums = !job.types.0.is_complex() || job.conj == [false; 2] && !job.real_diagonal;
         Some(Self {
             routine: structured.unwrap_or(Routine::Gemm),
-            is_equivalent: structured.is_some() || job.parts == [None; 3],
+            is_equivalent: structured.is_some() || job.parts == [None; 3] && plain_sums,
             types: job.types,
             size: [narrow(n)?, narrow(m)?, narrow(k)?],
             batch: narrow(batch)?,
@@ -112,6 +140,7 @@ impl Call {
             Routine::Gemm => "gemm",
             Routine::Trmm { .. } => "trmm",
             Routine::Syrk { .. } => "syrk",
+            Routine::Trsm { .. } => "trsm",
         }
     }
 }

@@ -104,6 +104,7 @@ impl<'a> Blas<'a> {
     pub fn call_for(&self, job: &Job, addresses: &[usize]) -> Option<Call> {
         match (job, addresses) {
             (Job::Matmul(job), &[a, b, c]) => Call::new(job, [a, b, c], self.has_trmm),
+            (Job::Solve(job), &[a, x]) => Call::of_solve(job, [a, x]),
             _ => None,
         }
     }
@@ -149,6 +150,11 @@ impl<'a> Blas<'a> {
                         triangle.data => Pointer, triangle.leading => Int,
                         other.data => Pointer, other.leading => Int, c.data => Pointer, c.leading => Int)
                 }
+                Routine::Trsm { right, upper, unit } => call!(self, vendor.trsm[double];
+                    handle => Pointer, vendor.right[usize::from(right)] => Int,
+                    vendor.upper[usize::from(upper)] => Int, a_op => Int,
+                    vendor.unit[usize::from(unit)] => Int, m => Int, n => Int, alpha => Pointer,
+                    a.data => Pointer, a.leading => Int, c.data => Pointer, c.leading => Int),
                 Routine::Syrk { upper } => call!(self, vendor.syrk[double];
                     handle => Pointer, vendor.upper[usize::from(upper)] => Int, a_op => Int, n => Int, k => Int,
                     alpha => Pointer, a.data => Pointer, a.leading => Int,

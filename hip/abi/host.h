@@ -1,0 +1,22 @@
+/* What hip/host shares with the executor in src/backend/host. */
+#pragma once
+
+#include <stdint.h>
+
+#define TRIHIP_SYNC_WAVE 0
+#define TRIHIP_SYNC_BLOCK 1
+
+/* What the host executor tells a kernel about the thread it is running. */
+typedef struct HostThread {
+  uint32_t thread[3];
+  uint32_t block[3];
+  uint32_t block_size[3];
+  uint32_t grid_size[3];
+  char* shared;
+  char* exchange;                /* where a wave's lanes meet for a matrix instruction */
+  void (*sync)(void*, uint32_t); /* suspends the thread until its wave or block arrives */
+  void* fiber;                   /* sync's first argument */
+  uint64_t exchanges;            /* matrix instructions that this thread has issued */
+} HostThread;
+
+#define TRIHIP_EXCHANGE_BYTES 16384

@@ -1,0 +1,27 @@
+/* The parameters of hip/solve. Every system is put as A X = B, with A lower. */
+#pragma once
+
+#include "common.h"
+
+typedef struct SolveMatrix {
+  char* data;
+  int64_t row_stride;
+  int64_t column_stride;
+  uint32_t by_rows; /* the elements of a row are closer together than those of a column */
+  uint32_t conjugate;
+} SolveMatrix;
+
+typedef struct SolveParams {
+  SolveMatrix a;
+  SolveMatrix b;
+  SolveMatrix x;
+  Fold fold;
+  Divisor strips; /* the columns of one matrix are shared out in this many */
+  uint64_t tasks; /* the strips of all the matrices */
+  int64_t columns;
+  int32_t side;
+  uint32_t teams_log2; /* for each task */
+  uint32_t unit;
+  uint32_t identity; /* B is the identity, and is not read */
+  Batch batch;
+} SolveParams;

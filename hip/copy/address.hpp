@@ -1,0 +1,54 @@
+// Where a copy's operands are, strided or packed.
+#pragma once
+
+#include "../abi/copy.h"
+#include "../batch.hpp"
+#include "../chunk.hpp"
+
+namespace trihip {
+
+// From an operand's first matrix to the one at hand.
+struct Offsets {
+  uint64_t input;
+  uint64_t output;
+};
+
+TRIHIP_DEVICE Offsets find_offsets(const CopyParams& p, uint64_t matrix) {
+  struct Bytes {
+    uint64_t a, b, c;
+  };
+  const Bytes bytes = find_in_batch(p.batch, Bytes{}, matrix);
+  return {bytes.a, bytes.c};
+}
+
+// Of element 0, which a packed line need not have. So addresses are integers until they are used.
+TRIHIP_DEVICE uint64_t line_address(const Lines& lines, int64_t line) {
+  uint64_t address = lines.address + uint64_t(line) * lines.line_stride;
+  if (lines.growth != 0) {
+    const uint64_t steps = greater<int64_t>(line + lines.shift, 0);
+    const uint64_t rising = lesser<uint64_t>(steps, lines.width);
+    const uint64_t ramp = (rising >> 1) * ((rising - 1) | 1) + (steps - rising) * lines.width;
+    address += ramp * lines.growth;
+  }
+  return address;
+}
+
+TRIHIP_DEVICE char* as_pointer(uint64_t address) { return reinterpret_cast<char*>(address); }
+
+// Only complex elements, and fills, have any bit changed.
+template <int Size>
+TRIHIP_DEVICE Chunk apply(const CopyPass& pass, Chunk chunk) {
+  if constexpr (Size >= 8) {
+    TRIHIP_UNROLL
+    for (int w = 0; w < 4; ++w) chunk.word[w] = (chunk.word[w] & pass.kept[w]) ^ pass.flipped[w];
+  }
+  return chunk;
+}
+
+template <class Body>
+TRIHIP_DEVICE void for_passes(const CopyParams& p, const Body& body) {
+  TRIHIP_NO_UNROLL
+  for (uint32_t i = 0; i < uint32_t(p.pass_count); ++i) body(p.passes[i]);
+}
+
+}  // namespace trihip

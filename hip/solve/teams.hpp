@@ -1,0 +1,266 @@
+// Forward substitution in registers, for systems of up to 128.
+//
+// A task is a strip of columns of one X. Each team of threads holds a slab of its rows, a lane to
+// a column. At each step one team solves its slab and shares it, and the teams below subtract its
+// product with their block of A. Small systems need few teams, so a block takes several tasks.
+#pragma once
+
+#include "../abi/solve.h"
+#include "../batch.hpp"
+#include "../chunk.hpp"
+#include "../number.hpp"
+
+namespace trihip {
+
+template <class T, int PerLane>
+class TeamSolve {
+  using Sum = SumOf<T>;
+  static constexpr int kSize = sizeof(Sum), kWidth = kPerChunk<kSize>;
+  static constexpr int kRows = kSize == 16 ? 8 : 16, kLanes = 2 * kRows;
+  static constexpr int kColumns = kLanes * PerLane, kTeams = 128 / kRows;
+  // A team's shared memory holds its slab, or until that is solved two blocks of A in turn.
+  static constexpr int kSlabBytes = kRows * kColumns * kSize, kBlockBytes = kRows * kRows * kSize;
+  static_assert(2 * kBlockBytes <= kSlabBytes);
+
+ public:
+  template <int Threads, int SharedBytes>
+  static TRIHIP_DEVICE void run(const SolveParams& params, char* shared) {
+    static_assert(Threads == kTeams * kLanes && SharedBytes == kTeams * kSlabBytes);
+    for_block_items(params, [&](const SolveParams& p, uint64_t item)
+                                TRIHIP_LAMBDA { TeamSolve(p, item, shared).solve(); });
+  }
+
+ private:
+  TRIHIP_DEVICE TeamSolve(const SolveParams& p, uint64_t item, char* shared) : p_(p) {
+    const uint32_t thread = opaque(thread_index()), team = thread / kLanes;
+    const uint64_t task = (item * kTeams + team) >> p.teams_log2;
+    const Division place = divide(lesser(task, p.tasks - 1), p.strips);
+    lane_ = thread % kLanes;
+    slab_ = team & ((1 << p.teams_log2) - 1);
+    rows_ = task < p.tasks ? lesser(p.side - slab_ * kRows, int(kRows)) : 0;
+    own_ = shared + team * kSlabBytes;
+    at_ = find_in_batch(p.batch, {p.a.data, p.b.data, p.x.data}, place.quotient);
+    column_ = place.remainder * kColumns;
+  }
+
+  TRIHIP_DEVICE void solve() {
+    Sum sums[kRows][PerLane];
+    T block[kRows / 2];
+    fetch_block(0, block);
+    load_slab(sums);
+    TRIHIP_NO_UNROLL
+    for (int step = 0; step * kRows < p_.side; ++step) {
+      const bool solves = rows_ > 0 && step == slab_, subtracts = rows_ > 0 && step < slab_;
+      char* a = own_ + step % 2 * kBlockBytes;
+      if (solves || subtracts) share_block(block, a);
+      if (subtracts) fetch_block(step + 1, block);
+      barrier();
+      if (solves) substitute(sums, a);
+      if (solves && p_.identity) clear_dead_half(sums);
+      barrier();
+      if (solves) share_slab(sums);
+      barrier();
+      if (subtracts) subtract(sums, a, own_ + (step - slab_) * kSlabBytes);
+    }
+    if (rows_ > 0) store_slab(sums);
+    barrier();
+  }
+
+  static TRIHIP_DEVICE int slab_offset(int row, int column) {
+    return (row * kColumns + (column ^ 2 * row)) * kSize;
+  }
+
+  // A block is stored by columns, with its chunks swapped to keep lanes off each other's banks.
+  static TRIHIP_DEVICE int block_offset(int row, int k) {
+    constexpr int kChunks = kRows / kWidth;
+    return k * kRows * kSize + ((row * kSize) ^ k / (8 / kChunks) % kChunks * kChunkBytes);
+  }
+
+  // The elements that a lane moves, so that neighbouring lanes have neighbouring ones: element i
+  // is at (row, column) + i * (down, across).
+  struct Walk {
+    int row;
+    int column;
+    int down;
+    int across;
+
+    TRIHIP_DEVICE int64_t start(const SolveMatrix& matrix, int top, int64_t left) const {
+      return (top + row) * matrix.row_stride + (left + column) * matrix.column_stride;
+    }
+    TRIHIP_DEVICE int64_t step(const SolveMatrix& matrix) const {
+      return down * matrix.row_stride + across * matrix.column_stride;
+    }
+  };
+
+  TRIHIP_DEVICE Walk block_walk() const {
+    const uint32_t lane = opaque(lane_);
+    const int near = lane % kRows, far = lane / kRows;
+    return p_.a.by_rows ? Walk{far, near, 2, 0} : Walk{near, far, 0, 2};
+  }
+
+  TRIHIP_DEVICE Walk slab_walk(const SolveMatrix& matrix) const {
+    const uint32_t lane = opaque(lane_);
+    return matrix.by_rows ? Walk{0, int(lane), 1, 0}
+                          : Walk{int(lane % kRows), int(lane / kRows), 0, 2};
+  }
+
+  // How many elements of a slab's walk, moved `right`, lie inside the matrix.
+  TRIHIP_DEVICE int inside(const Walk& walk, int right) const {
+    const int columns = clamp(p_.columns - column_, 0, kColumns) - right - walk.column;
+    if (walk.down != 0) return columns > 0 ? rows_ : 0;
+    return walk.row < rows_ ? (columns + 1) >> 1 : 0;
+  }
+
+  // Whatever is not read is one, which only rows past the end and a unit diagonal ever use.
+  TRIHIP_DEVICE void fetch_block(int step, T (&block)[kRows / 2]) const {
+    const Walk walk = block_walk();
+    const char* source = at_.a + walk.start(p_.a, slab_ * kRows, step * kRows);
+    const int below = (slab_ - step) * kRows + walk.row - walk.column - int(p_.unit);
+    const int rows = rows_ - walk.row;
+    // The i at which the row is inside, and the element is stored.
+    const Span read = walk.down != 0 ? Span{(1 - below) >> 1, (rows + 1) >> 1}
+                                     : Span{0, rows > 0 ? (below >> 1) + 1 : 0};
+    TRIHIP_UNROLL
+    for (int i = 0; i < kRows / 2; ++i, source += walk.step(p_.a)) {
+      block[i] = narrow<T>(1);
+      if (read.holds(i)) block[i] = load_global<T>(source);
+    }
+  }
+
+  TRIHIP_DEVICE void share_block(const T (&block)[kRows / 2], char* a) const {
+    const Walk walk = block_walk();
+    TRIHIP_UNROLL
+    for (int i = 0; i < kRows / 2; ++i) {
+      store_shared(a + block_offset(walk.row + i * walk.down, walk.column + i * walk.across),
+                   conjugate_if(p_.a.conjugate, widen(block[i])));
+    }
+  }
+
+  template <class Body>
+  static TRIHIP_DEVICE void for_sums(const Body& body) {
+    TRIHIP_UNROLL
+    for (int i = 0; i < kRows * PerLane; ++i) body(i % kRows, i / kRows);
+  }
+
+  // The inverse's column whose diagonal is in this slab's first row, counted from the lane's first.
+  TRIHIP_DEVICE int diagonal_column() const { return slab_ * kRows - int(column_) - lane_; }
+
+  TRIHIP_DEVICE void load_slab(Sum (&sums)[kRows][PerLane]) const {
+    if (p_.identity) {
+      return for_sums([&](int row, int j) TRIHIP_LAMBDA {
+        sums[row][j] = Sum(diagonal_column() + row == j * kLanes);
+      });
+    }
+    const Walk walk = slab_walk(p_.b);
+    T values[kRows][PerLane];
+    TRIHIP_UNROLL
+    for (int j = 0; j < PerLane; ++j) {
+      const char* source = at_.b + walk.start(p_.b, slab_ * kRows, column_ + j * kLanes);
+      const int count = inside(walk, j * kLanes);
+      TRIHIP_UNROLL
+      for (int i = 0; i < kRows; ++i, source += walk.step(p_.b)) {
+        values[i][j] = narrow<T>(1);
+        if (i < count) values[i][j] = load_global<T>(source);
+      }
+    }
+    for_sums([&](int i, int j)
+                 TRIHIP_LAMBDA { sums[i][j] = conjugate_if(p_.b.conjugate, widen(values[i][j])); });
+    if (p_.b.by_rows) return;
+    for_sums([&](int i, int j) TRIHIP_LAMBDA {
+      store_shared(own_ + slab_offset(walk.row, walk.column + 2 * i) + j * kLanes * kSize,
+                   sums[i][j]);
+    });
+    barrier();
+    for_sums([&](int row, int j) TRIHIP_LAMBDA {
+      sums[row][j] = load_shared<Sum>(own_ + slab_offset(row, lane_) + j * kLanes * kSize);
+    });
+    barrier();
+  }
+
+  // Subtracts column k of a block, times x, from the rows from `first` on.
+  static TRIHIP_DEVICE void eliminate(Sum (&sums)[kRows][PerLane], const char* a, int k, int first,
+                                      const Sum (&x)[PerLane]) {
+    TRIHIP_UNROLL
+    for (int top = 0; top < kRows; top += kWidth) {
+      if (top + kWidth <= first) continue;
+      const Chunk column = load_shared<Chunk>(a + block_offset(top, k));
+      TRIHIP_UNROLL
+      for (int i = 0; i < kWidth * PerLane; ++i) {
+        const int row = top + i / PerLane, j = i % PerLane;
+        const Sum factor = bit_cast<Sum>(element<kSize>(column, i / PerLane));
+        if (row >= first) sums[row][j] = multiply_add(-factor, x[j], sums[row][j]);
+      }
+    }
+  }
+
+  TRIHIP_DEVICE void substitute(Sum (&sums)[kRows][PerLane], const char* a) const {
+    unrolled<kRows>([&](int k) TRIHIP_LAMBDA {
+      if (!p_.unit) {
+        const Sum pivot = load_shared<Sum>(a + block_offset(k, k));
+        TRIHIP_UNROLL
+        for (Sum& sum : sums[k]) sum = sum / pivot;
+      }
+      eliminate(sums, a, k, k + 1, sums[k]);
+    });
+  }
+
+  TRIHIP_DEVICE void subtract(Sum (&sums)[kRows][PerLane], const char* a, const char* slab) const {
+    const int lane = opaque(lane_);
+    // The swaps of a block's chunks repeat every eight columns.
+    TRIHIP_NO_UNROLL
+    for (int first = 0; first < kRows; first += 8) {
+      unrolled<8>([&](int k) TRIHIP_LAMBDA {
+        Sum x[PerLane];
+        TRIHIP_UNROLL
+        for (int j = 0; j < PerLane; ++j) {
+          x[j] = load_shared<Sum>(slab + slab_offset(first + k, lane) + j * kLanes * kSize);
+        }
+        eliminate(sums, a + first * kRows * kSize, k, 0, x);
+      });
+    }
+  }
+
+  // Above its diagonal an inverse is zero, whatever the signs of the pivots.
+  TRIHIP_DEVICE void clear_dead_half(Sum (&sums)[kRows][PerLane]) const {
+    const int zeros = -int(opaque(diagonal_column()));
+    for_sums([&](int row, int j) TRIHIP_LAMBDA {
+      if (row < zeros + j * kLanes) sums[row][j] = 0;
+    });
+  }
+
+  TRIHIP_DEVICE void share_slab(const Sum (&sums)[kRows][PerLane]) const {
+    const int lane = opaque(lane_);
+    for_sums([&](int row, int j) TRIHIP_LAMBDA {
+      store_shared(own_ + slab_offset(row, lane) + j * kLanes * kSize, sums[row][j]);
+    });
+  }
+
+  TRIHIP_DEVICE void store_slab(Sum (&sums)[kRows][PerLane]) const {
+    const Walk walk = slab_walk(p_.x);
+    if (!p_.x.by_rows) {
+      for_sums([&](int i, int j) TRIHIP_LAMBDA {
+        const int offset = slab_offset(walk.row, walk.column + 2 * i) + j * kLanes * kSize;
+        sums[i][j] = load_shared<Sum>(own_ + offset);
+      });
+    }
+    TRIHIP_UNROLL
+    for (int j = 0; j < PerLane; ++j) {
+      char* target = at_.c + walk.start(p_.x, slab_ * kRows, column_ + j * kLanes);
+      const int count = inside(walk, j * kLanes);
+      TRIHIP_UNROLL
+      for (int i = 0; i < kRows; ++i, target += walk.step(p_.x)) {
+        if (i < count) store_global(target, narrow<T>(sums[i][j]));
+      }
+    }
+  }
+
+  const SolveParams& p_;
+  Matrices at_;
+  int64_t column_;
+  char* own_;
+  int lane_;
+  int slab_;
+  int rows_;  // of the slab, inside the system
+};
+
+}  // namespace trihip

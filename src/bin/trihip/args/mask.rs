@@ -1,0 +1,114 @@
+//! The options of masks.
+
+use anyhow::Result;
+use clap::Args;
+use trihip::DType;
+
+use super::values::{Order, RestArgs, Sizes, dtype, sizes};
+use crate::job::{Job, Kept, MaskJob, Pattern};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  trihip run triu --shape 8192x8192 --diagonal 1 --max-threads 100000
+  trihip run tril --shape 64x2048x2048 --dtype bf16 --in-place --fill -inf --json
+  trihip run tril --shape 4096x4096 --in-place --rest mirror
+  trihip run band --shape 4096x4096 --lowest -255 --highest 0
+  trihip run tri --shape 4096x4096 --value 0 --fill -inf";
+
+#[derive(Args)]
+struct Output {
+    /// Any batch axes, then rows and columns
+    #[arg(long, value_name = "[Bx..]RxC", value_parser = sizes::<2, { usize::MAX }>)]
+    shape: Sizes,
+    /// The element type
+    #[arg(long, default_value = "f32", value_parser = dtype())]
+    dtype: DType,
+    #[command(flatten)]
+    rest: RestArgs,
+}
+
+#[derive(Args)]
+struct Input {
+    /// Write over the input
+    #[arg(long)]
+    in_place: bool,
+    /// How the input is stored
+    #[arg(long, value_enum, default_value_t)]
+    order: Order,
+}
+
+#[derive(Args)]
+pub struct TriangleArgs {
+    #[command(flatten)]
+    output: Output,
+    /// The last diagonal kept; positive ones are above the main one
+    #[arg(long, value_name = "K", default_value_t = 0, allow_hyphen_values = true)]
+    diagonal: i64,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Args)]
+pub struct BandArgs {
+    #[command(flatten)]
+    output: Output,
+    /// The lowest diagonal kept; negative ones are below the main one
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    lowest: i64,
+    /// The highest diagonal kept
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    highest: i64,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Args)]
+pub struct TriArgs {
+    #[command(flatten)]
+    output: Output,
+    /// The highest diagonal that gets the value
+    #[arg(long, value_name = "K", default_value_t = 0, allow_hyphen_values = true)]
+    diagonal: i64,
+    /// The lowest, for a band
+    #[arg(long, value_name = "K", allow_hyphen_values = true)]
+    lowest: Option<i64>,
+    /// The value
+    #[arg(long, default_value = "1", allow_hyphen_values = true)]
+    value: String,
+}
+
+impl Output {
+    fn job(
+        self,
+        kept: Kept,
+        Input { in_place, order }: Input,
+        value: Option<String>,
+    ) -> Result<Job> {
+        let Self { shape: Sizes(shape), dtype, rest } = self;
+        let input = order.place(&shape)?;
+        let (input, output) =
+            if in_place { (None, input) } else { (Some(input), Order::Row.place(&shape)?) };
+        let (rest, pattern) = (rest.rest()?, Pattern::Bits);
+        Ok(Job::Mask(MaskJob { dtype, kept, rest, input, value, conj: false, output, pattern }))
+    }
+}
+
+impl TriangleArgs {
+    pub fn job(self, upper: bool) -> Result<Job> {
+        self.output.job(Kept::triangle(upper, self.diagonal), self.input, None)
+    }
+}
+
+impl BandArgs {
+    pub fn job(self) -> Result<Job> {
+        self.output.job(Kept::Between(self.lowest, self.highest), self.input, None)
+    }
+}
+
+impl TriArgs {
+    pub fn job(self) -> Result<Job> {
+        let kept =
+            self.lowest.map_or(Kept::UpTo(self.diagonal), |k| Kept::Between(k, self.diagonal));
+        self.output.job(kept, Input { in_place: true, order: Order::Row }, Some(self.value))
+    }
+}

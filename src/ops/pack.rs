@@ -1,0 +1,117 @@
+//! Between triangles and their packed vectors.
+
+use crate::element::{Element, repeated};
+use crate::plan::Options;
+use crate::plan::copy::pack::Problem;
+use crate::triangle::{PackOrder, Rest, Triangle};
+use crate::view::{RawView, View, ViewMut};
+
+/// A [`pack`], with its options. Nothing happens until [`run`](Self::run).
+#[must_use = "an operation does nothing until it is run"]
+pub struct Pack<'a, T: Element> {
+    input: View<'a, T>,
+    output: ViewMut<'a, T>,
+    part: Triangle,
+    order: PackOrder,
+    options: Options,
+}
+
+/// An [`unpack`], with its options. Nothing happens until [`run`](Self::run).
+#[must_use = "an operation does nothing until it is run"]
+pub struct Unpack<'a, T: Element> {
+    input: View<'a, T>,
+    output: ViewMut<'a, T>,
+    part: Triangle,
+    order: PackOrder,
+    rest: Rest<T>,
+    options: Options,
+}
+
+/// Copies a triangle of each matrix to a vector of [`Triangle::count`] elements.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (matrix, mut packed) = (stream.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?, stream.zeros(6)?);
+/// let packing = pack(Triangle::upper(), matrix.view([3, 3])?, packed.view_mut([6])?);
+/// packing.order(PackOrder::Columns).run(&stream)?;
+/// assert_eq!(stream.download(&packed)?, [1, 2, 5, 3, 6, 9]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn pack<'a, T: Element>(
+    part: Triangle,
+    matrices: View<'a, T>,
+    packed: ViewMut<'a, T>,
+) -> Pack<'a, T> {
+    Pack {
+        input: matrices,
+        output: packed,
+        part,
+        order: PackOrder::Rows,
+        options: Options::default(),
+    }
+}
+
+/// Copies each packed vector to a triangle of a matrix, and fills the other half with zero.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (packed, mut matrix) = (stream.upload(&[1, 2, 3])?, stream.zeros(4)?);
+/// let unpacking = unpack(Triangle::lower(), packed.view([3])?, matrix.view_mut([2, 2])?);
+/// unpacking.rest(Rest::Mirror).run(&stream)?;
+/// assert_eq!(stream.download(&matrix)?, [1, 2, 2, 3]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn unpack<'a, T: Element>(
+    part: Triangle,
+    packed: View<'a, T>,
+    matrices: ViewMut<'a, T>,
+) -> Unpack<'a, T> {
+    let (order, rest) = (PackOrder::Rows, Rest::Fill(T::zeroed()));
+    Unpack { input: packed, output: matrices, part, order, rest, options: Options::default() }
+}
+
+impl<'a, T: Element> Pack<'a, T> {
+    /// The order of the packed elements. The default is by rows.
+    pub fn order(self, order: PackOrder) -> Self {
+        Self { order, ..self }
+    }
+
+    launch_methods!();
+
+    fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
+        [("the input", &self.input.raw), ("the output", &self.output.raw)].into_iter()
+    }
+
+    fn problem(&self) -> Problem<'_> {
+        let (input, output) =
+            (self.input.raw.operand("the input"), self.output.raw.operand("the output"));
+        Problem { input, output, part: self.part, order: self.order, rest: None }
+    }
+}
+
+impl<'a, T: Element> Unpack<'a, T> {
+    /// The order of the packed elements. The default is by rows.
+    pub fn order(self, order: PackOrder) -> Self {
+        Self { order, ..self }
+    }
+
+    /// What becomes of the other half. By default it is filled with zero.
+    pub fn rest(self, rest: Rest<T>) -> Self {
+        Self { rest, ..self }
+    }
+
+    launch_methods!();
+
+    fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
+        [("the input", &self.input.raw), ("the output", &self.output.raw)].into_iter()
+    }
+
+    fn problem(&self) -> Problem<'_> {
+        let (input, output) =
+            (self.input.raw.operand("the input"), self.output.raw.operand("the output"));
+        let rest = Some(self.rest.map(repeated));
+        Problem { input, output, part: self.part, order: self.order, rest }
+    }
+}

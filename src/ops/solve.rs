@@ -1,0 +1,106 @@
+//! Triangular solves and inverses.
+
+use crate::element::Solvable;
+use crate::element::sealed::Number;
+use crate::plan::Options;
+use crate::plan::matmul::Scalars;
+use crate::plan::solve::{Problem, RightSides};
+use crate::triangle::Triangle;
+use crate::view::{RawView, View, ViewMut};
+
+/// A solve or an inverse, with its options. Nothing happens until [`run`](Self::run).
+#[must_use = "an operation does nothing until it is run"]
+pub struct Solve<'a, T: Solvable> {
+    a: View<'a, T>,
+    b: Source<'a, T>,
+    x: ViewMut<'a, T>,
+    part: Triangle,
+    right: bool,
+    options: Options,
+}
+
+enum Source<'a, T: Solvable> {
+    Input(View<'a, T>),
+    InPlace,
+    Identity,
+}
+
+/// Solves `part(A) * X = B` for each matrix of X. The batch axes of A and B broadcast to X's.
+///
+/// A's other half is never used. A zero on the diagonal gives infinities or NaN, and no error.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let a = stream.upload(&[2.0, f32::NAN, 3.0, 4.0])?;
+/// let (b, mut x) = (stream.upload(&[2.0, 43.0])?, stream.zeros(2)?);
+/// solve(Triangle::lower(), a.view([2, 2])?, b.view([2, 1])?, x.view_mut([2, 1])?).run(&stream)?;
+/// assert_eq!(stream.download(&x)?, [1.0, 10.0]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn solve<'a, T: Solvable>(
+    part: Triangle,
+    a: View<'a, T>,
+    b: View<'a, T>,
+    x: ViewMut<'a, T>,
+) -> Solve<'a, T> {
+    Solve { b: Source::Input(b), ..solve_in_place(part, a, x) }
+}
+
+/// The same, with X written over B.
+pub fn solve_in_place<'a, T: Solvable>(
+    part: Triangle,
+    a: View<'a, T>,
+    b: ViewMut<'a, T>,
+) -> Solve<'a, T> {
+    Solve { a, b: Source::InPlace, x: b, part, right: false, options: Options::default() }
+}
+
+/// Writes the inverse of `part(A)`, with zeros in its other half: a [`solve`] with B the identity.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (a, mut x) = (stream.upload(&[7.0, 3.0, 7.0, 7.0])?, stream.zeros::<f32>(4)?);
+/// inverse(Triangle::upper().unit(), a.view([2, 2])?, x.view_mut([2, 2])?).run(&stream)?;
+/// assert_eq!(stream.download(&x)?, [1.0, -3.0, 0.0, 1.0]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn inverse<'a, T: Solvable>(part: Triangle, a: View<'a, T>, x: ViewMut<'a, T>) -> Solve<'a, T> {
+    Solve { b: Source::Identity, ..solve_in_place(part, a, x) }
+}
+
+impl<'a, T: Solvable> Solve<'a, T> {
+    /// Puts A on the right: `X * part(A) = B`.
+    pub fn right(self) -> Self {
+        Self { right: true, ..self }
+    }
+
+    launch_methods!();
+
+    fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
+        let b = if let Source::Input(b) = &self.b { Some(("b", &b.raw)) } else { None };
+        [("a", &self.a.raw), (self.output_name(), &self.x.raw)].into_iter().chain(b)
+    }
+
+    fn output_name(&self) -> &'static str {
+        if let Source::InPlace = self.b { "b" } else { "x" }
+    }
+
+    fn problem(&self) -> Problem<'_> {
+        Problem {
+            a: self.a.raw.operand("a"),
+            b: match &self.b {
+                Source::Input(b) => RightSides::Input(b.raw.operand("b")),
+                Source::InPlace => RightSides::InPlace,
+                Source::Identity => RightSides::Identity,
+            },
+            x: self.x.raw.operand(self.output_name()),
+            part: self.part,
+            right: self.right,
+            scalars: |alpha, beta| {
+                Scalars::new(T::Scalar::from_i64(alpha), T::Scalar::from_i64(beta))
+            },
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Plans copies of bands between strided and packed matrices: pack, unpack, and the masks that do
+//! more than copy and fill.
+
+pub(crate) mod pack;
+mod storage;
+
+use smallvec::SmallVec;
+pub(super) use storage::Storage;
+
+use super::batch::Batch;
+use super::choose::Bid;
+
+use super::pieces::{CACHE_LINE, CHUNK, Pieces, SECTOR, longest_lead};
+use super::{Launch, Operand, Options, Params, Target};
+use crate::abi::{self, Band, CopyParams, CopyPass, Divisor, Lines, TRIHIP_MAX_PASSES};
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::triangle::Rest;
+use crate::variants::{Body, CopyBody, Group, Kernel};
+
+/// Where the live elements come from.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a> {
+    Input(Storage, &'a Operand<'a>),
+    /// They are in the output, which this operand is, already.
+    InPlace(&'a Operand<'a>),
+    Value([u32; 4]),
+}
+
+/// A copy in the output's frame: the band of each pass is of `at - line`.
+pub(super) struct Copy {
+    output: Lines,
+    lines: u64,
+    passes: SmallVec<[CopyPass; TRIHIP_MAX_PASSES as usize]>,
+    readable: [u64; 2],
+    batch: Batch,
+    size: u64,
+}
+
+/// The bits of each imaginary part in a chunk, and of its sign.
+fn imaginary_bits(dtype: DType) -> [[u32; 4]; 2] {
+    const SIGN: u32 = 1 << 31;
+    match dtype {
+        DType::Complex64 => [[0, !0, 0, !0], [0, SIGN, 0, SIGN]],
+        DType::Complex128 => [[0, 0, !0, !0], [0, 0, 0, SIGN]],
+        _ => [[0; 4]; 2],
+    }
+}
+
+impl Copy {
+    /// `None` if there is nothing to write. A mirror needs a square and its main diagonal.
+    pub(super) fn new(
+        source: Source,
+        output: Storage,
+        [rows, columns]: [u64; 2],
+        (live, rest): (Band, Rest<[u32; 4]>),
+        batch: Batch,
+        dtype: DType,
+    ) -> Option<Self> {
+        let mut passes = SmallVec::new();
+        let mut add = |band: Band, pass: CopyPass| {
+            if !band.misses(rows, columns) {
+                let band = if output.by_columns { band.transposed() } else { band };
+                passes.push(CopyPass { band, ..pass });
+            }
+        };
+        let fill =
+            |flipped| CopyPass { flipped, kind: abi::TRIHIP_PASS_FILLS, ..Default::default() };
+        let [imaginary, sign] = imaginary_bits(dtype);
+        // A pass that takes each element from its own place, or from its mirror image.
+        let take = |mirrors: bool, conjugates: bool| {
+            let from = match source {
+                Source::Input(storage, _) => storage,
+                Source::InPlace(_) => output,
+                Source::Value(bits) => {
+                    let flips = if conjugates { sign } else { [0; 4] };
+                    return fill(std::array::from_fn(|word| bits[word] ^ flips[word]));
+                }
+            };
+            let from = if mirrors { from.transposed() } else { from };
+            let crosses = from.by_columns != output.by_columns;
+            CopyPass {
+                source: from.lines,
+                band: live,
+                kept: [!0; 4],
+                flipped: if from.conjugate != conjugates { sign } else { [0; 4] },
+                kind: if crosses { abi::TRIHIP_PASS_CROSSES } else { abi::TRIHIP_PASS_FOLLOWS },
+                opposite: mirrors.into(),
+            }
+        };
+
+        let hermitian = rest == Rest::Hermitian && dtype.is_complex();
+        let strict = if live.hi == 0 { Band { hi: -1, ..live } } else { Band { lo: 1, ..live } };
+        if !matches!(source, Source::InPlace(_)) {
+            add(if hermitian { strict } else { live }, take(false, false));
+        }
+        match rest {
+            Rest::Keep => {}
+            Rest::Fill(bits) => {
+                live.complement(rows, columns).into_iter().for_each(|dead| add(dead, fill(bits)));
+            }
+            Rest::Mirror | Rest::Hermitian => add(strict.transposed(), take(true, hermitian)),
+        }
+        if hermitian {
+            let pass = take(false, false);
+            let real = |bits: [u32; 4]| std::array::from_fn(|word| bits[word] & !imaginary[word]);
+            let (kept, flipped) = (real(pass.kept), real(pass.flipped));
+            add(Band { lo: 0, hi: 0 }, CopyPass { kept, flipped, ..pass });
+        }
+
+        let readable = match source {
+            Source::Input(_, operand) | Source::InPlace(operand) => operand.addresses(),
+            Source::Value(_) => [0; 2],
+        };
+        let lines = if output.by_columns { columns } else { rows };
+        let size = dtype.size() as u64;
+        let copy = Self { output: output.lines, lines, passes, readable, batch, size };
+        (!copy.passes.is_empty()).then_some(copy)
+    }
+
+    pub(super) fn candidates(&self, target: &Target) -> Vec<&'static str> {
+        target.candidates(self.group(), |kernel| self.bid(kernel))
+    }
+
+    pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
+        let geometry = target.choose(options, self.group(), |kernel| self.bid(kernel))?;
+        let Body::Copy(body) = geometry.kernel.body else { unreachable!("only copies bid") };
+        let (Pieces { lanes, per_line, align_mask }, down) = self.pieces(body);
+        let [input_begin, input_end] = self.readable;
+        let mut params = CopyParams {
+            output: self.output,
+            input_begin,
+            input_end,
+            fold: geometry.fold_params(),
+            pieces: [per_line, down].map(Divisor::new),
+            lines: self.lines as i64,
+            lanes_log2: lanes.ilog2(),
+            align_mask: align_mask as u32,
+            pass_count: self.passes.len() as u64,
+            passes: Default::default(),
+            batch: self.batch.params(),
+        };
+        params.passes[..self.passes.len()].copy_from_slice(&self.passes);
+        Ok(Launch::new(geometry, Params::Copy(params), None))
+    }
+
+    fn group(&self) -> Group {
+        Group::Copy { size: self.size as u32 }
+    }
+
+    fn width(&self) -> u64 {
+        self.output.width as u64
+    }
+
+    fn longest_lead(&self, align: u64) -> u64 {
+        let strides = self.batch.address_bits(2, 0, self.output.line_stride | self.output.growth);
+        longest_lead(self.output.address, strides, align)
+    }
+
+    /// How a line is cut, and the items down a matrix.
+    fn pieces(&self, body: CopyBody) -> (Pieces, u64) {
+        let bytes = self.width() * self.size;
+        match body {
+            CopyBody::Elements => {
+                (Pieces { lanes: 1, per_line: self.width(), align_mask: 0 }, self.lines)
+            }
+            CopyBody::Lines { chunks } => {
+                let align = if bytes >= 8 * CACHE_LINE { CACHE_LINE } else { CHUNK };
+                let accesses = (self.longest_lead(align) + bytes).div_ceil(CHUNK);
+                (Pieces::new(accesses, chunks, align), self.lines)
+            }
+            CopyBody::Tiles { tile } => {
+                let align = if bytes >= 4 * CACHE_LINE { SECTOR } else { CHUNK };
+                let lead = self.longest_lead(align);
+                let per_line = (lead + bytes).div_ceil(u64::from(tile) * self.size);
+                let align_mask = if lead > 0 { align - 1 } else { 0 };
+                // Each tile needs a mirror image.
+                let mirrors = self.passes.iter().any(|pass| pass.opposite != 0);
+                let down = if mirrors { per_line } else { self.lines.div_ceil(tile.into()) };
+                (Pieces { lanes: 1, per_line, align_mask }, down)
+            }
+        }
+    }
+
+    /// The cost is about the time over that of a plain copy.
+    fn bid(&self, kernel: &Kernel) -> Option<Bid> {
+        let Body::Copy(body) = kernel.body else { return None };
+        let sources = self.passes.iter().filter(|pass| pass.kind != abi::TRIHIP_PASS_FILLS);
+        let mut operands = sources.map(|pass| &pass.source).chain([&self.output]);
+        let contiguous = operands.all(|lines| lines.element_stride == self.size as i64);
+        let crosses = self.passes.iter().any(|pass| pass.kind == abi::TRIHIP_PASS_CROSSES);
+        let (pieces, down) = self.pieces(body);
+        let per_matrix = (pieces.per_line * pieces.lanes).checked_mul(down)?;
+        let (cost, elements_per_thread) = match body {
+            CopyBody::Elements => {
+                let scattered = crosses && self.width().min(self.lines) * self.size > CACHE_LINE;
+                (1.3 + 10.0 / self.size as f32 + if scattered { 3.0 } else { 0.0 }, 1)
+            }
+            CopyBody::Lines { chunks } if contiguous && !crosses => {
+                let elements = chunks * (CHUNK / self.size) as u32;
+                (1.0 + 2.0 * pieces.waste(self.width(), elements, CHUNK), elements)
+            }
+            CopyBody::Tiles { tile } if contiguous && crosses => {
+                let area = self.lines as f32 * self.width() as f32;
+                let covered = per_matrix as f32 * (tile * tile) as f32 / area;
+                // A block's fixed work is that of moving about this many more bytes.
+                let fixed = 2048.0 / (u64::from(tile * tile) * self.size) as f32;
+                (0.4 + covered * (0.6 + fixed), tile * tile / kernel.threads)
+            }
+            _ => return None,
+        };
+        let items =
+            per_matrix.checked_mul(self.batch.matrices()).filter(|items| items >> 63 == 0)?;
+        Some(Bid { cost, items, elements_per_thread })
+    }
+}

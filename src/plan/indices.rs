@@ -1,0 +1,114 @@
+//! Plans tril_indices and triu_indices.
+
+use super::choose::Bid;
+use super::operand::{Matrix, pointer};
+use super::{Launch, Operand, Options, Params, Target};
+use crate::abi::{Band, Divisor, IndicesParams};
+use crate::dtype::DType;
+use crate::error::{Error, Result};
+use crate::triangle::Triangle;
+use crate::variants::{Body, FLAT_LANES, Group, Kernel};
+
+pub(crate) struct Problem<'a> {
+    pub output: Operand<'a>,
+    pub part: Triangle,
+    pub size: [usize; 2],
+    /// Of the first entry, if the output is a window of the list.
+    pub start: Option<usize>,
+}
+
+impl Problem<'_> {
+    pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
+        let bids = |list: IndicesParams| target.candidates(self.group(), |k| bid(k, list.count));
+        Ok(self.list()?.map_or(Vec::new(), bids))
+    }
+
+    pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
+        let Some(list) = self.list()? else { return Ok(Launch::nothing()) };
+        let geometry = target.choose(options, self.group(), |kernel| bid(kernel, list.count))?;
+        let params = IndicesParams { fold: geometry.fold_params(), ..list };
+        Ok(Launch::new(geometry, Params::Indices(params), None))
+    }
+
+    fn group(&self) -> Group {
+        Group::Indices { size: self.output.dtype.size() as u32 }
+    }
+
+    fn check_shape(&self, total: usize) -> Result<Matrix> {
+        let Self { output, part, size, start } = self;
+        let fits = |count: usize| match start {
+            None => count == total,
+            Some(start) => total.checked_sub(*start).is_some_and(|left| count <= left),
+        };
+        if !matches!(output.layout.shape(), &[2, count] if fits(count)) {
+            let list = format!("{part} of a {size:?} matrix has {total} elements");
+            return Err(output.shape_error(match start {
+                None => format!("it must be [2, {total}], as {list}"),
+                Some(start) => format!("it must be [2, n] with {start} + n in range, and {list}"),
+            }));
+        }
+        output.placed().check_distinct_elements()?;
+        output.matrix()
+    }
+
+    /// `None` if there is nothing to write.
+    fn list(&self) -> Result<Option<IndicesParams>> {
+        let total = self.part.count(self.size[0], self.size[1])?;
+        let output = self.check_shape(total)?;
+        let ([rows, columns], count) = (self.size.map(|side| side as u64), output.columns);
+        let band = Band::of(Some(self.part), rows, columns);
+        if total > 0 && self.output.dtype == DType::I32 {
+            let ends =
+                [band.transposed().columns_of(0..columns, rows), band.columns_of(0..rows, columns)];
+            let largest = ends[0].end.max(ends[1].end) - 1;
+            if largest > i32::MAX as u64 {
+                let rule = format!("it cannot hold the index {largest}: use i64");
+                return Err(Error::DType { operand: self.output.name, dtype: DType::I32, rule });
+            }
+        }
+        if count == 0 {
+            return Ok(None);
+        }
+
+        // Turned half round, an upper triangle is a lower one.
+        let (start, backward) = (self.start.unwrap_or(0) as u64, self.part.upper);
+        let edge = if backward { columns as i64 - rows as i64 - band.lo } else { band.hi };
+        let empty_rows = (-edge).max(0);
+        let first_length = ((edge + empty_rows + 1) as u64).min(columns);
+        let rising_rows = (columns - first_length).min(rows - empty_rows as u64);
+        let (address, stride, first, row_origin, column_origin) = if backward {
+            let last =
+                output.address.wrapping_add_signed((count as i64 - 1) * output.column_stride);
+            let first = total as u64 - start - count;
+            (last, -output.column_stride, first, rows as i64 - 1 - empty_rows, columns as i64 - 1)
+        } else {
+            (output.address, output.column_stride, start, empty_rows, 0)
+        };
+        Ok(Some(IndicesParams {
+            rows: pointer(address),
+            columns: pointer(address.wrapping_add_signed(output.row_stride)),
+            stride,
+            fold: Default::default(),
+            first,
+            count,
+            first_length,
+            rising_rows,
+            rising_entries: rising_rows * (2 * first_length + rising_rows - 1) / 2,
+            width: Divisor::new(columns),
+            row_origin,
+            column_origin,
+            sign: if backward { -1 } else { 1 },
+        }))
+    }
+}
+
+/// More entries for each thread share the search for a row, and fewer fill a device sooner.
+fn bid(kernel: &Kernel, count: u64) -> Option<Bid> {
+    let Body::Indices { entries } = kernel.body else { return None };
+    let lanes = u64::from(FLAT_LANES);
+    Some(Bid {
+        cost: entries as f32 + count as f32 * 2e-4 / entries as f32,
+        items: count.div_ceil(lanes * u64::from(entries)) * lanes,
+        elements_per_thread: 2 * entries,
+    })
+}

@@ -1,0 +1,235 @@
+//! What each mask kernel would cost, and its parameters.
+
+use super::axes::{Axes, Axis};
+use crate::abi::{Divisor, FlatMaskParams, MaskAxis, MaskParams};
+use crate::plan::choose::Bid;
+use crate::plan::launch::Geometry;
+use crate::plan::operand::pointer;
+use crate::plan::pieces::{BURST, CACHE_LINE, CHUNK, Pieces, SECTOR, longest_lead};
+use crate::plan::{Limits, Params};
+use crate::variants::{Body, CHUNK_BYTES, FLAT_LANES, Kernel, MaskBody};
+
+impl Axes {
+    fn line_bytes(&self) -> u64 {
+        self.axes[0].size * self.element_size
+    }
+
+    fn lines_are_contiguous(&self) -> bool {
+        let size = self.element_size as i64;
+        self.axes[0].input == size && self.axes[0].output == size
+    }
+
+    /// The rows and columns of each matrix, if the output has them packed with no gap.
+    fn packed_matrices(&self) -> Option<(u64, u64)> {
+        let rows = match self.axes[1..] {
+            [] => 1,
+            [batch] if batch.slope == 0 => 1,
+            [rows] if rows.slope == -1 => rows.size,
+            [rows, batch] if rows.slope == -1 && batch.slope == 0 => rows.size,
+            _ => return None,
+        };
+        let columns = self.axes[0];
+        let next =
+            |dense: i64, axis: &Axis| (axis.output == dense).then(|| dense * axis.size as i64);
+        let packed = self.axes.iter().try_fold(self.element_size as i64, next).is_some();
+        let small = rows * columns.size < 1 << 30;
+        (columns.slope == 1 && packed && small).then_some((rows, columns.size))
+    }
+
+    /// Of the other axes, the one along which the input is closest together.
+    fn input_axis(&self) -> Option<usize> {
+        let moving = (1..self.axes.len()).filter(|&axis| self.axes[axis].input != 0);
+        moving.min_by_key(|&axis| self.axes[axis].input.abs())
+    }
+
+    fn longest_lead(&self, align: u64) -> u64 {
+        let strides = self.axes[1..].iter().fold(0, |all, axis| all | axis.output as u64);
+        longest_lead(self.output, strides, align)
+    }
+
+    fn pieces(&self, body: MaskBody) -> Pieces {
+        match body {
+            MaskBody::Rows { chunks } | MaskBody::InPlace { chunks } => {
+                // Long lines are cut where cache lines are, so that a wave touches whole ones.
+                let align = if self.line_bytes() >= 8 * CACHE_LINE {
+                    CACHE_LINE
+                } else if self.in_place {
+                    BURST
+                } else {
+                    CHUNK
+                };
+                Pieces::new(
+                    (self.longest_lead(align) + self.line_bytes()).div_ceil(CHUNK),
+                    chunks,
+                    align,
+                )
+            }
+            MaskBody::Strided { elements } => Pieces::new(self.axes[0].size, elements, 1),
+            MaskBody::Transpose { tile, chunks } => {
+                let skews = !chunks
+                    && self.axes[0].output == self.element_size as i64
+                    && self.line_bytes() >= 4 * CACHE_LINE;
+                let lead = if skews { self.longest_lead(SECTOR) / self.element_size } else { 0 };
+                let per_line = (lead + self.axes[0].size).div_ceil(tile.into());
+                Pieces { lanes: 1, per_line, align_mask: if lead > 0 { SECTOR - 1 } else { 0 } }
+            }
+            MaskBody::Flat { .. } => Pieces::new(1, 1, 1),
+        }
+    }
+
+    /// The in-place kernel's items for cut bursts, and where those for pieces start.
+    fn cut_items(&self) -> (u64, u64) {
+        let items = self.elements() / self.axes[0].size * (BURST / CHUNK);
+        (items, items.next_multiple_of(64))
+    }
+
+    /// Whether a tile's lines can be read along y, and written along x, 16 bytes at a time.
+    fn transposes_chunks(&self, y: usize, limits: &Limits) -> bool {
+        let size = self.element_size as i64;
+        let offsets =
+            self.axes.iter().enumerate().fold(self.input | self.output, |all, (i, axis)| {
+                let (input, output) =
+                    (if i == y { 0 } else { axis.input }, if i == 0 { 0 } else { axis.output });
+                all | (input | output) as u64
+            });
+        self.axes[0].output == size && self.axes[y].input == size && limits.takes_chunks_at(offsets)
+    }
+
+    /// The cost of fetching more input than is used, when going along axis 0.
+    fn input_waste(&self) -> f32 {
+        let apart = self.axes[0].input.unsigned_abs().min(BURST) / self.element_size;
+        if self.in_place { 0.0 } else { 0.25 * apart.max(1) as f32 }
+    }
+
+    fn lead(&self) -> u64 {
+        self.output % CHUNK / self.element_size
+    }
+
+    /// The cost is about the time over that of a copy.
+    pub(super) fn bid(&self, kernel: &Kernel, limits: &Limits) -> Option<Bid> {
+        let Body::Mask(body) = kernel.body else { return None };
+        let width = CHUNK_BYTES / self.element_size as u32;
+        let outer = |first: usize| self.axes[first..].iter().map(|axis| axis.size).product::<u64>();
+        let by_pieces = |elements_per_thread: u32, access_bytes: u64, cost: f32| {
+            let pieces = self.pieces(body);
+            let cost = cost + pieces.waste(self.axes[0].size, elements_per_thread, access_bytes);
+            let items = (pieces.per_line * pieces.lanes).checked_mul(outer(1))?;
+            Some(Bid { cost, items, elements_per_thread })
+        };
+        match body {
+            // The index arithmetic is done once for all of a thread's chunks.
+            MaskBody::Rows { chunks } if !self.in_place && self.lines_are_contiguous() => {
+                by_pieces(chunks * width, CHUNK, 1.0 + 0.1 / chunks as f32)
+            }
+            MaskBody::InPlace { chunks } if self.in_place && self.lines_are_contiguous() => {
+                let bid = by_pieces(chunks * width, CHUNK, 1.0 + 0.5 / chunks as f32)?;
+                Some(Bid { items: bid.items + self.cut_items().1, ..bid })
+            }
+            MaskBody::Rows { .. } | MaskBody::InPlace { .. } => None,
+            MaskBody::Flat { chunks, gathers } => {
+                self.packed_matrices()?;
+                if gathers == self.axes.iter().all(|axis| axis.input == axis.output) {
+                    return None;
+                }
+                let per_group = u64::from(FLAT_LANES * chunks * width);
+                let groups = (self.elements() + self.lead()).div_ceil(per_group);
+                let items = groups * u64::from(FLAT_LANES);
+                // In place, it spends as much on a chunk that it skips as on one that it writes.
+                let cost = match gathers {
+                    false if self.in_place && self.line_bytes() >= 1024 => 1.25,
+                    false => 0.9,
+                    // Whatever the strides, a block that takes in many rows uses all that it fetches.
+                    true if self.line_bytes() <= 512 => 1.4,
+                    true => 1.3 + 1.2 * self.input_waste(),
+                };
+                Some(Bid { cost, items, elements_per_thread: chunks * width })
+            }
+            MaskBody::Strided { elements } => by_pieces(
+                elements,
+                self.element_size,
+                1.5 + self.input_waste() + 0.1 / elements as f32,
+            ),
+            MaskBody::Transpose { tile, chunks } => {
+                let across = self.input_axis()?;
+                let (x, y) = (self.axes[0], self.axes[across]);
+                if self.in_place
+                    || y.input.abs() >= x.input.abs()
+                    || chunks && !self.transposes_chunks(across, limits)
+                {
+                    return None;
+                }
+                let tiles = self.pieces(body).per_line * y.size.div_ceil(tile.into());
+                let covered = tiles as f32 * (tile * tile) as f32 / (x.size * y.size) as f32;
+                Some(Bid {
+                    cost: 0.4 + covered * if chunks { 0.6 } else { 0.75 },
+                    items: tiles * (outer(1) / y.size),
+                    elements_per_thread: tile * tile / kernel.threads,
+                })
+            }
+        }
+    }
+
+    pub(super) fn params(mut self, geometry: &Geometry, fill: [u32; 4]) -> Params {
+        let (input, output) = (pointer(self.input).cast_const(), pointer(self.output));
+        let (fold, in_place) = (geometry.fold_params(), self.in_place.into());
+        let body = match geometry.kernel.body {
+            Body::Mask(body) => body,
+            _ => unreachable!("only mask kernels bid"),
+        };
+        if let (MaskBody::Flat { gathers, .. }, Some((rows, columns))) =
+            (body, self.packed_matrices())
+        {
+            let (area, lead) = (rows * columns, self.lead());
+            let within = |diagonal: i64| diagonal.clamp(-(rows as i64), columns as i64) as i32;
+            let stride = |slope| {
+                self.axes.iter().find(|axis| axis.slope == slope).map_or(0, |axis| axis.input)
+            };
+            // The kernel numbers matrices from the one that the lead would fall in.
+            let before = if gathers { lead.div_ceil(area) as i64 * stride(0) } else { 0 };
+            return Params::FlatMask(FlatMaskParams {
+                input: pointer(self.input.wrapping_add_signed(-before)),
+                input_strides: [1, -1, 0].map(stride),
+                output,
+                fill,
+                fold,
+                elements: self.elements() as i64,
+                area: Divisor::new(area),
+                columns: Divisor::new(columns),
+                rows: rows as i32,
+                lo: within(self.band.lo),
+                hi: within(self.band.hi),
+                lead: lead as u32,
+                phase: ((area - lead % area) % area) as u32,
+                in_place,
+            });
+        }
+
+        let Pieces { lanes, per_line, align_mask } = self.pieces(body);
+        let mut pieces = [per_line, 1];
+        if let (MaskBody::Transpose { tile, .. }, Some(y)) = (body, self.input_axis()) {
+            self.axes[1..=y].rotate_right(1);
+            pieces[1] = self.axes[1].size.div_ceil(tile.into());
+        }
+        let (cut_items, first_piece_item) = self.cut_items();
+        let mut params = MaskParams {
+            input,
+            output,
+            fill,
+            band: self.band,
+            fold,
+            pieces: pieces.map(Divisor::new),
+            cut_items,
+            first_piece_item,
+            lanes_log2: lanes.ilog2(),
+            align_mask: align_mask as u32,
+            rank: self.axes.len() as u32,
+            in_place,
+            axes: Default::default(),
+        };
+        for (to, axis) in params.axes.iter_mut().zip(&self.axes) {
+            let (input_stride, output_stride, slope) = (axis.input, axis.output, axis.slope);
+            *to = MaskAxis { size: Divisor::new(axis.size), input_stride, output_stride, slope };
+        }
+        Params::Mask(params)
+    }
+}
