@@ -96,9 +96,9 @@ fn define(kernel: &Kernel) -> String {
         Body::Copy(CopyBody::Lines { chunks }) => {
             independent("CopyParams", format!("copy_lines<{size}, {chunks}>"))
         }
-        Body::Copy(CopyBody::Tiles { tile }) => {
+        Body::Copy(CopyBody::Tiles { tile, .. }) => {
             let body = format!("TileCopy<{size}, {tile}, {threads}>::run<{shared_bytes}>");
-            cooperative("CopyParams", 4, 1, body)
+            cooperative("CopyParams", 1024 / threads, 1, body)
         }
         Body::Indices { entries } => {
             independent("IndicesParams", format!("list_indices<{size}, {entries}, {FLAT_LANES}>"))
@@ -106,11 +106,12 @@ fn define(kernel: &Kernel) -> String {
         Body::DirectSolve => independent("SolveParams", format!("solve_direct<{input}>")),
         Body::TeamSolve(teams) => {
             let class = format!("TeamSolve<{input}, {}>", teams.per_lane);
-            let blocks = (64 << 10) / shared_bytes;
+            // On AMD, shared memory is what limits the blocks, and each has a wave on every SIMD.
+            let blocks = if size > 4 { 2 } else { 5 - teams.per_lane };
             cooperative(
                 "SolveParams",
                 blocks,
-                blocks,
+                (64 << 10) / shared_bytes,
                 format!("{class}::run<{threads}, {shared_bytes}>"),
             )
         }

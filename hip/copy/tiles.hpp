@@ -41,7 +41,7 @@ class TileCopy {
   }
 
   TRIHIP_DEVICE void follow() const {
-    constexpr int kChunks = kAcross >= 32 ? 4 : 2, kLanes = kAcross / kChunks;
+    constexpr int kChunks = kAcross >= 16 ? 4 : 2, kLanes = kAcross / kChunks;
     TRIHIP_NO_UNROLL
     for (int y = thread / kLanes; y < height; y += Threads / kLanes) {
       copy_piece<Size, kChunks>(p, pass, offsets, top + y, left, thread % kLanes, kLanes);

@@ -32,7 +32,9 @@ class TeamSolve {
 
  private:
   TRIHIP_DEVICE TeamSolve(const SolveParams& p, uint64_t item, char* shared) : p_(p) {
-    const uint32_t thread = opaque(thread_index()), team = thread / kLanes;
+    // Lower slabs have more work. Half the teams are taken backward, to even out the SIMDs.
+    const uint32_t thread = opaque(thread_index()), place_in_block = thread / kLanes;
+    const uint32_t team = place_in_block ^ (place_in_block >= kTeams / 2 ? kTeams / 2 - 1 : 0);
     const uint64_t task = (item * kTeams + team) >> p.teams_log2;
     const Division place = divide(lesser(task, p.tasks - 1), p.strips);
     lane_ = thread % kLanes;
@@ -41,6 +43,7 @@ class TeamSolve {
     own_ = shared + team * kSlabBytes;
     at_ = find_in_batch(p.batch, {p.a.data, p.b.data, p.x.data}, place.quotient);
     column_ = place.remainder * kColumns;
+    at_.a += block_walk().start(p.a, slab_ * kRows, 0);
   }
 
   TRIHIP_DEVICE void solve() {
@@ -111,29 +114,48 @@ class TeamSolve {
     return walk.row < rows_ ? (columns + 1) >> 1 : 0;
   }
 
-  // Whatever is not read is one, which only rows past the end and a unit diagonal ever use.
+  // Loads the elements of a walk that are in `read`. The others are one, which only rows and
+  // columns past the end, and a unit diagonal, ever use.
+  template <int Count>
+  static TRIHIP_DEVICE void load_walk(T (&values)[Count], const char* source, int64_t step,
+                                      Span read) {
+    if (read.holds(0, Count)) {
+      TRIHIP_UNROLL
+      for (int i = 0; i < Count; ++i, source += step) values[i] = load_global<T>(source);
+    } else {
+      TRIHIP_UNROLL
+      for (int i = 0; i < Count; ++i, source += step) {
+        values[i] = narrow<T>(1);
+        if (read.holds(i)) values[i] = load_global<T>(source);
+      }
+    }
+  }
+
   TRIHIP_DEVICE void fetch_block(int step, T (&block)[kRows / 2]) const {
     const Walk walk = block_walk();
-    const char* source = at_.a + walk.start(p_.a, slab_ * kRows, step * kRows);
-    const int below = (slab_ - step) * kRows + walk.row - walk.column - int(p_.unit);
-    const int rows = rows_ - walk.row;
-    // The i at which the row is inside, and the element is stored.
-    const Span read = walk.down != 0 ? Span{(1 - below) >> 1, (rows + 1) >> 1}
-                                     : Span{0, rows > 0 ? (below >> 1) + 1 : 0};
-    TRIHIP_UNROLL
-    for (int i = 0; i < kRows / 2; ++i, source += walk.step(p_.a)) {
-      block[i] = narrow<T>(1);
-      if (read.holds(i)) block[i] = load_global<T>(source);
+    Span read = {0, kRows / 2};
+    if (step == slab_ || rows_ < kRows) {
+      const int below = (slab_ - step) * kRows + walk.row - walk.column - int(p_.unit);
+      const int rows = rows_ - walk.row;
+      // The i at which the row is inside, and the element is stored.
+      read = walk.down != 0 ? Span{(1 - below) >> 1, (rows + 1) >> 1}
+                            : Span{0, rows > 0 ? (below >> 1) + 1 : 0};
     }
+    load_walk(block, at_.a + step * kRows * p_.a.column_stride, walk.step(p_.a), read);
   }
 
   TRIHIP_DEVICE void share_block(const T (&block)[kRows / 2], char* a) const {
     const Walk walk = block_walk();
-    TRIHIP_UNROLL
-    for (int i = 0; i < kRows / 2; ++i) {
-      store_shared(a + block_offset(walk.row + i * walk.down, walk.column + i * walk.across),
-                   conjugate_if(p_.a.conjugate, widen(block[i])));
-    }
+    const auto share = [&](int down, int across) TRIHIP_LAMBDA {
+      // A lane's first element and its steps share no bit, and the swaps are linear over XOR.
+      const int first = block_offset(walk.row, walk.column);
+      TRIHIP_UNROLL
+      for (int i = 0; i < kRows / 2; ++i) {
+        store_shared(a + (first ^ block_offset(i * down, i * across)),
+                     conjugate_if(p_.a.conjugate, widen(block[i])));
+      }
+    };
+    p_.a.by_rows ? share(2, 0) : share(0, 2);
   }
 
   template <class Body>
@@ -152,19 +174,14 @@ class TeamSolve {
       });
     }
     const Walk walk = slab_walk(p_.b);
-    T values[kRows][PerLane];
+    T values[PerLane][kRows];
     TRIHIP_UNROLL
     for (int j = 0; j < PerLane; ++j) {
       const char* source = at_.b + walk.start(p_.b, slab_ * kRows, column_ + j * kLanes);
-      const int count = inside(walk, j * kLanes);
-      TRIHIP_UNROLL
-      for (int i = 0; i < kRows; ++i, source += walk.step(p_.b)) {
-        values[i][j] = narrow<T>(1);
-        if (i < count) values[i][j] = load_global<T>(source);
-      }
+      load_walk(values[j], source, walk.step(p_.b), {0, inside(walk, j * kLanes)});
     }
     for_sums([&](int i, int j)
-                 TRIHIP_LAMBDA { sums[i][j] = conjugate_if(p_.b.conjugate, widen(values[i][j])); });
+                 TRIHIP_LAMBDA { sums[i][j] = conjugate_if(p_.b.conjugate, widen(values[j][i])); });
     if (p_.b.by_rows) return;
     for_sums([&](int i, int j) TRIHIP_LAMBDA {
       store_shared(own_ + slab_offset(walk.row, walk.column + 2 * i) + j * kLanes * kSize,
@@ -198,7 +215,7 @@ class TeamSolve {
       if (!p_.unit) {
         const Sum pivot = load_shared<Sum>(a + block_offset(k, k));
         TRIHIP_UNROLL
-        for (Sum& sum : sums[k]) sum = sum / pivot;
+        for (int j = 0; j < PerLane; ++j) sums[k][j] = sums[k][j] / pivot;
       }
       eliminate(sums, a, k, k + 1, sums[k]);
     });
@@ -231,7 +248,7 @@ class TeamSolve {
   TRIHIP_DEVICE void share_slab(const Sum (&sums)[kRows][PerLane]) const {
     const int lane = opaque(lane_);
     for_sums([&](int row, int j) TRIHIP_LAMBDA {
-      store_shared(own_ + slab_offset(row, lane) + j * kLanes * kSize, sums[row][j]);
+      store_shared(own_ + slab_offset(row, lane) + j * kLanes * kSize, Sum(sums[row][j]));
     });
   }
 

@@ -102,12 +102,11 @@ impl Problem<'_> {
     }
 }
 
-/// More entries for each thread share the search for a row, and fewer fill a device sooner.
 fn bid(kernel: &Kernel, count: u64) -> Option<Bid> {
     let Body::Indices { entries } = kernel.body else { return None };
     let lanes = u64::from(FLAT_LANES);
     Some(Bid {
-        cost: entries as f32 + count as f32 * 2e-4 / entries as f32,
+        cost: 1.0,
         items: count.div_ceil(lanes * u64::from(entries)) * lanes,
         elements_per_thread: 2 * entries,
     })

@@ -31,7 +31,7 @@ pub(crate) enum MaskBody {
 pub(crate) enum CopyBody {
     Elements,
     Lines { chunks: u32 },
-    Tiles { tile: u32 },
+    Tiles { tile: u32, threads: u32 },
 }
 
 /// A variant of hip/solve/teams.hpp: a team holds `rows` rows, and each lane `per_lane` columns.
@@ -192,10 +192,11 @@ impl Kernel {
             }
             Body::Copy(CopyBody::Elements) => "elements".to_owned(),
             Body::Copy(CopyBody::Lines { chunks }) => format!("lines_x{chunks}"),
-            Body::Copy(CopyBody::Tiles { tile }) => {
+            Body::Copy(CopyBody::Tiles { tile, threads: own }) => {
                 let size = group.element_size();
+                threads = own;
                 shared_bytes = tile * (32 + tile * size + size.max(4));
-                format!("tiles_{tile}")
+                format!("tiles_{tile}_t{own}")
             }
             Body::Indices { entries } => format!("x{entries}"),
             Body::TeamSolve(teams) => {

@@ -20,7 +20,7 @@ class Consumer {
         shared_(shared),
         ring_{shared_address(shared)},
         group_(warp_index() / 4 - 1),
-        tells_(thread_index() % 32 <= is_paired<Shape>(p)),
+        tells_(Shape::kRealigns || thread_index() % 32 <= is_paired<Shape>(p)),
         writer_(Shape::kRealigns ? ring_.shared
                                  : in_block(ring_.shared, tells_ ? thread_index() % 32 : 0)) {}
 
@@ -76,7 +76,8 @@ class Consumer {
     }
   }
 
-  // Each warp tells every block that writes to the stage, from a lane for each.
+  // Each warp tells every block that writes to the stage, from a lane for each. Where threads have
+  // shifted the stage, each tells for itself: a race checker follows no other order.
   TRIHIP_DEVICE void release() const {
     if (!tells_ || multiplying_.address == 0) return;
     Shape::kRealigns ? multiplying_.arrive() : multiplying_.arrive_in_cluster();

@@ -70,7 +70,8 @@ struct Ring {
     if (thread_index() < Shape::kStages) {
       const Ring ring = {shared, int(thread_index())};
       ring.filled().set_up(Shape::kRealigns ? 1 + kGroupThreads : 1);
-      ring.emptied().set_up(Shape::kGroups * kGroupThreads / 32 << paired);
+      constexpr int kConsumers = Shape::kGroups * kGroupThreads;
+      ring.emptied().set_up(Shape::kRealigns ? kConsumers : kConsumers / 32 << paired);
       publish_shared();
     }
     paired ? pair_barrier() : barrier();

@@ -169,7 +169,7 @@ impl Copy {
                 let accesses = (self.longest_lead(align) + bytes).div_ceil(CHUNK);
                 (Pieces::new(accesses, chunks, align), self.lines)
             }
-            CopyBody::Tiles { tile } => {
+            CopyBody::Tiles { tile, .. } => {
                 let align = if bytes >= 4 * CACHE_LINE { SECTOR } else { CHUNK };
                 let lead = self.longest_lead(align);
                 let per_line = (lead + bytes).div_ceil(u64::from(tile) * self.size);
@@ -200,7 +200,7 @@ impl Copy {
                 let elements = chunks * (CHUNK / self.size) as u32;
                 (1.0 + 2.0 * pieces.waste(self.width(), elements, CHUNK), elements)
             }
-            CopyBody::Tiles { tile } if contiguous && crosses => {
+            CopyBody::Tiles { tile, .. } if contiguous && crosses => {
                 let area = self.lines as f32 * self.width() as f32;
                 let covered = per_matrix as f32 * (tile * tile) as f32 / area;
                 // A block's fixed work is that of moving about this many more bytes.
