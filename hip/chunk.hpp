@@ -52,6 +52,16 @@ TRIHIP_DEVICE void put_element(Chunk& chunk, int i, Bits<Size> value) {
   }
 }
 
+// As opaque(), for a value of several words.
+template <class T>
+TRIHIP_DEVICE T opaque_value(const T& value) {
+  Chunk chunk = {};
+  put_element<sizeof(T)>(chunk, 0, bit_cast<Bits<sizeof(T)>>(value));
+  TRIHIP_UNROLL
+  for (uint32_t w = 0; w < sizeof(T) / 4; ++w) chunk.word[w] = opaque(chunk.word[w]);
+  return bit_cast<T>(element<sizeof(T)>(chunk, 0));
+}
+
 // Elements in `set` come from `chosen` and the others from `other`, bit for bit.
 template <int Size>
 TRIHIP_DEVICE Chunk blend(uint32_t set, const Chunk& chosen, const Chunk& other) {

@@ -13,7 +13,7 @@ use crate::view::{RawView, View, ViewMut};
 /// [`Stream::zeros`](crate::Stream::zeros). Dropping it waits for the device's running work.
 pub struct Buffer<T: Element> {
     device: Device,
-    pub(crate) address: usize,
+    address: usize,
     len: usize,
     element: PhantomData<T>,
 }
@@ -43,6 +43,11 @@ impl<T: Element> Buffer<T> {
     /// The device that holds it.
     pub fn device(&self) -> &Device {
         &self.device
+    }
+
+    /// The device address of its first element, for another library to use while this lives.
+    pub fn as_ptr(&self) -> *mut T {
+        std::ptr::with_exposed_provenance_mut(self.address)
     }
 
     /// Reads it as an array: give a shape for row-major order, or a [`Layout`].

@@ -50,6 +50,20 @@ impl DType {
         matches!(self, Self::Complex64 | Self::Complex128)
     }
 
+    /// The type in which products of it are summed, and of their alpha and beta.
+    pub(crate) const fn sum_type(self) -> Self {
+        match self {
+            Self::I8 => Self::I32,
+            Self::F16 | Self::BF16 => Self::F32,
+            other => other,
+        }
+    }
+
+    /// The usual type of a product of two matrices of this type: the same, but `i32` for `i8`.
+    pub const fn product_type(self) -> Self {
+        if matches!(self, Self::I8) { Self::I32 } else { self }
+    }
+
     /// The name used in messages and on the command line.
     pub const fn name(self) -> &'static str {
         match self {

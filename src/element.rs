@@ -10,6 +10,12 @@ use crate::dtype::DType;
 pub(crate) mod sealed {
     use num_complex::Complex;
 
+    pub trait Item: Sized {
+        fn zero() -> Self;
+        /// As an element of `dtype`, repeated to fill 16 bytes.
+        fn to_bits(self, name: &'static str, dtype: crate::DType) -> crate::Result<[u32; 4]>;
+    }
+
     pub trait Plain: bytemuck::NoUninit + bytemuck::Zeroable {
         fn conjugate(self) -> Self {
             self
@@ -39,8 +45,23 @@ pub trait Element: sealed::Plain + Copy + Debug + PartialEq + Send + Sync + 'sta
     const DTYPE: DType;
 }
 
+/// What a view can be of: an [`Element`], or [`Value`](crate::Value) where the type is known only
+/// at run time.
+pub trait Item: sealed::Item + Copy + Debug + PartialEq + Send + Sync + 'static {}
+
+impl<T: Element> Item for T {}
+
+impl<T: Element> sealed::Item for T {
+    fn zero() -> Self {
+        Self::zeroed()
+    }
+    fn to_bits(self, _: &'static str, _: DType) -> crate::Result<[u32; 4]> {
+        Ok(repeated(self))
+    }
+}
+
 /// A type that [`matmul`](crate::matmul) takes as A and B.
-pub trait Multiplicand: Element + sealed::Number {
+pub trait Multiplicand: Item + sealed::Number {
     /// The type in which products are summed, and of alpha and beta.
     type Scalar: Multiplicand;
 }
@@ -48,7 +69,7 @@ pub trait Multiplicand: Element + sealed::Number {
 /// A type that [`matmul`](crate::matmul) can write when A and B are of type `A`.
 pub trait ProductOf<A: Multiplicand>: Multiplicand + sealed::Product<A> {}
 
-/// A type that [`solve`](crate::solve) takes: the floating-point ones, real and complex.
+/// A type that [`solve_triangular`](crate::solve_triangular) takes: the floating-point ones, real and complex.
 pub trait Solvable: ProductOf<Self> + sealed::Solvable {}
 
 /// A type that [`tril_indices`](crate::tril_indices) can write: `i32` or `i64`.

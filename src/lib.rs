@@ -10,6 +10,7 @@ mod error;
 mod family;
 mod layout;
 mod triangle;
+mod value;
 mod variants;
 mod violation;
 
@@ -19,6 +20,7 @@ pub mod plan;
 
 mod backend;
 
+mod borrow;
 mod buffer;
 mod device;
 mod stream;
@@ -36,12 +38,13 @@ pub mod probe;
 pub use buffer::Buffer;
 pub use device::Device;
 pub use dtype::DType;
-pub use element::{Element, IndexType, Multiplicand, ProductOf, Solvable};
+pub use element::{Element, IndexType, Item, Multiplicand, ProductOf, Solvable};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use layout::{IntoLayout, Layout};
 pub use num_complex::Complex;
 pub use ops::*;
 pub use stream::Stream;
-pub use triangle::{PackOrder, Rest, Triangle};
-pub use view::{View, ViewMut};
+pub use triangle::{Packing, Rest, Triangle};
+pub use value::Value;
+pub use view::{DynView, DynViewMut, View, ViewMut};

@@ -1,21 +1,15 @@
-//! The runtime's own handles and copies, with which `trihip sweep` times other code than ours.
+//! The runtime's own copies, with which `trihip sweep` times other code than ours.
 //! Not part of the stable surface.
 
 use crate::buffer::Buffer;
 use crate::device::Device;
-use crate::element::Element;
+
 use crate::error::{Error, Result};
 use crate::stream::Stream;
 
-/// The device address of a buffer's first element.
-pub fn address<T: Element>(buffer: &Buffer<T>) -> usize {
-    buffer.address
-}
-
-/// Makes the stream's device this thread's, as vendor libraries expect, and gives the `hipStream_t`
-/// or `CUstream`.
-pub fn adopt(stream: &Stream) -> Result<usize> {
-    stream.device().backend().bind_thread().map(|()| stream.raw.0)
+/// Makes a device this thread's, as vendor libraries expect.
+pub fn bind_thread(device: &Device) -> Result<()> {
+    device.backend().bind_thread()
 }
 
 /// The driver and its version.
@@ -49,5 +43,5 @@ fn owned(stream: &Stream, buffer: &Buffer<u8>) -> Result<usize> {
             "it must be memory of the stream's device",
         ));
     }
-    Ok(buffer.address)
+    Ok(buffer.as_ptr().expose_provenance())
 }

@@ -1,5 +1,6 @@
 //! Queues of device work, and copies to and from the host.
 
+use std::ffi::c_void;
 use std::fmt;
 use std::time::Duration;
 
@@ -19,12 +20,22 @@ use crate::view::{RawView, View, ViewMut};
 pub struct Stream {
     device: Device,
     pub(crate) raw: RawStream,
+    owned: bool,
 }
 
 impl Device {
     /// A new stream, independent of the default one.
     pub fn stream(&self) -> Result<Stream> {
-        Ok(Stream { device: self.clone(), raw: self.backend().create_stream()? })
+        Ok(Stream { device: self.clone(), raw: self.backend().create_stream()?, owned: true })
+    }
+
+    /// Another library's `hipStream_t` or `CUstream`. Null is the default stream. Dropping the result
+    /// leaves the stream alone. The host ignores the handle.
+    ///
+    /// # Safety
+    /// The stream is this device's, on NVIDIA in its primary context, and outlives the result.
+    pub unsafe fn borrow_stream(&self, raw: *mut c_void) -> Stream {
+        Stream { device: self.clone(), raw: RawStream(raw.expose_provenance()), owned: false }
     }
 }
 
@@ -32,6 +43,11 @@ impl Stream {
     /// The device that it runs on.
     pub fn device(&self) -> &Device {
         &self.device
+    }
+
+    /// Its `hipStream_t` or `CUstream`, for another library to use while this lives.
+    pub fn as_raw(&self) -> *mut c_void {
+        std::ptr::with_exposed_provenance_mut(self.raw.0)
     }
 
     /// Waits for all its work.
@@ -117,8 +133,10 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        // SAFETY: this owns the stream.
-        unsafe { self.device.backend().destroy_stream(self.raw) }
+        if self.owned {
+            // SAFETY: this owns the stream.
+            unsafe { self.device.backend().destroy_stream(self.raw) }
+        }
     }
 }
 

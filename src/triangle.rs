@@ -3,6 +3,10 @@
 use std::fmt;
 use std::ops::{Bound, RangeBounds};
 
+use crate::dtype::DType;
+use crate::element::Item;
+use crate::error::Result;
+
 /// The live half of a matrix, square or not.
 ///
 /// Diagonal `k` is the elements with `column - row == k`: 0 is the main one and positive ones lie
@@ -81,25 +85,29 @@ impl<T> Rest<T> {
         matches!(self, Self::Mirror | Self::Hermitian)
     }
 
-    pub(crate) fn map<U>(self, convert: impl FnOnce(T) -> U) -> Rest<U> {
-        match self {
+    /// With a fill value as the bits of an element of `dtype`.
+    pub(crate) fn to_bits(self, dtype: DType) -> Result<Rest<[u32; 4]>>
+    where
+        T: Item,
+    {
+        Ok(match self {
             Self::Keep => Rest::Keep,
-            Self::Fill(value) => Rest::Fill(convert(value)),
+            Self::Fill(value) => Rest::Fill(value.to_bits("the fill value", dtype)?),
             Self::Mirror => Rest::Mirror,
             Self::Hermitian => Rest::Hermitian,
-        }
+        })
     }
 }
 
 /// The order of a packed triangle's elements.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum PackOrder {
+pub enum Packing {
     /// Row by row, from the top left: the order of [`tril_indices`](crate::tril_indices).
     #[default]
-    Rows,
+    Row,
     /// Column by column, from the top left: LAPACK's packed storage.
-    Columns,
+    Column,
 }
 
 /// The lowest and the highest diagonal of a range. No matrix reaches the ends of `i64`.

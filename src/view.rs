@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use crate::device::Device;
 use crate::dtype::DType;
-use crate::element::Element;
+use crate::element::{Element, Item};
 use crate::error::{Error, Result};
 use crate::layout::{IntoLayout, Layout};
 use crate::plan::Operand;
+use crate::value::Value;
 
 /// A layout that is known to lie inside its memory.
 #[derive(Clone, Debug)]
@@ -22,6 +23,10 @@ pub(crate) struct RawView<'a> {
 }
 
 impl RawView<'_> {
+    fn placeholder(dtype: DType, layout: impl IntoLayout) -> Result<Self> {
+        Ok(Self { memory: None, dtype, layout: layout.into_layout()?, conjugate: false })
+    }
+
     pub(crate) fn operand(&self, name: &'static str) -> Operand<'_> {
         let base = self.memory.map(|(_, address)| address);
         Operand { name, dtype: self.dtype, layout: &self.layout, base, conjugate: self.conjugate }
@@ -37,36 +42,99 @@ impl RawView<'_> {
     }
 }
 
-/// An input: elements of a [`Buffer`](crate::Buffer), with any strides.
+/// An input: elements of a [`Buffer`](crate::Buffer) or of [borrowed memory](Self::from_raw), with
+/// any strides.
 #[derive(Clone, Debug)]
-pub struct View<'a, T: Element> {
+pub struct View<'a, T: Item> {
     pub(crate) raw: RawView<'a>,
     access: PhantomData<&'a [T]>,
 }
 
-/// An output: elements of a [`Buffer`](crate::Buffer), borrowed exclusively.
+/// An output: the same, borrowed exclusively. It cannot also be an input:
+///
+/// ```compile_fail,E0502
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut buffer = stream.zeros::<f32>(4)?;
+/// triu(buffer.view([2, 2])?, buffer.view_mut([2, 2])?).run(&stream)?;
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// nor be cloned, to be two outputs:
+///
+/// ```compile_fail,E0599
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut buffer = stream.zeros::<f32>(4)?;
+/// let second = buffer.view_mut([2, 2])?.clone();
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// nor outlive its buffer:
+///
+/// ```compile_fail,E0505
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut buffer = stream.zeros::<f32>(4)?;
+/// let mask = triu_in_place(buffer.view_mut([2, 2])?);
+/// drop(buffer);
+/// mask.run(&stream)?;
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Debug)]
-pub struct ViewMut<'a, T: Element> {
+pub struct ViewMut<'a, T: Item> {
     pub(crate) raw: RawView<'a>,
     access: PhantomData<&'a mut [T]>,
 }
 
+/// An input whose element type is a run-time value. Operations take it as they take any view, and
+/// check the types when they plan.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut buffer = stream.upload(&[1u8, 2, 3, 4])?;
+/// let mut matrix: DynViewMut = buffer.view_mut([2, 2])?.into_dyn();
+/// assert!(tril_in_place(matrix.reborrow()).fill(Value::Int(-1)).run(&stream).is_err());
+/// tril_in_place(matrix).fill(Value::Int(255)).run(&stream)?;
+/// assert_eq!(stream.download(&buffer)?, [1, 255, 3, 4]);
+/// # Ok::<(), Error>(())
+/// ```
+pub type DynView<'a> = View<'a, Value>;
+
+/// An output whose element type is a run-time value.
+pub type DynViewMut<'a> = ViewMut<'a, Value>;
+
 // Each of these keeps a subset of the elements, so the view stays inside its memory.
 macro_rules! view_methods {
     ($view:ident) => {
-        impl<'a, T: Element> $view<'a, T> {
+        impl<T: Element> $view<'_, T> {
+            /// A view with no memory. An operation on it can be planned, but not run.
+            pub fn placeholder(layout: impl IntoLayout) -> Result<Self> {
+                RawView::placeholder(T::DTYPE, layout).map(Self::new)
+            }
+        }
+
+        impl $view<'_, Value> {
+            /// A placeholder with elements of `dtype`.
+            pub fn placeholder_as(dtype: DType, layout: impl IntoLayout) -> Result<Self> {
+                RawView::placeholder(dtype, layout).map(Self::new)
+            }
+        }
+
+        impl<'a, T: Item> $view<'a, T> {
             pub(crate) fn new(raw: RawView<'a>) -> Self {
                 Self { raw, access: PhantomData }
             }
 
-            /// A view with no memory. An operation on it can be planned, but not run.
-            pub fn placeholder(layout: impl IntoLayout) -> Result<Self> {
-                Ok(Self::new(RawView {
-                    memory: None,
-                    dtype: T::DTYPE,
-                    layout: layout.into_layout()?,
-                    conjugate: false,
-                }))
+            /// The same view, with its element type as a run-time value.
+            pub fn into_dyn(self) -> $view<'a, Value> {
+                $view::new(self.raw)
+            }
+
+            /// The type of its elements.
+            pub fn dtype(&self) -> DType {
+                self.raw.dtype
             }
 
             /// Its shape, strides and offset.
@@ -106,11 +174,14 @@ macro_rules! view_methods {
 view_methods!(View);
 view_methods!(ViewMut);
 
-impl<T: Element> View<'_, T> {
+impl<T: Item> View<'_, T> {
     /// The complex conjugate, which operations take as they read. A real view is its own.
     #[must_use]
     pub fn conj(self) -> Self {
-        Self::new(RawView { conjugate: T::DTYPE.is_complex() && !self.raw.conjugate, ..self.raw })
+        Self::new(RawView {
+            conjugate: self.raw.dtype.is_complex() && !self.raw.conjugate,
+            ..self.raw
+        })
     }
 
     /// See [`Layout::broadcast_to`].
@@ -119,7 +190,7 @@ impl<T: Element> View<'_, T> {
     }
 }
 
-impl<T: Element> ViewMut<'_, T> {
+impl<T: Item> ViewMut<'_, T> {
     /// The same elements as an input.
     pub fn as_view(&self) -> View<'_, T> {
         View::new(self.raw.clone())

@@ -18,7 +18,7 @@ use std::process::Command;
 use dtype::DType;
 use family::Family;
 use trihip::plan::{KernelLimits, Limits, occupancy};
-use variants::{Atom, Body, Group, Kernel, MaskBody};
+use variants::{Atom, Body, CopyBody, Group, Kernel, MaskBody};
 
 struct Compiled {
     /// The numbers in its metadata.
@@ -58,6 +58,11 @@ const MATRIX: &[&str] = &["v_mfma", "v_wmma"];
 
 /// The instruction as the disassembler spells it, less underscores, which vary by generation.
 fn intended_instruction(atom: &Atom, dtype: DType) -> String {
+    match dtype {
+        DType::Complex64 => return "vmfmaf3232x32x2f32".to_owned(),
+        DType::Complex128 => return "vmfmaf6416x16x4f64".to_owned(),
+        _ => {}
+    }
     let sum = match dtype {
         DType::I8 => "i32",
         DType::F64 => "f64",
@@ -94,18 +99,24 @@ fn audit(limits: &Limits, kernel: &Kernel, Compiled { facts, code }: &Compiled) 
         Body::Mask(MaskBody::Rows { chunks } | MaskBody::Flat { chunks, .. }) => (chunks, chunks),
         Body::Mask(MaskBody::InPlace { chunks }) => (1, chunks),
         Body::Mask(MaskBody::Transpose { chunks: true, .. }) | Body::Staged { .. } => (2, 2),
+        Body::Copy(CopyBody::Lines { chunks }) => (chunks, chunks),
+        Body::Copy(CopyBody::Tiles { .. }) => (4, 2),
         _ => (0, 0),
     };
     let wide =
         count(code, WIDE_LOADS) >= loads as usize && count(code, WIDE_STORES) >= stores as usize;
     require(wide, "it lacks 16-byte accesses".into());
 
+    let needs = KernelLimits::new().registers(facts[".vgpr_count"]).shared(kernel.shared_bytes);
+    let resident = occupancy(limits, &needs, [kernel.threads, 1, 1]).unwrap();
+    if let Body::TeamSolve(_) = kernel.body {
+        require(resident.blocks_per_unit >= 2, format!("its occupancy is {resident}"));
+    }
+
     let (Body::Staged { atom, tile, .. }, Group::Matmul(dtype)) = (kernel.body, kernel.group)
     else {
         return faults;
     };
-    let needs = KernelLimits::new().registers(facts[".vgpr_count"]).shared(kernel.shared_bytes);
-    let resident = occupancy(limits, &needs, [kernel.threads, 1, 1]).unwrap();
     require(resident.blocks_per_unit >= tile.resident, format!("its occupancy is {resident}"));
 
     // The main loop is the longest stretch with no branch that loads 16 bytes and has a barrier.

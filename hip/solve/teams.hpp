@@ -208,6 +208,14 @@ class TeamSolve {
         if (row >= first) sums[row][j] = multiply_add(-factor, x[j], sums[row][j]);
       }
     }
+    // Or the compiler reads the whole block before it multiplies, into more registers than there
+    // are.
+    if (kOrderIsFree && k % 2 == 1) {
+      for_sums([&](int row, int j) TRIHIP_LAMBDA {
+        if (row >= first) sums[row][j] = opaque_value(sums[row][j]);
+      });
+      keep_order();
+    }
   }
 
   TRIHIP_DEVICE void substitute(Sum (&sums)[kRows][PerLane], const char* a) const {

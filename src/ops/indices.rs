@@ -1,6 +1,7 @@
 //! The rows and columns of a triangle's elements.
 
 use crate::element::IndexType;
+use crate::error::Result;
 use crate::plan::Options;
 use crate::plan::indices::Problem;
 use crate::triangle::Triangle;
@@ -64,8 +65,8 @@ impl<'a, T: IndexType> Indices<'a, T> {
         [("the output", &self.output.raw)].into_iter()
     }
 
-    fn problem(&self) -> Problem<'_> {
+    fn problem(&self) -> Result<Problem<'_>> {
         let Self { part, size, start, .. } = *self;
-        Problem { output: self.output.raw.operand("the output"), part, size, start }
+        Ok(Problem { output: self.output.raw.operand("the output"), part, size, start })
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::RangeBounds;
 
 use crate::buffer::Buffer;
-use crate::element::{Element, repeated};
-use crate::error::Result;
+use crate::element::{Element, Item};
+use crate::error::{Error, Result};
 use crate::plan::Options;
 use crate::plan::mask::{self, Problem};
 use crate::stream::Stream;
@@ -13,17 +13,19 @@ use crate::view::{RawView, View, ViewMut};
 
 /// A mask, with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]
-pub struct Mask<'a, T: Element> {
+pub struct Mask<'a, T: Item> {
     source: Source<'a, T>,
     output: ViewMut<'a, T>,
     /// The lowest and the highest diagonal, and which of them [`Self::diagonal`] moves.
     kept: [i64; 2],
     edge: usize,
+    /// A part that was given with a unit diagonal, to be refused.
+    unit: Option<Triangle>,
     rest: Rest<T>,
     options: Options,
 }
 
-enum Source<'a, T: Element> {
+enum Source<'a, T: Item> {
     Input(View<'a, T>),
     InPlace,
     Value(T),
@@ -39,17 +41,17 @@ enum Source<'a, T: Element> {
 /// assert_eq!(stream.download(&output)?, [0, 2, 3, 0, 0, 6]);
 /// # Ok::<(), Error>(())
 /// ```
-pub fn triu<'a, T: Element>(input: View<'a, T>, output: ViewMut<'a, T>) -> Mask<'a, T> {
+pub fn triu<'a, T: Item>(input: View<'a, T>, output: ViewMut<'a, T>) -> Mask<'a, T> {
     Mask::new(Source::Input(input), output, Triangle::upper())
 }
 
 /// Copies the elements on and below a diagonal of each matrix, and fills the others.
-pub fn tril<'a, T: Element>(input: View<'a, T>, output: ViewMut<'a, T>) -> Mask<'a, T> {
+pub fn tril<'a, T: Item>(input: View<'a, T>, output: ViewMut<'a, T>) -> Mask<'a, T> {
     Mask::new(Source::Input(input), output, Triangle::lower())
 }
 
 /// Fills the elements below a diagonal of each matrix.
-pub fn triu_in_place<T: Element>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
+pub fn triu_in_place<T: Item>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
     Mask::new(Source::InPlace, matrices, Triangle::upper())
 }
 
@@ -63,7 +65,7 @@ pub fn triu_in_place<T: Element>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
 /// assert_eq!(stream.download(&scores)?, [1.0, f32::NEG_INFINITY, 3.0, 4.0]);
 /// # Ok::<(), Error>(())
 /// ```
-pub fn tril_in_place<T: Element>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
+pub fn tril_in_place<T: Item>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
     Mask::new(Source::InPlace, matrices, Triangle::lower())
 }
 
@@ -77,7 +79,7 @@ pub fn tril_in_place<T: Element>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
 /// assert_eq!(stream.download(&output)?, [1, 0, 0, 4, 5, 0, 0, 8, 9]);
 /// # Ok::<(), Error>(())
 /// ```
-pub fn band<'a, T: Element>(
+pub fn band<'a, T: Item>(
     diagonals: impl RangeBounds<i64>,
     input: View<'a, T>,
     output: ViewMut<'a, T>,
@@ -86,11 +88,43 @@ pub fn band<'a, T: Element>(
 }
 
 /// Fills the elements outside a range of diagonals.
-pub fn band_in_place<T: Element>(
+pub fn band_in_place<T: Item>(
     diagonals: impl RangeBounds<i64>,
     matrices: ViewMut<'_, T>,
 ) -> Mask<'_, T> {
     tril_in_place(matrices).diagonals(diagonals)
+}
+
+/// Copies a triangle of each matrix, and leaves the rest of the output as it is.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (input, mut output) = (stream.upload(&[1, 2, 3, 4])?, stream.upload(&[9; 4])?);
+/// copy_triangle(Triangle::upper(), input.view([2, 2])?, output.view_mut([2, 2])?).run(&stream)?;
+/// assert_eq!(stream.download(&output)?, [1, 2, 9, 4]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn copy_triangle<'a, T: Item>(
+    part: Triangle,
+    input: View<'a, T>,
+    output: ViewMut<'a, T>,
+) -> Mask<'a, T> {
+    Mask::new(Source::Input(input), output, part).rest(Rest::Keep)
+}
+
+/// Copies one half of each square matrix onto the other. Add `.rest(Rest::Hermitian)` to conjugate.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut matrix = stream.upload(&[1, 2, 3, 4])?;
+/// mirror(Triangle::lower(), matrix.view_mut([2, 2])?).run(&stream)?;
+/// assert_eq!(stream.download(&matrix)?, [1, 3, 3, 4]);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn mirror<T: Item>(part: Triangle, matrices: ViewMut<'_, T>) -> Mask<'_, T> {
+    Mask::new(Source::InPlace, matrices, part).rest(Rest::Mirror)
 }
 
 /// Writes `value` on and below a diagonal of each matrix, and fills the others.
@@ -103,11 +137,11 @@ pub fn band_in_place<T: Element>(
 /// assert_eq!(stream.download(&window)?, [false, true, true, false, false, false, true, true]);
 /// # Ok::<(), Error>(())
 /// ```
-pub fn tri<T: Element>(value: T, output: ViewMut<'_, T>) -> Mask<'_, T> {
+pub fn tri<T: Item>(value: T, output: ViewMut<'_, T>) -> Mask<'_, T> {
     Mask::new(Source::Value(value), output, Triangle::lower())
 }
 
-impl<'a, T: Element> Mask<'a, T> {
+impl<'a, T: Item> Mask<'a, T> {
     fn new(source: Source<'a, T>, output: ViewMut<'a, T>, part: Triangle) -> Self {
         let (kept, edge) = (part.diagonals(), usize::from(!part.upper));
         Self {
@@ -115,7 +149,8 @@ impl<'a, T: Element> Mask<'a, T> {
             output,
             kept,
             edge,
-            rest: Rest::Fill(T::zeroed()),
+            unit: part.unit.then_some(part),
+            rest: Rest::Fill(T::zero()),
             options: Options::default(),
         }
     }
@@ -137,17 +172,7 @@ impl<'a, T: Element> Mask<'a, T> {
         self.rest(Rest::Fill(fill))
     }
 
-    /// What becomes of the other elements: with [`Rest::Keep`] the mask copies a triangle, and with
-    /// [`Rest::Mirror`] it makes a symmetric matrix of one.
-    ///
-    /// ```
-    /// # use trihip::*;
-    /// # let stream = Device::best()?.stream()?;
-    /// let mut matrix = stream.upload(&[1, 2, 3, 4])?;
-    /// tril_in_place(matrix.view_mut([2, 2])?).rest(Rest::Mirror).run(&stream)?;
-    /// assert_eq!(stream.download(&matrix)?, [1, 3, 3, 4]);
-    /// # Ok::<(), Error>(())
-    /// ```
+    /// What becomes of the other elements.
     pub fn rest(self, rest: Rest<T>) -> Self {
         Self { rest, ..self }
     }
@@ -162,17 +187,22 @@ impl<'a, T: Element> Mask<'a, T> {
         input.into_iter().chain([("the output", &self.output.raw)])
     }
 
-    fn problem(&self) -> Problem<'_> {
-        Problem {
+    fn problem(&self) -> Result<Problem<'_>> {
+        if let Some(part) = self.unit {
+            let rule = "a mask copies its edge: leave that out with a diagonal".to_owned();
+            return Err(Error::Argument { name: "the part", value: part.to_string(), rule });
+        }
+        let dtype = self.output.dtype();
+        Ok(Problem {
             source: match &self.source {
                 Source::Input(input) => mask::Source::Input(input.raw.operand("the input")),
                 Source::InPlace => mask::Source::InPlace,
-                Source::Value(value) => mask::Source::Value(repeated(*value)),
+                Source::Value(value) => mask::Source::Value(value.to_bits("the value", dtype)?),
             },
             output: self.output.raw.operand("the output"),
             kept: self.kept,
-            rest: self.rest.map(repeated),
-        }
+            rest: self.rest.to_bits(dtype)?,
+        })
     }
 }
 

@@ -1,9 +1,10 @@
 //! Products, dense and structured.
 
-use crate::element::sealed::Number;
-use crate::element::{Multiplicand, ProductOf, repeated};
+use crate::element::sealed::{Item, Number};
+use crate::element::{Multiplicand, ProductOf};
+use crate::error::Result;
 use crate::plan::Options;
-use crate::plan::matmul::{Problem, Scalars, Settings};
+use crate::plan::matmul::{Problem, Scalars, Settings, check_types};
 use crate::triangle::{Rest, Triangle};
 use crate::view::{RawView, View, ViewMut};
 
@@ -24,6 +25,7 @@ pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
 }
 
 /// `C = alpha * A * B + beta * C` for each matrix of C. The batch axes of A and B broadcast to C's.
+/// As in NumPy, an A or B of one axis is a vector, and C then lacks that operand's other axis.
 ///
 /// ```
 /// # use trihip::*;
@@ -176,17 +178,22 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
         [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)].into_iter()
     }
 
-    fn problem(&self) -> Problem<'_> {
+    fn problem(&self) -> Result<Problem<'_>> {
+        let [a, b, c] = [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)]
+            .map(|(name, view)| view.operand(name));
+        check_types([&a, &b, &c])?;
+        let sum = a.dtype.sum_type();
         let settings = Settings {
-            scalars: Scalars::new(self.alpha, self.beta),
+            scalars: Scalars::new(
+                [self.alpha.to_bits("alpha", sum)?, self.beta.to_bits("beta", sum)?],
+                sum,
+            ),
             a_part: self.a_part,
             b_part: self.b_part,
             out_part: self.out_part,
-            rest: self.rest.map(repeated),
+            rest: self.rest.to_bits(c.dtype)?,
             real_diagonal: self.real_diagonal,
         };
-        let [a, b, c] = [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)];
-        let [a, b, c] = [a, b, c].map(|(name, view)| view.operand(name));
-        Problem { a, b, c, settings }
+        Ok(Problem { a, b, c, settings })
     }
 }

@@ -19,25 +19,25 @@ macro_rules! launch_methods {
 
         /// The kernel variants that can do this on `device`. The names may change in any release.
         pub fn kernels(&self, device: &crate::Device) -> crate::Result<Vec<&'static str>> {
-            self.problem().candidates(&device.target())
+            self.problem()?.candidates(&device.target())
         }
 
         /// Checks the operands, and plans as [`run`](Self::run) would on `device`.
         pub fn plan(&self, device: &crate::Device) -> crate::Result<crate::plan::Plan> {
-            Ok(self.problem().plan(&device.target(), &self.options)?.plan)
+            Ok(self.problem()?.plan(&device.target(), &self.options)?.plan)
         }
 
         /// The same for a device that need not be present.
         pub fn plan_for(&self, limits: &crate::plan::Limits) -> crate::Result<crate::plan::Plan> {
             let target = crate::plan::Target { limits, loaded: None };
-            Ok(self.problem().plan(&target, &self.options)?.plan)
+            Ok(self.problem()?.plan(&target, &self.options)?.plan)
         }
 
         /// Puts the operation on `stream`, and returns its plan without waiting.
         pub fn run(self, stream: &crate::Stream) -> crate::Result<crate::plan::Plan> {
             let device = stream.device();
             self.operands().try_for_each(|(name, view)| view.check_on(name, device))?;
-            let launch = self.problem().plan(&device.target(), &self.options)?;
+            let launch = self.problem()?.plan(&device.target(), &self.options)?;
             // SAFETY: it was planned for this device, and `self` borrows the views.
             unsafe { stream.launch(launch) }
         }
@@ -48,12 +48,16 @@ mod indices;
 mod mask;
 mod matmul;
 mod pack;
+mod shapes;
 mod solve;
 #[cfg(all(test, unix, feature = "host"))]
 mod traffic_tests;
 
 pub use indices::{Indices, tril_indices, triu_indices};
-pub use mask::{Mask, band, band_in_place, tri, tril, tril_in_place, triu, triu_in_place};
+pub use mask::{
+    Mask, band, band_in_place, copy_triangle, mirror, tri, tril, tril_in_place, triu, triu_in_place,
+};
 pub use matmul::{Matmul, gemmt, herk, matmul, syrk, trmm};
 pub use pack::{Pack, Unpack, pack, unpack};
-pub use solve::{Solve, inverse, solve, solve_in_place};
+pub use shapes::{matmul_shape, solve_shape};
+pub use solve::{Solve, inverse, solve_triangular, solve_triangular_in_place};

@@ -1,28 +1,29 @@
 //! Between triangles and their packed vectors.
 
-use crate::element::{Element, repeated};
+use crate::element::Item;
+use crate::error::Result;
 use crate::plan::Options;
 use crate::plan::copy::pack::Problem;
-use crate::triangle::{PackOrder, Rest, Triangle};
+use crate::triangle::{Packing, Rest, Triangle};
 use crate::view::{RawView, View, ViewMut};
 
 /// A [`pack`], with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]
-pub struct Pack<'a, T: Element> {
+pub struct Pack<'a, T: Item> {
     input: View<'a, T>,
     output: ViewMut<'a, T>,
     part: Triangle,
-    order: PackOrder,
+    order: Packing,
     options: Options,
 }
 
 /// An [`unpack`], with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]
-pub struct Unpack<'a, T: Element> {
+pub struct Unpack<'a, T: Item> {
     input: View<'a, T>,
     output: ViewMut<'a, T>,
     part: Triangle,
-    order: PackOrder,
+    order: Packing,
     rest: Rest<T>,
     options: Options,
 }
@@ -34,22 +35,16 @@ pub struct Unpack<'a, T: Element> {
 /// # let stream = Device::best()?.stream()?;
 /// let (matrix, mut packed) = (stream.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?, stream.zeros(6)?);
 /// let packing = pack(Triangle::upper(), matrix.view([3, 3])?, packed.view_mut([6])?);
-/// packing.order(PackOrder::Columns).run(&stream)?;
+/// packing.packing(Packing::Column).run(&stream)?;
 /// assert_eq!(stream.download(&packed)?, [1, 2, 5, 3, 6, 9]);
 /// # Ok::<(), Error>(())
 /// ```
-pub fn pack<'a, T: Element>(
+pub fn pack<'a, T: Item>(
     part: Triangle,
     matrices: View<'a, T>,
     packed: ViewMut<'a, T>,
 ) -> Pack<'a, T> {
-    Pack {
-        input: matrices,
-        output: packed,
-        part,
-        order: PackOrder::Rows,
-        options: Options::default(),
-    }
+    Pack { input: matrices, output: packed, part, order: Packing::Row, options: Options::default() }
 }
 
 /// Copies each packed vector to a triangle of a matrix, and fills the other half with zero.
@@ -63,18 +58,18 @@ pub fn pack<'a, T: Element>(
 /// assert_eq!(stream.download(&matrix)?, [1, 2, 2, 3]);
 /// # Ok::<(), Error>(())
 /// ```
-pub fn unpack<'a, T: Element>(
+pub fn unpack<'a, T: Item>(
     part: Triangle,
     packed: View<'a, T>,
     matrices: ViewMut<'a, T>,
 ) -> Unpack<'a, T> {
-    let (order, rest) = (PackOrder::Rows, Rest::Fill(T::zeroed()));
+    let (order, rest) = (Packing::Row, Rest::Fill(T::zero()));
     Unpack { input: packed, output: matrices, part, order, rest, options: Options::default() }
 }
 
-impl<'a, T: Element> Pack<'a, T> {
+impl<'a, T: Item> Pack<'a, T> {
     /// The order of the packed elements. The default is by rows.
-    pub fn order(self, order: PackOrder) -> Self {
+    pub fn packing(self, order: Packing) -> Self {
         Self { order, ..self }
     }
 
@@ -84,16 +79,16 @@ impl<'a, T: Element> Pack<'a, T> {
         [("the input", &self.input.raw), ("the output", &self.output.raw)].into_iter()
     }
 
-    fn problem(&self) -> Problem<'_> {
+    fn problem(&self) -> Result<Problem<'_>> {
         let (input, output) =
             (self.input.raw.operand("the input"), self.output.raw.operand("the output"));
-        Problem { input, output, part: self.part, order: self.order, rest: None }
+        Ok(Problem { input, output, part: self.part, order: self.order, rest: None })
     }
 }
 
-impl<'a, T: Element> Unpack<'a, T> {
+impl<'a, T: Item> Unpack<'a, T> {
     /// The order of the packed elements. The default is by rows.
-    pub fn order(self, order: PackOrder) -> Self {
+    pub fn packing(self, order: Packing) -> Self {
         Self { order, ..self }
     }
 
@@ -108,10 +103,10 @@ impl<'a, T: Element> Unpack<'a, T> {
         [("the input", &self.input.raw), ("the output", &self.output.raw)].into_iter()
     }
 
-    fn problem(&self) -> Problem<'_> {
+    fn problem(&self) -> Result<Problem<'_>> {
         let (input, output) =
             (self.input.raw.operand("the input"), self.output.raw.operand("the output"));
-        let rest = Some(self.rest.map(repeated));
-        Problem { input, output, part: self.part, order: self.order, rest }
+        let rest = Some(self.rest.to_bits(output.dtype)?);
+        Ok(Problem { input, output, part: self.part, order: self.order, rest })
     }
 }

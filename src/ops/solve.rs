@@ -1,9 +1,10 @@
 //! Triangular solves and inverses.
 
 use crate::element::Solvable;
-use crate::element::sealed::Number;
+
+use crate::error::Result;
 use crate::plan::Options;
-use crate::plan::matmul::Scalars;
+
 use crate::plan::solve::{Problem, RightSides};
 use crate::triangle::Triangle;
 use crate::view::{RawView, View, ViewMut};
@@ -25,7 +26,8 @@ enum Source<'a, T: Solvable> {
     Identity,
 }
 
-/// Solves `part(A) * X = B` for each matrix of X. The batch axes of A and B broadcast to X's.
+/// Solves `part(A) * X = B` for each matrix of X. The batch axes of A and B broadcast to X's. A B of
+/// one axis is a single right-hand side.
 ///
 /// A's other half is never used. A zero on the diagonal gives infinities or NaN, and no error.
 ///
@@ -34,21 +36,21 @@ enum Source<'a, T: Solvable> {
 /// # let stream = Device::best()?.stream()?;
 /// let a = stream.upload(&[2.0, f32::NAN, 3.0, 4.0])?;
 /// let (b, mut x) = (stream.upload(&[2.0, 43.0])?, stream.zeros(2)?);
-/// solve(Triangle::lower(), a.view([2, 2])?, b.view([2, 1])?, x.view_mut([2, 1])?).run(&stream)?;
+/// solve_triangular(Triangle::lower(), a.view([2, 2])?, b.view([2, 1])?, x.view_mut([2, 1])?).run(&stream)?;
 /// assert_eq!(stream.download(&x)?, [1.0, 10.0]);
 /// # Ok::<(), Error>(())
 /// ```
-pub fn solve<'a, T: Solvable>(
+pub fn solve_triangular<'a, T: Solvable>(
     part: Triangle,
     a: View<'a, T>,
     b: View<'a, T>,
     x: ViewMut<'a, T>,
 ) -> Solve<'a, T> {
-    Solve { b: Source::Input(b), ..solve_in_place(part, a, x) }
+    Solve { b: Source::Input(b), ..solve_triangular_in_place(part, a, x) }
 }
 
 /// The same, with X written over B.
-pub fn solve_in_place<'a, T: Solvable>(
+pub fn solve_triangular_in_place<'a, T: Solvable>(
     part: Triangle,
     a: View<'a, T>,
     b: ViewMut<'a, T>,
@@ -56,7 +58,7 @@ pub fn solve_in_place<'a, T: Solvable>(
     Solve { a, b: Source::InPlace, x: b, part, right: false, options: Options::default() }
 }
 
-/// Writes the inverse of `part(A)`, with zeros in its other half: a [`solve`] with B the identity.
+/// Writes the inverse of `part(A)`, with zeros in its other half: a [`solve_triangular`] with B the identity.
 ///
 /// ```
 /// # use trihip::*;
@@ -67,13 +69,13 @@ pub fn solve_in_place<'a, T: Solvable>(
 /// # Ok::<(), Error>(())
 /// ```
 pub fn inverse<'a, T: Solvable>(part: Triangle, a: View<'a, T>, x: ViewMut<'a, T>) -> Solve<'a, T> {
-    Solve { b: Source::Identity, ..solve_in_place(part, a, x) }
+    Solve { b: Source::Identity, ..solve_triangular_in_place(part, a, x) }
 }
 
 impl<'a, T: Solvable> Solve<'a, T> {
-    /// Puts A on the right: `X * part(A) = B`.
-    pub fn right(self) -> Self {
-        Self { right: true, ..self }
+    /// With `false`, puts A on the right: `X * part(A) = B`.
+    pub fn left(self, left: bool) -> Self {
+        Self { right: !left, ..self }
     }
 
     launch_methods!();
@@ -87,8 +89,8 @@ impl<'a, T: Solvable> Solve<'a, T> {
         if let Source::InPlace = self.b { "b" } else { "x" }
     }
 
-    fn problem(&self) -> Problem<'_> {
-        Problem {
+    fn problem(&self) -> Result<Problem<'_>> {
+        Ok(Problem {
             a: self.a.raw.operand("a"),
             b: match &self.b {
                 Source::Input(b) => RightSides::Input(b.raw.operand("b")),
@@ -98,9 +100,6 @@ impl<'a, T: Solvable> Solve<'a, T> {
             x: self.x.raw.operand(self.output_name()),
             part: self.part,
             right: self.right,
-            scalars: |alpha, beta| {
-                Scalars::new(T::Scalar::from_i64(alpha), T::Scalar::from_i64(beta))
-            },
-        }
+        })
     }
 }

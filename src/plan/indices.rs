@@ -53,6 +53,7 @@ impl Problem<'_> {
 
     /// `None` if there is nothing to write.
     fn list(&self) -> Result<Option<IndicesParams>> {
+        self.output.check_type_among(&[DType::I32, DType::I64], "indices")?;
         let total = self.part.count(self.size[0], self.size[1])?;
         let output = self.check_shape(total)?;
         let ([rows, columns], count) = (self.size.map(|side| side as u64), output.columns);

@@ -1,5 +1,6 @@
 //! An operand as the planner sees it.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use crate::dtype::DType;
@@ -61,6 +62,23 @@ impl Operand<'_> {
         [low, high + 1].map(|position| base.wrapping_add_signed(position * size))
     }
 
+    pub(super) fn check_type_among(&self, types: &[DType], user: impl Display) -> Result<()> {
+        if types.contains(&self.dtype) {
+            return Ok(());
+        }
+        let names: Vec<_> = types.iter().map(|dtype| dtype.name()).collect();
+        let rule = format!("for {user} it must be {}", names.join(" or "));
+        Err(Error::DType { operand: self.name, dtype: self.dtype, rule })
+    }
+
+    pub(super) fn check_type_of(&self, other: &Operand) -> Result<()> {
+        if self.dtype == other.dtype {
+            return Ok(());
+        }
+        let rule = format!("it must have the type of {}, {}", other.name, other.dtype);
+        Err(Error::DType { operand: self.name, dtype: self.dtype, rule })
+    }
+
     pub(super) fn shape_error(&self, rule: impl Into<String>) -> Error {
         Error::shape(self.name, self.layout.shape(), rule)
     }
@@ -82,6 +100,31 @@ impl Operand<'_> {
         }
         let (rows, row_stride) = self.axis_from_end(1);
         Ok(Matrix { rows, row_stride, ..self.vector()? })
+    }
+
+    /// How many of its last axes are a matrix's, or a vector's.
+    pub(super) fn own_axes(&self) -> usize {
+        self.layout.shape().len().clamp(1, 2)
+    }
+
+    /// The matrix made of its last axes, which has one row or one column where `has` lacks that axis.
+    pub(super) fn matrix_with(&self, has: [bool; 2]) -> Result<Matrix> {
+        match has {
+            [true, true] => self.matrix(),
+            [false, true] => self.vector(),
+            [true, false] => self.vector().map(Matrix::transposed),
+            [false, false] => {
+                let (address, conjugate) = (self.address(), self.conjugate);
+                Ok(Matrix {
+                    address,
+                    rows: 1,
+                    columns: 1,
+                    row_stride: 0,
+                    column_stride: 0,
+                    conjugate,
+                })
+            }
+        }
     }
 
     /// The last axis, as a matrix of one row.

@@ -4,7 +4,7 @@ use num_complex::Complex;
 
 use super::expected::Tolerance;
 use crate::dtype::DType;
-use crate::element::Multiplicand;
+use crate::element::{Element, Multiplicand};
 use crate::variants::SOLVE_SIDE;
 
 struct Format {
@@ -73,7 +73,11 @@ impl Bound {
         Tolerance { exact, bound: summing + self.output.roundoff * stored }
     }
 
-    pub(super) fn accepts<T: Multiplicand>(&self, actual: T, tolerance: Tolerance) -> bool {
+    pub(super) fn accepts<T: Multiplicand + Element>(
+        &self,
+        actual: T,
+        tolerance: Tolerance,
+    ) -> bool {
         let (actual, Tolerance { exact, bound }) = (actual.to_complex(), tolerance);
         // Which part of a complex result is infinite, and which NaN, depends on the order of its terms.
         if T::DTYPE.is_complex() && !exact.is_finite() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::expected::{Definition, Tolerance};
 use super::listing::Listing;
 use super::{Expected, for_rows};
-use crate::element::IndexType;
+use crate::element::{Element, IndexType};
 use crate::error::{Error, Result};
 use crate::triangle::Triangle;
 
@@ -39,7 +39,7 @@ impl Indices {
     }
 
     /// The result, of shape `[2, count]`. An index that `T` cannot hold wraps.
-    pub fn expected<T: IndexType>(self) -> Result<Expected<'static, T>> {
+    pub fn expected<T: IndexType + Element>(self) -> Result<Expected<'static, T>> {
         let listing = Listing::new(self.part, self.size[0], self.size[1])?;
         let entries = self.entries.unwrap_or(0..listing.len());
         if entries.start > entries.end || entries.end > listing.len() {
@@ -50,7 +50,7 @@ impl Indices {
     }
 }
 
-impl<T: IndexType> Definition<T> for (Listing, Range<usize>) {
+impl<T: IndexType + Element> Definition<T> for (Listing, Range<usize>) {
     fn evaluate(&self, position: usize, values: &mut [T], _: &mut Vec<Option<Tolerance>>) {
         let (listing, entries) = self;
         for_rows([2, entries.len()], position, values, |_, axis, first, run| {

@@ -18,7 +18,7 @@ const BLOCK: [usize; 3] = [64, 256, 64];
 
 /// A product to work out. Its options are those of [`crate::Matmul`].
 #[must_use]
-pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
+pub struct Matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> {
     a: Input<'a, A>,
     b: Input<'a, A>,
     c: Input<'a, C>,
@@ -33,7 +33,7 @@ pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
 
 /// `alpha * A * B + beta * C`, where `c` is C before the operation. Floating-point sums are made in
 /// f64, and integer ones wrap. A term with a dead factor is left out.
-pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
+pub fn matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element>(
     a: Input<'a, A>,
     b: Input<'a, A>,
     c: Input<'a, C>,
@@ -53,7 +53,7 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
     }
 }
 
-impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
+impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> {
     /// Scales the product.
     pub fn alpha(self, alpha: A::Scalar) -> Self {
         Self { alpha, ..self }
@@ -93,7 +93,7 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     /// derives; all others must match bit for bit.
     pub fn expected(self) -> Result<Expected<'a, C>> {
         let alpha = self.alpha.to_complex().magnitude();
-        self.within(|k| Bound::new(A::Scalar::DTYPE, C::DTYPE, k, alpha))
+        self.within(|k| Bound::new(A::DTYPE.sum_type(), C::DTYPE, k, alpha))
     }
 
     pub(super) fn within(
@@ -172,7 +172,7 @@ impl Wide for Wrapping<i64> {
     }
 }
 
-struct Product<'a, A: Multiplicand, C: ProductOf<A>> {
+struct Product<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> {
     operands: Matmul<'a, A, C>,
     batch: Vec<usize>,
     size: [usize; 3],
@@ -182,7 +182,7 @@ struct Product<'a, A: Multiplicand, C: ProductOf<A>> {
 type Claim<C> = (C, Option<Tolerance>);
 
 /// A row of a factor: the offsets into `columns` that are live, and their values.
-fn factor_row<A: Multiplicand, W: Wide>(
+fn factor_row<A: Multiplicand + Element, W: Wide>(
     (input, start, part): (&Input<A>, isize, Option<Triangle>),
     row: usize,
     columns: Range<usize>,
@@ -199,7 +199,7 @@ fn factor_row<A: Multiplicand, W: Wide>(
     (first - columns.start, (first..).zip(stored).map(value).collect())
 }
 
-impl<A: Multiplicand, C: ProductOf<A>> Product<'_, A, C> {
+impl<A: Multiplicand + Element, C: ProductOf<A> + Element> Product<'_, A, C> {
     /// The sums of a block of A * B, and of the terms' magnitudes, in row-major order.
     fn sums<W: Wide>(
         &self,
@@ -307,7 +307,7 @@ impl<A: Multiplicand, C: ProductOf<A>> Product<'_, A, C> {
     }
 }
 
-impl<A: Multiplicand, C: ProductOf<A>> Definition<C> for Product<'_, A, C> {
+impl<A: Multiplicand + Element, C: ProductOf<A> + Element> Definition<C> for Product<'_, A, C> {
     fn evaluate(&self, first: usize, values: &mut [C], tolerances: &mut Vec<Option<Tolerance>>) {
         let [m, n, _] = self.size;
         tolerances.resize(values.len(), None);

@@ -32,7 +32,7 @@ pub use input::Input;
 pub use mask::{Mask, band, tri, tril, triu};
 pub use matmul::{Matmul, matmul};
 pub use pack::{Pack, Unpack, pack, unpack};
-pub use solve::{Solve, solve};
+pub use solve::{Solve, solve_triangular};
 
 use crate::element::Element;
 use crate::error::{Error, Result};

@@ -5,14 +5,14 @@ use super::listing::Listing;
 use super::{Expected, Input, check_mirror, diagonal_of, for_rows, resting};
 use crate::element::Element;
 use crate::error::{Error, Result};
-use crate::triangle::{PackOrder, Rest, Triangle};
+use crate::triangle::{Packing, Rest, Triangle};
 
 /// A pack to work out. Its options are those of [`crate::Pack`].
 #[must_use]
 pub struct Pack<'a, T: Element> {
     matrices: Input<'a, T>,
     part: Triangle,
-    order: PackOrder,
+    order: Packing,
 }
 
 /// An unpack to work out. Its options are those of [`crate::Unpack`].
@@ -25,7 +25,7 @@ pub struct Unpack<'a, T: Element> {
 
 /// The elements of a triangle of each matrix, in a vector.
 pub fn pack<T: Element>(part: Triangle, matrices: Input<'_, T>) -> Pack<'_, T> {
-    Pack { matrices, part, order: PackOrder::Rows }
+    Pack { matrices, part, order: Packing::Row }
 }
 
 /// The reverse, where `matrices` is the output before the operation.
@@ -39,14 +39,14 @@ pub fn unpack<'a, T: Element>(
 
 impl<'a, T: Element> Pack<'a, T> {
     /// The order of the packed elements.
-    pub fn order(self, order: PackOrder) -> Self {
+    pub fn packing(self, order: Packing) -> Self {
         Self { order, ..self }
     }
 
     /// The result, in which every element must match bit for bit.
     pub fn expected(self) -> Result<Expected<'a, T>> {
         let (listing, shape) = self.listing()?;
-        let by_rows = self.order == PackOrder::Rows;
+        let by_rows = self.order == Packing::Row;
         let matrices = if by_rows { self.matrices } else { self.matrices.transpose() };
         Ok(Expected { shape, definition: Box::new((listing, matrices)) })
     }
@@ -59,7 +59,7 @@ impl<'a, T: Element> Pack<'a, T> {
         }
         let listing = Listing::new(self.part, rows, columns)?;
         let shape = [batch, &[listing.len()]].concat();
-        Ok((if self.order == PackOrder::Rows { listing } else { listing.transposed() }, shape))
+        Ok((if self.order == Packing::Row { listing } else { listing.transposed() }, shape))
     }
 }
 
@@ -76,8 +76,8 @@ impl<T: Element> Definition<T> for (Listing, Input<'_, T>) {
 
 impl<'a, T: Element> Unpack<'a, T> {
     /// The order of the packed elements.
-    pub fn order(self, order: PackOrder) -> Self {
-        Self { target: self.target.order(order), ..self }
+    pub fn packing(self, order: Packing) -> Self {
+        Self { target: self.target.packing(order), ..self }
     }
 
     /// What becomes of the other half.
@@ -103,8 +103,7 @@ impl<T: Element> Definition<T> for (Listing, Unpack<'_, T>) {
         for_rows([rows, columns], position, values, |matrix, row, first, run| {
             let start = packed.matrix_start(batch, matrix);
             let stored = |row, column| {
-                let (line, at) =
-                    if *order == PackOrder::Rows { (row, column) } else { (column, row) };
+                let (line, at) = if *order == Packing::Row { (row, column) } else { (column, row) };
                 let mut value = [T::zeroed()];
                 packed.read(start, 0, listing.position(line, at)?, &mut value);
                 Some(value[0])

@@ -18,28 +18,28 @@ use crate::triangle::Triangle;
 /// use trihip::reference::{self, Input};
 ///
 /// let (a, b) = ([2.0f32, f32::NAN, 3.0, 4.0], [2.0, 43.0]);
-/// let system = reference::solve(Triangle::lower(), Input::new(&a, [2, 2])?);
+/// let system = reference::solve_triangular(Triangle::lower(), Input::new(&a, [2, 2])?);
 /// assert_eq!(system.solution(Input::new(&b, [2, 1])?)?, [1.0, 10.0]);
 /// assert!(system.right_sides(Input::new(&[1.0, 10.0], [2, 1])?)?.compare(&b)?.is_match());
 /// assert!(!system.right_sides(Input::new(&[1.0, 10.1], [2, 1])?)?.compare(&b)?.is_match());
 /// # Ok::<(), trihip::Error>(())
 /// ```
 #[must_use]
-pub struct Solve<'a, T: Solvable> {
+pub struct Solve<'a, T: Solvable + Element> {
     a: Input<'a, T>,
     part: Triangle,
     right: bool,
 }
 
 /// The system `part(A) * X = B`. For an inverse, B is the identity.
-pub fn solve<T: Solvable>(part: Triangle, a: Input<'_, T>) -> Solve<'_, T> {
+pub fn solve_triangular<T: Solvable + Element>(part: Triangle, a: Input<'_, T>) -> Solve<'_, T> {
     Solve { a, part, right: false }
 }
 
-impl<'a, T: Solvable> Solve<'a, T> {
-    /// Puts A on the right: `X * part(A) = B`.
-    pub fn right(self) -> Self {
-        Self { right: true, ..self }
+impl<'a, T: Solvable + Element> Solve<'a, T> {
+    /// With `false`, puts A on the right: `X * part(A) = B`.
+    pub fn left(self, left: bool) -> Self {
+        Self { right: !left, ..self }
     }
 
     /// What B must have been if `x` is a backward stable solution. Compare B with it.
@@ -50,7 +50,7 @@ impl<'a, T: Solvable> Solve<'a, T> {
             false => matmul(a, x.clone(), x).a_part(self.part),
             true => matmul(x.clone(), a, x).b_part(self.part),
         };
-        product.within(|_| Bound::of_residual(T::Scalar::DTYPE, T::DTYPE, side, self.right))
+        product.within(|_| Bound::of_residual(T::DTYPE.sum_type(), T::DTYPE, side, self.right))
     }
 
     /// X in row-major order, by substitution in f64. It has B's shape, to which A broadcasts.

@@ -5,6 +5,8 @@ mod table;
 use std::sync::{LazyLock, OnceLock};
 
 use table::*;
+#[allow(unused_imports)] // build.rs does not need them.
+pub(crate) use table::{PRODUCT_TYPES, SOLVE_TYPES};
 
 use crate::dtype::DType;
 use crate::family::Family;

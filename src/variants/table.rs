@@ -46,14 +46,16 @@ pub(super) const COPIES: &[(CopyBody, &[u32])] = &[
 /// The entries that a thread writes.
 pub(super) const INDICES: &[u32] = &[8];
 
+pub(crate) const SOLVE_TYPES: &[DType] = &[F16, BF16, F32, F64, Complex64, Complex128];
+
 pub(super) const SOLVES: &[(Body, &[DType])] = &[
-    (Body::DirectSolve, &[F16, BF16, F32, F64, Complex64, Complex128]),
+    (Body::DirectSolve, SOLVE_TYPES),
     (Body::TeamSolve(Teams { rows: 16, per_lane: 1 }), &[F16, BF16, F32, F64, Complex64]),
     (Body::TeamSolve(Teams { rows: 16, per_lane: 2 }), &[F16, BF16, F32]),
     (Body::TeamSolve(Teams { rows: 8, per_lane: 1 }), &[Complex128]),
 ];
 
-pub(super) const PRODUCT_TYPES: &[DType] =
+pub(crate) const PRODUCT_TYPES: &[DType] =
     &[I8, I32, I64, F16, BF16, F32, F64, Complex64, Complex128];
 
 type StagedRow = (Atom, &'static [DType], &'static [Family], &'static [Tile]);

@@ -6,13 +6,13 @@ use crate::error::{Error, Result};
 use crate::plan::band::check_mirror;
 use crate::plan::batch::Batch;
 use crate::plan::{Launch, Operand, Options, Target};
-use crate::triangle::{PackOrder, Rest, Triangle};
+use crate::triangle::{Packing, Rest, Triangle};
 
 pub(crate) struct Problem<'a> {
     pub input: Operand<'a>,
     pub output: Operand<'a>,
     pub part: Triangle,
-    pub order: PackOrder,
+    pub order: Packing,
     /// What becomes of the other half when unpacking, and `None` when packing.
     pub rest: Option<Rest<[u32; 4]>>,
 }
@@ -28,6 +28,7 @@ impl Problem<'_> {
 
     fn copy(&self) -> Result<Option<Copy>> {
         let Self { input, output, part, .. } = self;
+        output.check_type_of(input)?;
         let packs = self.rest.is_none();
         let (matrices, vectors) = if packs { (input, output) } else { (output, input) };
         let (matrix, vector) = (matrices.matrix()?, vectors.vector()?);
@@ -52,7 +53,7 @@ impl Problem<'_> {
             return Ok(None);
         }
 
-        let packed = Storage::packed(vector, band, size, self.order == PackOrder::Columns);
+        let packed = Storage::packed(vector, band, size, self.order == Packing::Column);
         let strided = Storage::strided(matrix);
         let (from, to) = if packs { (strided, packed) } else { (packed, strided) };
         Ok(Copy::new(Source::Input(from, input), to, size, (band, rest), batch, output.dtype))

@@ -68,6 +68,7 @@ impl Problem<'_> {
     fn method(&self) -> Result<Option<Method>> {
         let output = &self.output;
         let input = if let Source::Input(input) = &self.source { input } else { output };
+        output.check_type_of(input)?;
         let (from, to, shape) = (input.matrix()?, output.matrix()?, input.layout.shape());
         if output.layout.shape() != shape {
             return Err(output.shape_error(format!("it must have the input's shape, {shape:?}")));

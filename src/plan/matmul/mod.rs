@@ -8,6 +8,7 @@ mod speeds;
 mod work;
 
 use cost::Estimator;
+use num_complex::Complex;
 pub(super) use product::Product;
 use product::Side;
 use schedule::Tiling;
@@ -17,10 +18,11 @@ use super::operand::{Matrix, pointer};
 use super::pieces::CHUNK;
 use super::{Launch, Limits, Operand, Options, Params, Target};
 use crate::abi::{self, Divisor, Factor, MatmulParams};
-use crate::element::{Multiplicand, repeated};
+use crate::dtype::DType;
 use crate::error::Result;
 use crate::triangle::{Rest, Triangle};
-use crate::variants::{Body, Group, Tile};
+use crate::value::Value;
+use crate::variants::{Body, Group, PRODUCT_TYPES, Tile};
 
 pub(crate) struct Problem<'a> {
     pub a: Operand<'a>,
@@ -52,16 +54,27 @@ pub(crate) struct Scalars {
 }
 
 impl Scalars {
-    pub(crate) fn new<S: Multiplicand>(alpha: S, beta: S) -> Self {
+    pub(crate) fn new([alpha, beta]: [[u32; 4]; 2], sum: DType) -> Self {
+        let negative_zero = Value::Complex(Complex::new(-0.0, -0.0)).bits(sum).unwrap_or_default();
+        let is_zero = |bits: [u32; 4]| (0..4).all(|word| bits[word] & !negative_zero[word] == 0);
         Self {
-            alpha: repeated(alpha),
-            beta: repeated(beta),
-            negative_zero: repeated(S::from_complex((-0.0).into())),
-            alpha_is_zero: alpha == S::zeroed(),
-            beta_is_zero: beta == S::zeroed(),
-            beta_is_one: beta == S::from_i64(1),
+            alpha,
+            beta,
+            negative_zero,
+            alpha_is_zero: is_zero(alpha),
+            beta_is_zero: is_zero(beta),
+            beta_is_one: !is_zero(beta) && Some(beta) == Value::Int(1).bits(sum),
         }
     }
+}
+
+/// Of A, B and C.
+pub(crate) fn check_types([a, b, c]: [&Operand; 3]) -> Result<()> {
+    a.check_type_among(PRODUCT_TYPES, "a product")?;
+    b.check_type_of(a)?;
+    let outputs = [a.dtype.product_type(), a.dtype.sum_type()];
+    let distinct = if outputs[0] == outputs[1] { 1 } else { 2 };
+    c.check_type_among(&outputs[..distinct], format_args!("a product of {}", a.dtype))
 }
 
 impl Settings {

@@ -4,7 +4,7 @@ use super::{Problem, Scalars, Settings};
 use crate::abi::Band;
 use crate::dtype::DType;
 use crate::error::{Error, Result};
-use crate::plan::band::check_mirror;
+
 use crate::plan::batch::{Axis, Batch};
 use crate::plan::operand::Matrix;
 use crate::triangle::{Rest, Triangle};
@@ -86,7 +86,7 @@ impl Problem<'_> {
         Ok(())
     }
 
-    fn check_output_part(&self) -> Result<()> {
+    fn check_output_part(&self, c: Matrix) -> Result<()> {
         let refuse = |value: String, rule: &str| {
             Err(Error::Argument { name: "out_part", value, rule: rule.to_owned() })
         };
@@ -99,16 +99,25 @@ impl Problem<'_> {
             (Some(part), rest) if rest.mirrors() && part.diagonal != 0 => {
                 refuse(part.to_string(), "mirroring needs the main diagonal")
             }
-            (Some(part), rest) => check_mirror(rest, part.diagonals(), &self.c),
+            (_, rest) if rest.mirrors() && c.rows != c.columns => {
+                Err(self.c.shape_error("mirroring needs a square"))
+            }
+            _ => Ok(()),
         }
     }
 
     /// `None` if there is nothing to write.
     pub(super) fn product(&self) -> Result<Option<Product>> {
-        let matrices = [self.a.matrix()?, self.b.matrix()?, self.c.matrix()?];
+        let [has_rows, has_columns] = [&self.a, &self.b].map(|input| input.own_axes() == 2);
+        let matrices = [
+            self.a.matrix_with([has_rows, true])?,
+            self.b.matrix_with([true, has_columns])?,
+            self.c.matrix_with([has_rows, has_columns])?,
+        ];
         self.check_shapes(matrices)?;
-        self.check_output_part()?;
-        let batch = Batch::new([(&self.a, 2), (&self.b, 2), (&self.c, 2)])?;
+        self.check_output_part(matrices[2])?;
+        let [a, b] = [&self.a, &self.b].map(|input| (input, input.own_axes()));
+        let batch = Batch::new([a, b, (&self.c, a.1 + b.1 - 2)])?;
         self.c.placed().check_distinct_elements()?;
         self.c.check_apart_from(&self.a)?;
         self.c.check_apart_from(&self.b)?;

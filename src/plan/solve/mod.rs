@@ -16,7 +16,8 @@ use super::{Launch, Operand, Options, Target, mask};
 use crate::dtype::DType;
 use crate::error::{Error, Result};
 use crate::triangle::{Rest, Triangle};
-use crate::variants::SOLVE_SIDE;
+use crate::value::Value;
+use crate::variants::{SOLVE_SIDE, SOLVE_TYPES};
 
 const LEAF: u64 = SOLVE_SIDE as u64;
 /// It bounds the number of launches, and so the time to plan them.
@@ -36,8 +37,6 @@ pub(crate) struct Problem<'a> {
     pub part: Triangle,
     /// The system is `X A = B`.
     pub right: bool,
-    /// A product's alpha and beta, in the arithmetic of this type.
-    pub scalars: fn(i64, i64) -> Scalars,
 }
 
 /// `A X = B`.
@@ -69,8 +68,8 @@ impl Problem<'_> {
         let others = Options { kernel: None, ..options.clone() };
         let launches = vec![self.first_pass(target, &others)?];
         let system = System { batch: system.batch.clone().reassigned([0, 2, 2]), ..system };
-        let scalars = self.scalars;
-        let mut steps = Steps { system, target, options, others, scalars, launches };
+
+        let mut steps = Steps { system, target, options, others, launches };
         match self.b {
             RightSides::Identity => steps.invert(rows)?,
             _ => steps.solve(rows, columns)?,
@@ -81,17 +80,19 @@ impl Problem<'_> {
 
     /// Copies B to X, or zeroes an inverse's dead half.
     fn first_pass(&self, target: &Target, options: &Options) -> Result<Launch> {
+        // A mask needs two axes.
+        let x = self.x.layout.clone().broadcast_to([&[1], self.x.layout.shape()].concat())?;
         let layout;
         let (source, kept) = match self.b {
             RightSides::Input(b) => {
-                layout = b.layout.clone().broadcast_to(self.x.layout.shape())?;
+                layout = b.layout.clone().broadcast_to(x.shape())?;
                 (mask::Source::Input(Operand { layout: &layout, ..b }), [i64::MIN, i64::MAX])
             }
             RightSides::InPlace => return Ok(Launch::nothing()),
             RightSides::Identity => (mask::Source::InPlace, self.part.diagonals()),
         };
-        mask::Problem { source, output: self.x, kept, rest: Rest::Fill([0; 4]) }
-            .plan(target, options)
+        let output = Operand { layout: &x, ..self.x };
+        mask::Problem { source, output, kept, rest: Rest::Fill([0; 4]) }.plan(target, options)
     }
 
     /// `None` if there is nothing to write.
@@ -100,7 +101,12 @@ impl Problem<'_> {
             RightSides::Input(b) => b,
             _ => &self.x,
         };
-        let [a, b, x] = [self.a.matrix()?, input.matrix()?, self.x.matrix()?];
+        self.a.check_type_among(SOLVE_TYPES, "a solve")?;
+        [input, &self.x].into_iter().try_for_each(|operand| operand.check_type_of(&self.a))?;
+        let inverts = matches!(self.b, RightSides::Identity);
+        let own = if inverts { 2 } else { input.own_axes() };
+        let has = [own == 2 || !self.right, own == 2 || self.right];
+        let [a, b, x] = [self.a.matrix()?, input.matrix_with(has)?, self.x.matrix_with(has)?];
         if self.part.diagonal != 0 {
             let rule = "a solve needs the main diagonal".to_owned();
             return Err(Error::Argument { name: "the part", value: self.part.to_string(), rule });
@@ -108,7 +114,6 @@ impl Problem<'_> {
         if a.rows != a.columns {
             return Err(self.a.shape_error("its matrices must be square"));
         }
-        let inverts = matches!(self.b, RightSides::Identity);
         for (axis, size, counts) in
             [("rows", b.rows, !self.right), ("columns", b.columns, self.right)]
         {
@@ -124,7 +129,7 @@ impl Problem<'_> {
             let what = "the number of rows of a".to_owned();
             return Err(Error::TooLarge { what, value: a.rows.into(), limit: MAX_SIDE });
         }
-        let batch = Batch::new([(&self.a, 2), (input, 2), (&self.x, 2)])?;
+        let batch = Batch::new([(&self.a, 2), (input, own), (&self.x, own)])?;
         self.x.placed().check_distinct_elements()?;
         self.x.check_apart_from(&self.a)?;
         if !self.x.is_same_as(input) {
@@ -175,7 +180,6 @@ struct Steps<'a> {
     options: &'a Options,
     /// For the launches that do not solve.
     others: Options,
-    scalars: fn(i64, i64) -> Scalars,
     launches: Vec<Launch>,
 }
 
@@ -212,7 +216,7 @@ impl Steps<'_> {
     fn subtract(
         &mut self,
         [rows, columns, solved]: [Range<u64>; 3],
-        beta: i64,
+        beta: i128,
         b_part: Option<Triangle>,
     ) -> Result<()> {
         let System { a, x, batch, dtype, .. } = &self.system;
@@ -221,7 +225,9 @@ impl Steps<'_> {
             x.block(solved, columns.clone()),
             x.block(rows, columns),
         ];
-        let settings = Settings { b_part, ..Settings::dense((self.scalars)(-1, beta)) };
+        let sum = dtype.sum_type();
+        let scalars = [-1, beta].map(|value| Value::Int(value).bits(sum).unwrap_or_default());
+        let settings = Settings { b_part, ..Settings::dense(Scalars::new(scalars, sum)) };
         let product = Product::new(matrices, batch.clone(), [*dtype; 2], &settings);
         self.launches.extend(product.map(|p| p.plan(self.target, &self.others)).transpose()?);
         Ok(())

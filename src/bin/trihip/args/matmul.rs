@@ -79,9 +79,9 @@ impl MatmulArgs {
             !self.gram || m == n,
             "--shape has M = {m} and N = {n}, but --gram needs them equal"
         );
-        let own_output = if self.dtype == DType::I8 { DType::I32 } else { self.dtype };
+
         Ok(Job::Matmul(MatmulJob {
-            types: (self.dtype, self.out_dtype.unwrap_or(own_output)),
+            types: (self.dtype, self.out_dtype.unwrap_or(self.dtype.product_type())),
             a: self.a_order.place(&[batch, m, k])?,
             b: (!self.gram).then(|| self.b_order.place(&[batch, k, n])).transpose()?,
             c: Order::Row.place(&[batch, m, n])?,

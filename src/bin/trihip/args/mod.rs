@@ -33,7 +33,7 @@ pub enum Operation<Extra: Args> {
     Matmul(With<matmul::MatmulArgs, Extra>),
     /// Solve A X = B, or X A = B, for a triangular A
     #[command(after_help = solve::EXAMPLES)]
-    Solve(With<solve::SolveArgs, Extra>),
+    SolveTriangular(With<solve::SolveArgs, Extra>),
     /// Invert a triangular matrix
     #[command(after_help = solve::EXAMPLES)]
     Inverse(With<solve::InverseArgs, Extra>),
@@ -95,7 +95,7 @@ impl<Extra: Args> Operation<Extra> {
             Self::Band(args) => (args.own.job()?, args.common, args.extra),
             Self::Tri(args) => (args.own.job()?, args.common, args.extra),
             Self::Matmul(args) => (args.own.job()?, args.common, args.extra),
-            Self::Solve(args) => (args.own.job()?, args.common, args.extra),
+            Self::SolveTriangular(args) => (args.own.job()?, args.common, args.extra),
             Self::Inverse(args) => (args.own.job()?, args.common, args.extra),
             Self::Pack(args) => (args.own.job(None)?, args.common, args.extra),
             Self::Unpack(args) => (args.own.job()?, args.common, args.extra),

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use trihip::{DType, Layout, PackOrder, Rest, Triangle};
+use trihip::{DType, Layout, Packing, Rest, Triangle};
 
 use super::values::{Order, RestArgs, Sizes, dtype, sizes, triangle};
 use crate::job::{Job, PackJob, Placement};
@@ -46,8 +46,8 @@ impl PackArgs {
         let (batch, size) = matrices.layout.shape().split_at(shape.len() - 2);
         let packed = Layout::row_major([batch, &[part.count(size[0], size[1])?]].concat())?;
         let order = match packing {
-            Order::Row => PackOrder::Rows,
-            Order::Column => PackOrder::Columns,
+            Order::Row => Packing::Row,
+            Order::Column => Packing::Column,
         };
         let packed = Placement::tight(packed);
         Ok(Job::Pack(PackJob { dtype, part, order, rest, conj: false, matrices, packed }))

@@ -1,7 +1,7 @@
 //! The options of solve and inverse.
 
 use anyhow::Result;
-use clap::Args;
+use clap::{ArgAction, Args};
 use trihip::{DType, Triangle};
 
 use super::values::{Order, Sizes, dtype, sizes, triangle};
@@ -9,8 +9,8 @@ use crate::job::{Job, SolveJob, System};
 
 pub const EXAMPLES: &str = "\
 Examples:
-  trihip run solve --shape 64x128 --batch 1024 --part lower:unit --dtype bf16
-  trihip run solve --shape 1000x300 --part upper --right --in-place
+  trihip run solve-triangular --shape 64x128 --batch 1024 --part lower:unit --dtype bf16
+  trihip run solve-triangular --shape 1000x300 --part upper --left false --in-place
   trihip run inverse --shape 500 --dtype complex128";
 
 #[derive(Args)]
@@ -39,9 +39,9 @@ pub struct SolveArgs {
     shape: Sizes,
     #[command(flatten)]
     a: Matrices,
-    /// Solve X A = B, in which the right-hand sides are rows
-    #[arg(long)]
-    right: bool,
+    /// With false, solve X A = B, in which the right-hand sides are rows
+    #[arg(long, value_name = "true|false", default_value_t = true, action = ArgAction::Set)]
+    left: bool,
     /// Write X over B
     #[arg(long)]
     in_place: bool,
@@ -81,13 +81,13 @@ impl Matrices {
 impl SolveArgs {
     pub fn job(self) -> Result<Job> {
         let (side, count, batch) = (self.shape.0[0], self.shape.0[1], self.a.batch);
-        let x = self.b_order.place(&if self.right {
+        let x = self.b_order.place(&if !self.left {
             [batch, count, side]
         } else {
             [batch, side, count]
         })?;
         let job = self.a.inverse(side)?;
-        let system = System { right: self.right, inverts: false, ..job.system };
+        let system = System { right: !self.left, inverts: false, ..job.system };
         Ok(Job::Solve(SolveJob { system, b: (!self.in_place).then(|| x.clone()), x, ..job }))
     }
 }

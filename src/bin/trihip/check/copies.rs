@@ -1,7 +1,7 @@
 //! Masks that keep, mirror or generate, and packed triangles: every variant, then random cases.
 
 use fastrand::Rng;
-use trihip::{DType, PackOrder, Rest, Triangle};
+use trihip::{DType, Packing, Rest, Triangle};
 
 use super::context::Kernels;
 use super::layouts::{Storage, any_diagonal, edgy_size, guarded, tangled, tight};
@@ -20,7 +20,7 @@ fn fill() -> Rest<String> {
 fn packing(
     dtype: DType,
     part: Triangle,
-    order: PackOrder,
+    order: Packing,
     rest: Option<Rest<String>>,
     matrices: Placement,
 ) -> PackJob {
@@ -45,7 +45,7 @@ pub fn add(suite: &mut Suite) {
     }
     let side = 93_000;
     let large = [
-        ("pack", Job::Pack(packing(DType::U8, UPPER, PackOrder::Rows, None, tight(&[side, side])))),
+        ("pack", Job::Pack(packing(DType::U8, UPPER, Packing::Row, None, tight(&[side, side])))),
         (
             "mirror",
             Job::Mask(MaskJob { rest: Rest::Mirror, ..triu(DType::U8, None, tight(&[65537; 2])) }),
@@ -55,7 +55,7 @@ pub fn add(suite: &mut Suite) {
             Job::Pack(packing(
                 DType::U8,
                 LOWER,
-                PackOrder::Columns,
+                Packing::Column,
                 None,
                 tight(&[(1 << 32) / 225 + 9, 15, 15]),
             )),
@@ -80,7 +80,7 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
         value: Some("0".into()),
         ..triu(dtype, None, skewed.place(&wide))
     };
-    let (rows, columns) = (PackOrder::Rows, PackOrder::Columns);
+    let (rows, columns) = (Packing::Row, Packing::Column);
     let jobs = [
         ("generated band", Job::Mask(generated)),
         ("rest kept", mask(Kept::From(3), Rest::Keep, Some(tight(&wide)), skewed.place(&wide))),
@@ -149,7 +149,7 @@ fn random(rng: &mut Rng, dtype: DType, most: usize) -> Job {
     }
 
     let part = if upper { UPPER } else { LOWER }.diagonal(edge);
-    let order = if rng.bool() { PackOrder::Rows } else { PackOrder::Columns };
+    let order = if rng.bool() { Packing::Row } else { Packing::Column };
     let mut job = packing(dtype, part, order, (kind > 3).then_some(rest), place(rng, kind == 3));
     let step = [1, 1, 1, 2, -1][rng.usize(0..5)];
     let strides: Vec<_> = job.packed.layout.strides().iter().map(|stride| stride * step).collect();

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use trihip::reference::{self, Input};
-use trihip::{Complex, DType, Solvable, Triangle, bf16, f16, inverse, solve};
+use trihip::{Complex, DType, Solvable, Triangle, bf16, f16, inverse, solve_triangular};
 
 use super::context::{Context, Kernels};
 use super::layouts::{Storage, edgy_size, tangled, tight};
@@ -116,18 +116,20 @@ fn ill_conditioned<T: Solvable + Sample>(
     };
     let a: Vec<T> = (0..side * side).map(element).map(T::from_f64).collect();
     let small: Vec<T> = (0..side * 3).map(|_| T::random(rng.u64(..))).collect();
-    let system = reference::solve(LOWER, Input::new(&a, [side, side])?);
+    let system = reference::solve_triangular(LOWER, Input::new(&a, [side, side])?);
     let b = system.right_sides(Input::new(&small, shape)?)?.to_vec()?;
 
     let stream = &context.stream;
     let (matrix, sides, mut x) = (stream.upload(&a)?, stream.upload(&b)?, stream.zeros(b.len())?);
     let (matrix, sides) = (matrix.view([side, side])?, sides.view(shape)?);
-    for name in
-        solve(LOWER, matrix.clone(), sides.clone(), x.view_mut(shape)?).kernels(&context.device)?
+    for name in solve_triangular(LOWER, matrix.clone(), sides.clone(), x.view_mut(shape)?)
+        .kernels(&context.device)?
     {
-        solve(LOWER, matrix.clone(), sides.clone(), x.view_mut(shape)?).kernel(name).run(stream)?;
+        solve_triangular(LOWER, matrix.clone(), sides.clone(), x.view_mut(shape)?)
+            .kernel(name)
+            .run(stream)?;
         let found = stream.download(&x)?;
-        let system = reference::solve(LOWER, Input::new(&a, [side, side])?);
+        let system = reference::solve_triangular(LOWER, Input::new(&a, [side, side])?);
         let residual = system.right_sides(Input::new(&found, shape)?)?.compare(&b)?;
         ensure!(residual.is_match(), "{name}: of the right-hand sides, {residual}");
     }

@@ -161,7 +161,7 @@ impl<T: Sample> Array<T> {
     }
 
     pub(super) fn address(&self) -> usize {
-        trihip::native::address(&self.buffer)
+        self.buffer.as_ptr().expose_provenance()
     }
 
     pub(super) fn reset(&mut self, stream: &Stream, coverage: Coverage) -> Result<()> {

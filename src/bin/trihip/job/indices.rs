@@ -52,7 +52,7 @@ impl IndicesJob {
         }
     }
 
-    fn plan_as<T: IndexType>(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
+    fn plan_as<T: IndexType + Sample>(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
         let operation = self.operation::<T>(ViewMut::placeholder(&self.output.layout)?);
         Ok(planned!(tuned!(operation, tuning), planner)?)
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use trihip::plan::Plan;
-use trihip::{DType, Device, PackOrder, Rest, Stream, Triangle, View, ViewMut, reference};
+use trihip::{DType, Device, Packing, Rest, Stream, Triangle, View, ViewMut, reference};
 
 use super::array::Array;
 use super::sample::{Sample, parse_rest};
@@ -15,7 +15,7 @@ use super::{
 pub struct PackJob {
     pub dtype: DType,
     pub part: Triangle,
-    pub order: PackOrder,
+    pub order: Packing,
     /// What becomes of the other half when unpacking, and `None` when packing.
     pub rest: Option<Rest<String>>,
     pub conj: bool,
@@ -26,7 +26,7 @@ pub struct PackJob {
 #[derive(Clone, Copy)]
 struct Settings<T> {
     part: Triangle,
-    order: PackOrder,
+    order: Packing,
     rest: Option<Rest<T>>,
     conj: bool,
 }
@@ -37,10 +37,10 @@ macro_rules! with_operation {
         let Settings { part, order, rest, conj } = $settings;
         let (input, output) = (conj_if!(conj, $input), $output);
         if let Some(rest) = rest {
-            let $operation = trihip::unpack(part, input, output).order(order).rest(rest);
+            let $operation = trihip::unpack(part, input, output).packing(order).rest(rest);
             $body
         } else {
-            let $operation = trihip::pack(part, input, output).order(order);
+            let $operation = trihip::pack(part, input, output).packing(order);
             $body
         }
     }};
@@ -117,8 +117,8 @@ impl<T: Sample> Loaded for LoadedPack<T> {
         let Settings { part, order, rest, conj } = self.settings;
         let (input, old) = (conj_if!(conj, self.input.original()?), self.output.original()?);
         let expected = match rest {
-            Some(rest) => reference::unpack(part, input, old).order(order).rest(rest).expected(),
-            None => reference::pack(part, input).order(order).expected(),
+            Some(rest) => reference::unpack(part, input, old).packing(order).rest(rest).expected(),
+            None => reference::pack(part, input).packing(order).expected(),
         };
         self.output.verify(stream, coverage, &expected?)
     }

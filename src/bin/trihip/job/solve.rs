@@ -75,7 +75,7 @@ impl SolveJob {
         self.a.layout.shape().last().copied().unwrap_or(0)
     }
 
-    fn plan_as<T: Solvable>(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
+    fn plan_as<T: Solvable + Sample>(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
         let (a, x) =
             (View::<T>::placeholder(&self.a.layout)?, ViewMut::placeholder(&self.x.layout)?);
         let b = self.b.as_ref().map(|b| View::placeholder(&b.layout)).transpose()?;
@@ -108,11 +108,11 @@ impl System {
     ) -> Solve<'a, T> {
         let a = conj_if!(self.conj[0], a);
         let solve = match b {
-            Some(b) => trihip::solve(self.part, a, conj_if!(self.conj[1], b), x),
+            Some(b) => trihip::solve_triangular(self.part, a, conj_if!(self.conj[1], b), x),
             None if self.inverts => trihip::inverse(self.part, a, x),
-            None => trihip::solve_in_place(self.part, a, x),
+            None => trihip::solve_triangular_in_place(self.part, a, x),
         };
-        if self.right { solve.right() } else { solve }
+        solve.left(!self.right)
     }
 }
 
@@ -157,9 +157,11 @@ impl<T: Solvable + Sample> Loaded for LoadedSolve<T> {
     fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict> {
         let System { part, right, conj, .. } = self.system;
         self.x.verify_whole(stream, coverage, |x, piece| {
-            let system = reference::solve(part, conj_if!(conj[0], self.a.original()?));
-            let system = if right { system.right() } else { system };
-            system.right_sides(x)?.compare_piece(piece.start, &self.right_sides(piece)?)
+            let system = reference::solve_triangular(part, conj_if!(conj[0], self.a.original()?));
+            system
+                .left(!right)
+                .right_sides(x)?
+                .compare_piece(piece.start, &self.right_sides(piece)?)
         })
     }
 

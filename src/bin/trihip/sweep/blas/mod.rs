@@ -65,7 +65,8 @@ impl<'a> Blas<'a> {
     }
 
     fn start(library: Library, vendor: &'static Vendor, stream: &'a Stream) -> Result<Self> {
-        let (name, raw) = (vendor.name.to_owned(), native::adopt(stream)? as Pointer);
+        native::bind_thread(stream.device())?;
+        let (name, raw) = (vendor.name.to_owned(), stream.as_raw());
         let mut handle = std::ptr::null_mut();
         let mut blas = Self { library, vendor, handle, name, has_trmm: true, stream };
         // SAFETY: the types are the headers', the pointers are to locals, and the stream is alive.
