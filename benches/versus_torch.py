@@ -1,25 +1,23 @@
 """Times trihip beside PyTorch and CuPy on one GPU, and prints tables of docs/performance.md.
 
-    python benches/versus_torch.py target/release/trihip cuda:0 [masks] [shapes] [products]
+    python benches/versus_torch.py [masks] [shapes] [products] [solves] [calls]
 
-Both sides are timed alike: random data, device events, a flush of the caches before each run, and
-the median. trihip checks each of its results before it times it.
+It needs the Python package, built for the GPU. Both sides are timed alike: random data, device
+events, a flush of the caches before each run, and the median. Each result is first compared with
+the peer's.
 """
 
 import argparse
-import json
-import math
 import statistics
-import subprocess
-import tempfile
+import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import cupy
 import torch
+import trihip
+from trihip import Lower
 
 REPEATS = 25
 FLUSH_BYTES = 512 << 20
@@ -66,14 +64,14 @@ OTHER_SHAPES: list[MaskCase] = [
 ]
 
 
-@dataclass
-class Bench:
-    program: str
-    device: str
-    flush: torch.Tensor
+Work = Callable[[], Any]
 
-    def theirs(self, work: Callable[[], object]) -> float:
-        """Milliseconds."""
+
+class Bench:
+    def __init__(self) -> None:
+        self.flush = random("f32", FLUSH_BYTES // 4)
+
+    def milliseconds(self, work: Work) -> float:
         work()
         times = []
         for _ in range(REPEATS):
@@ -86,38 +84,38 @@ class Bench:
             times.append(start.elapsed_time(end))
         return float(statistics.median(times))
 
-    def report(self, operation: str, dtype: str, shape: tuple[int, ...], *options: str) -> Any:
-        command = [self.program, "run", operation, "--device", self.device, "--json", *options]
-        command += ["--dtype", dtype, "--shape", "x".join(map(str, shape))]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    def compare(self, ours: Work, theirs: Work, tolerance: float = 0) -> tuple[float, float]:
+        """Both times. The tolerance is a share of the largest element."""
+        found, expected = (
+            torch.as_tensor(work(), device="cuda").clone() for work in (ours, theirs)
+        )
+        if tolerance:
+            largest = tolerance * expected.abs().max().item()
+            torch.testing.assert_close(found, expected, rtol=0, atol=largest)
+        elif not torch.equal(found, expected):
+            raise AssertionError("trihip and its peer disagree")
+        return self.milliseconds(ours), self.milliseconds(theirs)
 
-    def ours(self, operation: str, dtype: str, shape: tuple[int, ...], *options: str) -> float:
-        """Milliseconds."""
-        return float(self.report(operation, dtype, shape, *options)["seconds"]) * 1e3
-
-    def product(self, dtype: str, shape: tuple[int, ...], *options: str) -> float:
-        """Milliseconds. A sweep checks a sample, where `run` would take minutes over it all."""
-        with tempfile.TemporaryDirectory() as folder:
-            command = [self.program, "sweep", "matmul", "--device", self.device, "--blas", "none"]
-            command += ["--dtype", dtype, "--shape", "x".join(map(str, shape)), *options]
-            subprocess.run(
-                [*command, "--out", f"{folder}/s"], check=True, stdout=subprocess.DEVNULL
-            )
-            sweep = json.loads(Path(folder, "s.json").read_text())
-        return float(sweep["points"][0]["runs"][0]["seconds"]) * 1e3
+    def row(self, label: str, ours: Work, theirs: Work, tolerance: float = 0) -> str:
+        own, peer = self.compare(ours, theirs, tolerance)
+        return f"| {label} | {own:.3f} | {peer:.3f} | {peer / own:.2f} |"
 
     def rates(self) -> tuple[float, float]:
         """The card's copy rate, read plus written, and its fill rate, in bytes a millisecond."""
-        source = random("f32", (1 << 30,))
+        source = random("f32", 1 << 30)
         target = torch.empty_like(source)
-        copy = 2 * source.nbytes / self.theirs(partial(target.copy_, source))
-        return copy, source.nbytes / self.theirs(partial(target.fill_, 1))
+        copy = 2 * source.nbytes / self.milliseconds(partial(target.copy_, source))
+        return copy, source.nbytes / self.milliseconds(partial(target.fill_, 1))
 
 
-def random(dtype: str, shape: tuple[int, ...]) -> torch.Tensor:
+def random(dtype: str, *shape: int) -> torch.Tensor:
     if dtype == "u8":
         return torch.randint(256, shape, dtype=torch.uint8, device="cuda")
     return torch.rand(shape, dtype=TYPES[dtype], device="cuda").mul_(2).sub_(1)
+
+
+def sizes(batch: int, *sides: int) -> str:
+    return f"{batch} × " * (batch > 1) + "×".join(map(str, sides))
 
 
 def mask_table(bench: Bench, cases: list[MaskCase]) -> Iterator[str]:
@@ -127,32 +125,23 @@ def mask_table(bench: Bench, cases: list[MaskCase]) -> Iterator[str]:
     yield "|---|---|---|---|---|---|---|"
     for dtype, shape, order in cases:
         rows, columns = shape[-2:]
-        x = random(dtype, shape)
+        x = random(dtype, *shape)
         out = torch.empty_like(x)
         if order == "column":
             x = x.mT.contiguous().mT
         side = min(rows, columns)
         kept = (side * columns - side * (side - 1) // 2) / (rows * columns)
         floors = [x.nbytes * (1 + kept) / copy_rate, x.nbytes * (1 - kept) / fill_rate]
-        theirs = [bench.theirs(partial(torch.triu, x, out=out)), bench.theirs(x.triu_)]
-        cells = []
-        for floor, peer, options in zip(floors, theirs, [[], ["--in-place"]], strict=True):
-            ours = bench.ours("triu", dtype, shape, "--order", order, *options)
-            cells += [f"{ours:.4f}", f"{floor / ours:.2f}", f"{peer / ours:.2f}"]
-        name = f"{dtype} {'×'.join(map(str, shape))}{', transposed' * (order == 'column')}"
+        times = [
+            bench.compare(partial(trihip.triu, x, out=out), partial(torch.triu, x, out=out)),
+            bench.compare(partial(trihip.triu, x, out=x), x.clone().triu_),
+        ]
+        cells = [
+            f"{ours:.4f} | {floor / ours:.2f} | {theirs / ours:.2f}"
+            for floor, (ours, theirs) in zip(floors, times, strict=True)
+        ]
+        name = f"{dtype} {sizes(1, *shape)}{', transposed' * (order == 'column')}"
         yield f"| {name} | {' | '.join(cells)} |"
-
-
-def fold_table(bench: Bench) -> Iterator[str]:
-    yield "\n| triu, f32 32768×32768 | Fold 2 | Fold 4 | Fold 16 |"
-    yield "|---|---|---|---|"
-    for name, options in [("Out of place", []), ("In place", ["--in-place"])]:
-        run = partial(bench.report, "triu", "f32", (32768, 32768), *options)
-        whole = run()
-        threads = math.prod(whole["plan"]["grid"] + whole["plan"]["block"])
-        folded = [run("--max-threads", str(threads // fold + 256)) for fold in (2, 4, 16)]
-        ratios = [f"{whole['seconds'] / report['seconds']:.2f}" for report in folded]
-        yield f"| {name}, of the unfolded rate | {' | '.join(ratios)} |"
 
 
 def product_table(bench: Bench) -> Iterator[str]:
@@ -160,52 +149,95 @@ def product_table(bench: Bench) -> Iterator[str]:
     yield "| Product (batch × M×N×K) | trihip, ms | Peer, ms | Ratio |"
     yield "|---|---|---|---|"
 
-    def row(name: str, dtype: str, size: tuple[int, ...], theirs: float, *options: str) -> str:
-        batch, m, n, k = size
-        ours = bench.product(dtype, (m, n, k), "--batch", str(batch), *options)
-        label = f"{name}, {dtype} {f'{batch} × ' * (batch > 1)}{m}×{n}×{k}"
-        return f"| {label} | {ours:.3f} | {theirs:.3f} | {theirs / ours:.2f} |"
+    def row(name: str, a: Any, b: Any, peer: Callable[..., Any], **options: Any) -> str:
+        label = f"`{name}`, bf16 {sizes(*a.shape[:2], *reversed(b.shape[1:]))}"
+        a, b = a.squeeze(0), b.squeeze(0)
+        return bench.row(label, partial(trihip.matmul, a, b, **options), partial(peer, a, b), 0.01)
 
-    def timed(peer: Callable[..., object], *shapes: tuple[int, ...]) -> float:
-        operands = [random("bf16", shape).squeeze(0) for shape in shapes]
-        return bench.theirs(partial(peer, *operands))
-
-    squares = [(1, side, side, side) for side in (4096, 8192)]
-    for size in [*squares, (64, 2048, 128, 2048), (16384, 64, 128, 64)]:
-        batch, m, n, k = size
-        theirs = timed(lambda a, b: a.tril() @ b, (batch, m, k), (batch, k, n))
-        yield row("`a.tril() @ b`", "bf16", size, theirs, "--a-part", "lower")
-    lower = ["--out-part", "lower", "--rest"]
-    for size in squares:
-        theirs = timed(lambda x: x @ x.T, size[1:3])
-        yield row("`x @ x.T`", "bf16", size, theirs, "--gram", *lower, "mirror")
-    for size in [(64, 2048, 2048, 128), (16384, 64, 64, 128)]:
-        batch, m, n, k = size
-        theirs = timed(lambda q, keys: (q @ keys.mT).tril_(), (batch, m, k), (batch, n, k))
-        yield row("`(q @ k.mT).tril_()`", "bf16", size, theirs, "--b-order", "column", *lower, "0")
+    for batch, m, n in [(1, 4096, 4096), (1, 8192, 8192), (64, 2048, 128), (16384, 64, 128)]:
+        a, b = random("bf16", batch, m, m), random("bf16", batch, m, n)
+        yield row("a.tril() @ b", a, b, lambda a, b: a.tril() @ b, a_part=Lower())
+    for side in (4096, 8192):
+        x = random("bf16", 1, side, side)
+        yield row("x @ x.T", x, x.mT, torch.matmul, out_part=Lower(), rest="mirror")
+    for batch, m in [(64, 2048), (16384, 64)]:
+        q, k = (random("bf16", batch, m, 128) for _ in range(2))
+        yield row("(q @ k.mT).tril_()", q, k.mT, lambda a, b: (a @ b).tril_(), out_part=Lower())
     for m, n, k in [(1000, 1003, 900), (4096, 4096, 4096)]:
         a, b = (cupy.random.randint(-99, 99, shape, cupy.int32) for shape in [(m, k), (k, n)])
-        yield row("CuPy's `a @ b`", "i32", (1, m, n, k), bench.theirs(partial(cupy.matmul, a, b)))
+        label = f"CuPy's `a @ b`, i32 {sizes(1, m, n, k)}"
+        yield bench.row(label, partial(trihip.matmul, a, b), partial(cupy.matmul, a, b))
+
+
+def solve_table(bench: Bench) -> Iterator[str]:
+    yield "| Operation (batch × side×right-hand sides) | trihip, ms | PyTorch, ms | Ratio |"
+    yield "|---|---|---|---|"
+    for batch, side, count, unit in [
+        (16384, 64, 64, True),
+        (16384, 64, 128, True),
+        (1, 4096, 4096, False),
+    ]:
+        a = random("f32", batch, side, side) / side**0.5 + 2 * torch.eye(side, device="cuda")
+        b = random("f32", batch, side, count)
+        ours = partial(trihip.solve_triangular, a, b, part=Lower(unit=unit))
+        theirs = partial(torch.linalg.solve_triangular, a, b, upper=False, unitriangular=unit)
+        label = f"{'unit ' * unit}lower solve, f32 {sizes(batch, side, count)}"
+        yield bench.row(label, ours, theirs, 1e-5)
+    ours = partial(trihip.tril_indices, 16384, like=bench.flush)
+    theirs = partial(torch.tril_indices, 16384, 16384, device="cuda")
+    yield bench.row("`tril_indices`, i64 16384×16384", ours, theirs)
+
+
+def call_table(_: Bench) -> Iterator[str]:
+    """The host's time for a call with `out=`. Batches are too short to fill the launch queue."""
+    yield "| Call, on 64×64 | With PyTorch's arrays, µs | With CuPy's, µs |"
+    yield "|---|---|---|"
+
+    def microseconds(work: Work) -> float:
+        times = []
+        for _ in range(REPEATS):
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(100):
+                work()
+            times.append((time.perf_counter() - start) * 1e4)
+        return statistics.median(times)
+
+    calls: list[tuple[str, str, Callable[[Any, Any], Any]]] = [
+        ("triu", "f32", lambda x, out: trihip.triu(x, out=out)),
+        ("matmul", "f32", lambda x, out: trihip.matmul(x, x, out=out, a_part=Lower())),
+        ("matmul", "f16", lambda x, out: trihip.matmul(x, x, out=out, a_part=Lower())),
+        (
+            "solve_triangular",
+            "f32",
+            lambda x, out: trihip.solve_triangular(x, x, part=Lower(), out=out),
+        ),
+    ]
+    for name, dtype, call in calls:
+        tensors = [random(dtype, 64, 64) for _ in range(2)]
+        times = [
+            microseconds(partial(call, *arrays))
+            for arrays in (tensors, map(cupy.from_dlpack, tensors))
+        ]
+        yield f"| `{name}`, {dtype} | {times[0]:.1f} | {times[1]:.1f} |"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="the trihip program")
-    parser.add_argument("device", help="PyTorch's GPU as trihip names it: rocm:0 or cuda:0")
-    parser.add_argument("tables", nargs="+", choices=["masks", "shapes", "products"])
-    args = parser.parse_args()
-    bench = Bench(args.program, args.device, random("f32", (FLUSH_BYTES // 4,)))
-    tables = {
-        "masks": [mask_table(bench, MASKS), fold_table(bench)],
-        "shapes": [mask_table(bench, OTHER_SHAPES)],
-        "products": [product_table(bench)],
+    tables: dict[str, Callable[[Bench], Iterator[str]]] = {
+        "masks": partial(mask_table, cases=MASKS),
+        "shapes": partial(mask_table, cases=OTHER_SHAPES),
+        "products": product_table,
+        "solves": solve_table,
+        "calls": call_table,
     }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="+", choices=tables)
+    names, bench = parser.parse_args().tables, Bench()
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}")
-    for name in args.tables:
+    for name in names:
         print()
-        for table in tables[name]:
-            for line in table:
-                print(line, flush=True)
+        for line in tables[name](bench):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

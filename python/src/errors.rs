@@ -1,0 +1,42 @@
+//! The crate's errors as Python's.
+
+use pyo3::PyErr;
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
+
+pub struct Error(PyErr);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+pub fn wrong_type<T>(message: String) -> Result<T> {
+    Err(Error(PyTypeError::new_err(message)))
+}
+
+pub fn wrong_value<T>(message: String) -> Result<T> {
+    Err(Error(PyValueError::new_err(message)))
+}
+
+impl From<trihip::Error> for Error {
+    fn from(error: trihip::Error) -> Self {
+        let message = error.to_string();
+        Self(match error {
+            trihip::Error::DType { .. } => PyTypeError::new_err(message),
+            trihip::Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
+            trihip::Error::Unavailable { .. } | trihip::Error::Runtime { .. } => {
+                PyRuntimeError::new_err(message)
+            }
+            _ => PyValueError::new_err(message),
+        })
+    }
+}
+
+impl From<PyErr> for Error {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Error> for PyErr {
+    fn from(Error(error): Error) -> Self {
+        error
+    }
+}
