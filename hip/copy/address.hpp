@@ -33,6 +33,29 @@ TRIHIP_DEVICE uint64_t line_address(const Lines& lines, int64_t line) {
   return address;
 }
 
+// The same in 32-bit steps, for a few hundred consecutive lines.
+struct NearLines {
+  uint64_t first;
+  int stride;
+  int growth;
+  bool exact;  // or they lie far apart, or their lengths start or stop growing among them
+
+  TRIHIP_DEVICE uint64_t operator[](int i) const {
+    return first + int64_t(i) * stride + int64_t(i * (i - 1) >> 1) * growth;
+  }
+  TRIHIP_DEVICE bool aligned() const { return (first | stride | growth) % kChunkBytes == 0; }
+};
+
+TRIHIP_DEVICE NearLines near_lines(const Lines& lines, int64_t line, int count, uint64_t offset) {
+  const int64_t step = line + lines.shift;
+  const bool level = lines.growth == 0 || step + count <= 0 || step >= lines.width;
+  const bool rising = step >= 0 && step + count <= lines.width;
+  const int64_t length = lesser(greater<int64_t>(step, 0), lines.width);
+  const int64_t stride = lines.line_stride + uint64_t(length) * lines.growth;
+  return {line_address(lines, line) + offset, int(stride), level ? 0 : int(lines.growth),
+          (level || rising) && stride == int(stride)};
+}
+
 TRIHIP_DEVICE char* as_pointer(uint64_t address) { return reinterpret_cast<char*>(address); }
 
 // Only complex elements, and fills, have any bit changed.

@@ -9,16 +9,22 @@ namespace trihip {
 // It is started and finished apart, so that several can be in flight.
 template <int Size>
 class Fetch {
+  public:
   static constexpr bool kShifts = !kUnalignedChunks && Size < kChunkBytes;
 
- public:
-  TRIHIP_DEVICE void start(const CopyParams& p, uint64_t address) {
+  // The aligned chunks under it must be readable.
+  TRIHIP_DEVICE void start(uint64_t address) {
     skew_ = kShifts ? address % kChunkBytes : 0;
-    const uint64_t first = address - skew_, end = first + (skew_ == 0 ? 1 : 2) * kChunkBytes;
+    low_ = load_global<Chunk, kChunkAlignment<Size>>(as_pointer(address - skew_));
+    if (skew_ != 0) high_ = load_global<Chunk>(as_pointer(address - skew_ + kChunkBytes));
+  }
+
+  TRIHIP_DEVICE void start_within(const CopyParams& p, uint64_t address) {
+    const uint32_t skew = kShifts ? address % kChunkBytes : 0;
+    const uint64_t first = address - skew, end = first + (skew == 0 ? 1 : 2) * kChunkBytes;
     const uint64_t lowest = p.input_begin, past = p.input_end;
     if (first >= lowest && end <= past) {
-      low_ = load_global<Chunk, kChunkAlignment<Size>>(as_pointer(first));
-      if (skew_ != 0) high_ = load_global<Chunk>(as_pointer(first + kChunkBytes));
+      start(address);
     } else if constexpr (Size < kChunkBytes) {
       uint64_t halves[2] = {};
       TRIHIP_NO_UNROLL

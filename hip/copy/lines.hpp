@@ -53,7 +53,7 @@ TRIHIP_DEVICE void copy_piece(const CopyParams& p, const CopyPass& pass, const O
     TRIHIP_UNROLL
     for (int i = 0, x = lane * kWidth; i < Chunks; ++i, x += step) {
       if (x + kWidth > stretch.live.begin && x < stretch.live.end) {
-        fetches[i].start(p, source + x * Size);
+        fetches[i].start_within(p, source + x * Size);
       }
     }
   }

@@ -14,13 +14,18 @@ class TileCopy {
   static constexpr int kAcross = Tile / kWidth;  // chunks in a line
   // A thread transposes as many lines at once as fill a word.
   static constexpr int kRun = greater(4 / Size, 1), kRunBytes = kRun * Size;
-  // One more word, or element, in each line puts a column in different banks.
+  // One more word, or element, in each line puts a column in different banks, and a gap after the
+  // lines of each chunk does the same for the threads that hold one line of the source.
   static constexpr int kPitch = (kMargin + Tile) * Size + kRunBytes;
+  static constexpr int kGap = kWidth == 1 ? 0 : greater(128 / kAcross, int(kRunBytes));
+  static constexpr int kStep = Threads / kAcross * kRun;
+  static constexpr int kLanes = lesser(int(kAcross), 8);  // that store one line
+  static_assert(Tile * kAcross % (4 * Threads) == 0);
 
  public:
   template <int SharedBytes>
   static TRIHIP_DEVICE void run(const CopyParams& params, char* shared) {
-    static_assert(Tile * kPitch == SharedBytes);
+    static_assert(Tile * kPitch + kAcross * kGap <= SharedBytes);
     for_block_items(params, [&](const CopyParams& p, uint64_t item) TRIHIP_LAMBDA {
       const Division along = divide(item, p.pieces[0]), down = divide(along.quotient, p.pieces[1]);
       const Offsets offsets = find_offsets(p, down.quotient);
@@ -31,84 +36,165 @@ class TileCopy {
         const Span diagonals = live_span(pass.band, left - top, {1 - height - margin, Tile});
         if (height == 0 || diagonals.empty()) return;
         const TileCopy tile = {p, pass, offsets, top, left, height, opaque(thread_index())};
-        if (pass.kind != TRIHIP_PASS_CROSSES) return tile.follow();
-        tile.load(shared, diagonals, margin);
+        const bool whole = height == Tile && left >= margin && left + Tile <= p.output.width &&
+                           diagonals.holds(1 - Tile - margin, 2 * Tile - 1 + margin);
+        if (whole && tile.copy_whole(shared, margin)) return;
+        if (pass.kind != TRIHIP_PASS_CROSSES) return tile.follow_cut();
+        tile.load_cut(shared, diagonals, margin);
         barrier();
-        tile.store(shared);
+        tile.store_cut(shared);
         barrier();
       });
     });
   }
 
-  TRIHIP_DEVICE void follow() const {
-    constexpr int kChunks = kAcross >= 16 ? 4 : 2, kLanes = kAcross / kChunks;
+  // Testing each chunk's bounds would take longer than moving it. False if that is still needed.
+  TRIHIP_DEVICE bool copy_whole(char* shared, int margin) const {
+    const NearLines output = near_lines(p.output, top, Tile, offsets.output + left * Size);
+    if (!output.exact) return false;
+    if (pass.kind == TRIHIP_PASS_FILLS) {
+      store_whole(output, [&](int, int, int) TRIHIP_LAMBDA { return chunk_of(pass.flipped); });
+      return true;
+    }
+    const bool crosses = pass.kind == TRIHIP_PASS_CROSSES;
+    const int before = crosses ? -margin & -kRun : 0, count = Tile - before;
+    const NearLines source = near_lines(pass.source, crosses ? left + before : top, count,
+                                        offsets.input + (crosses ? top : left) * Size);
+    const uint64_t last = source[count - 1];
+    if (!source.exact || lesser(source.first, last) < p.input_begin + 3 * kChunkBytes ||
+        greater(source.first, last) + Tile * Size + kChunkBytes > p.input_end) {
+      return false;
+    }
+    if (!crosses) return follow_whole(source, output), true;
+    const auto start = [&](auto& fetch, int x) TRIHIP_LAMBDA {
+      fetch.start(source[x - before] + source_column() * Size);
+    };
+    if (Fetch<Size>::kShifts && source.aligned()) {
+      load<Fetch<kChunkBytes>, 10>(shared, {before, Tile}, start);
+    } else {
+      load<Fetch<Size>, Fetch<Size>::kShifts ? 5 : 10>(shared, {before, Tile}, start);
+    }
+    barrier();
+    store_whole(output, [&](int y, int x, int lead) TRIHIP_LAMBDA {
+      return read_chunk(shared, y, x, lead);
+    });
+    barrier();
+    return true;
+  }
+
+  TRIHIP_DEVICE void follow_whole(const NearLines& source, const NearLines& output) const {
+    constexpr int kLines = Threads / kAcross;
+    const int byte = thread % kAcross * kChunkBytes;
     TRIHIP_NO_UNROLL
-    for (int y = thread / kLanes; y < height; y += Threads / kLanes) {
-      copy_piece<Size, kChunks>(p, pass, offsets, top + y, left, thread % kLanes, kLanes);
+    for (int y = thread / kAcross; y < Tile; y += 4 * kLines) {
+      Fetch<Size> fetches[4];
+      TRIHIP_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int lead_bytes = uint32_t(output[y + i * kLines]) & p.align_mask;
+        fetches[i].start(source[y + i * kLines] + (byte - lead_bytes));
+      }
+      TRIHIP_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const uint64_t start = output[y + i * kLines] & ~uint64_t(p.align_mask);
+        store_global(as_pointer(start + byte), apply<Size>(pass, fetches[i].finish()));
+      }
     }
   }
 
-  // Line x of the source becomes column x of shared memory.
-  TRIHIP_DEVICE void load(char* shared, Span diagonals, int margin) const {
-    constexpr int kStep = Threads / kAcross * kRun, kRuns = 4 / kRun;
-    const int y = thread % kAcross * kWidth;
+  // chunk_at(y, x, lead) gives the chunk that is x elements into a line moved back by `lead`.
+  template <class ChunkAt>
+  TRIHIP_DEVICE void store_whole(const NearLines& output, const ChunkAt& chunk_at) const {
+    TRIHIP_NO_UNROLL
+    for (int y = thread / kLanes; y < Tile; y += Threads / kLanes) {
+      const uint32_t lead_bytes = uint32_t(output[y]) & p.align_mask;
+      TRIHIP_UNROLL
+      for (int i = 0; i < kAcross / kLanes; ++i) {
+        const int x = (thread % kLanes + i * kLanes) * kWidth;
+        store_global(as_pointer(output[y] - lead_bytes + x * Size), chunk_at(y, x, lead_bytes / Size));
+      }
+    }
+  }
+
+  TRIHIP_DEVICE void follow_cut() const {
+    constexpr int kChunks = kAcross >= 16 ? 4 : 2, kShare = kAcross / kChunks;
+    TRIHIP_NO_UNROLL
+    for (int y = thread / kShare; y < height; y += Threads / kShare) {
+      copy_piece<Size, kChunks>(p, pass, offsets, top + y, left, thread % kShare, kShare);
+    }
+  }
+
+  TRIHIP_DEVICE void load_cut(char* shared, Span diagonals, int margin) const {
+    const int y = source_column();
     const Span inside = {clamp(-left, -margin, 0), clamp(p.output.width - left, -margin, Tile)};
     const Span wanted = inside & Span{diagonals.begin + y, diagonals.end + y + kWidth - 1};
     const uint64_t offset = offsets.input + (top + y) * Size;
     if (y >= height) return;
+    const auto start = [&](Fetch<Size>& fetch, int x) TRIHIP_LAMBDA {
+      if (wanted.holds(x)) fetch.start_within(p, line_address(pass.source, left + x) + offset);
+    };
+    load<Fetch<Size>, 4>(shared, {inside.begin & -kRun, wanted.end}, start);
+  }
+
+  TRIHIP_DEVICE void store_cut(const char* shared) const {
     TRIHIP_NO_UNROLL
-    for (int first = thread / kAcross * kRun + (inside.begin & -kRun); first < wanted.end;
+    for (int y = thread / kLanes; y < height; y += Threads / kLanes) {
+      const Stretch stretch = find_stretch<Size>(p, pass, offsets.output, top + y, left, Tile);
+      TRIHIP_UNROLL
+      for (int i = 0; i < kAcross / kLanes; ++i) {
+        const int x = (thread % kLanes + i * kLanes) * kWidth;
+        store_live<Size>(stretch, x, read_chunk(shared, y, x, stretch.lead));
+      }
+    }
+  }
+
+  TRIHIP_DEVICE int source_column() const { return thread % kAcross * kWidth; }
+
+  static TRIHIP_DEVICE int line_offset(uint32_t y) { return y * kPitch + y / kWidth * kGap; }
+
+  // Line x of the source becomes column x of shared memory.
+  template <class Loader, int InFlight, class Start>
+  TRIHIP_DEVICE void load(char* shared, Span lines, const Start& start) const {
+    constexpr int kRuns = lesser(InFlight / kRun, (kMargin + Tile + kStep - 1) / kStep);
+    shared += line_offset(source_column()) + kMargin * Size;
+    TRIHIP_NO_UNROLL
+    for (int first = thread / kAcross * kRun + lines.begin; first < lines.end;
          first += kRuns * kStep) {
-      Fetch<Size> fetches[kRuns * kRun];
+      Loader fetches[kRuns * kRun];
       TRIHIP_UNROLL
       for (int i = 0; i < kRuns * kRun; ++i) {
-        const int x = first + i / kRun * kStep + i % kRun;
-        if (wanted.holds(x)) fetches[i].start(p, line_address(pass.source, left + x) + offset);
+        const int x = first + i / kRun * kStep;
+        if (x < lines.end) start(fetches[i], x + i % kRun);
       }
       TRIHIP_UNROLL
       for (int run = 0; run < kRuns; ++run) {
         const int x = first + run * kStep;
-        if (x >= wanted.end) break;
+        if (x >= lines.end) break;
         Chunk chunks[kRun];
         TRIHIP_UNROLL
         for (int i = 0; i < kRun; ++i) chunks[i] = fetches[run * kRun + i].finish();
         TRIHIP_UNROLL
         for (int i = 0; i < kWidth; ++i) {
-          store_shared(shared + (y + i) * kPitch + (kMargin + x) * Size,
-                       transpose<Size, kRun>(chunks, i));
+          store_shared(shared + i * kPitch + x * Size, transpose<Size, kRun>(chunks, i));
         }
       }
     }
   }
 
-  TRIHIP_DEVICE void store(const char* shared) const {
-    constexpr int kLanes = lesser(int(kAcross), 8);
-    TRIHIP_NO_UNROLL
-    for (int y = thread / kLanes; y < height; y += Threads / kLanes) {
-      const Stretch stretch = find_stretch<Size>(p, pass, offsets.output, top + y, left, Tile);
-      const int start = (kMargin - stretch.lead) * Size;
-      TRIHIP_UNROLL
-      for (int i = 0; i < kAcross / kLanes; ++i) {
-        const int x = (thread % kLanes + i * kLanes) * kWidth;
-        const char* first = shared + y * kPitch + (start & -kRunBytes) + x * Size;
-        store_live<Size>(stretch, x, apply<Size>(pass, read_chunk(first, start)));
-      }
-    }
-  }
-
-  static TRIHIP_DEVICE Chunk read_chunk(const char* first, int skew) {
+  TRIHIP_DEVICE Chunk read_chunk(const char* shared, int y, int x, int lead) const {
+    const int start = (kMargin - lead) * Size;
+    const char* first = shared + line_offset(y) + (start & -kRunBytes) + x * Size;
     if constexpr (Size < 4) {
       uint32_t words[5];
       TRIHIP_UNROLL
       for (int w = 0; w < 5; ++w) words[w] = load_shared<uint32_t>(first + 4 * w);
-      return shift_words<Size>(words, skew);
+      return shift_words<Size>(words, start);
     } else {
       Chunk chunk = {};
       TRIHIP_UNROLL
       for (int i = 0; i < kWidth; ++i) {
         put_element<Size>(chunk, i, load_shared<Bits<Size>>(first + i * Size));
       }
-      return chunk;
+      return apply<Size>(pass, chunk);
     }
   }
 

@@ -197,8 +197,8 @@ impl Kernel {
             Body::Copy(CopyBody::Tiles { tile, threads: own }) => {
                 let size = group.element_size();
                 threads = own;
-                shared_bytes = tile * (32 + tile * size + size.max(4));
-                format!("tiles_{tile}_t{own}")
+                shared_bytes = tile * (32 + tile * size + size.max(4)) + 256;
+ format!("tiles_{tile}_t{own}")
             }
             Body::Indices { entries } => format!("x{entries}"),
             Body::TeamSolve(teams) => {

@@ -33,6 +33,7 @@ fn packing(
 pub fn add(suite: &mut Suite) {
     for dtype in SIZES {
         add_chosen(suite, dtype);
+ add_whole_tiles(suite, dtype);
     }
     for (index, &dtype) in DType::ALL.iter().enumerate() {
         for (level, round, count, most) in [(Level::Quick, 0, 4, 40), (Level::Full, 1, 100, 300)] {
@@ -118,6 +119,24 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
     for (name, job) in jobs {
         let name = format!("copy/{dtype}/{name}");
         suite.add(Level::Quick, name, move |context| context.check(&job, Kernels::EveryFolded));
+    }
+}
+
+/// Tiles that no edge or diagonal cuts are copied by other code.
+fn add_whole_tiles(suite: &mut Suite, dtype: DType) {
+    let square = [[389, 389, 197, 197, 101][dtype.size().ilog2() as usize]; 2];
+    let mirrored = MaskJob {
+        rest: Rest::Hermitian,
+        ..triu(dtype, Some(Storage::SKEWED.place(&square)), tight(&square))
+    };
+    let pack = |part, rest, matrices| Job::Pack(packing(dtype, part, Packing::Column, rest, matrices));
+    for (name, job) in [
+        ("mirrored", Job::Mask(mirrored)),
+        ("packed", pack(LOWER, None, Storage::ALIGNED.place(&square))),
+        ("unpacked", pack(UPPER.diagonal(-3), Some(fill()), tight(&square))),
+    ] {
+        let name = format!("copy/{dtype}/whole tiles, {name}");
+        suite.add(Level::Quick, name, move |context| context.check(&job, Kernels::Every));
     }
 }
 
