@@ -107,9 +107,11 @@ fn a_large_result_is_sampled_unless_all_is_asked_for() {
 fn the_standard_suite_tries_every_variant() {
     let folder = Folder::new("standard");
     assert!(folder.run("--out s", true).contains("slower than the best variant"));
-    for runs in each(&folder.json("s.json")["points"], "runs") {
-        let planned = each(runs, "planned");
-        assert!(planned.len() > 1 && planned.iter().filter(|&&is| is == true).count() == 1);
+    for point in folder.json("s.json")["points"].as_array().unwrap() {
+        let planned = each(&point["runs"], "planned");
+        assert_eq!(planned.iter().filter(|&&is| is == true).count(), 1, "{point}");
+        // Indices have a single variant.
+        assert!(planned.len() > 1 || point["operation"] == "tril-indices", "{point}");
     }
 }
 
