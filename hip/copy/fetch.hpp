@@ -9,7 +9,7 @@ namespace trihip {
 // It is started and finished apart, so that several can be in flight.
 template <int Size>
 class Fetch {
-  public:
+ public:
   static constexpr bool kShifts = !kUnalignedChunks && Size < kChunkBytes;
 
   // The aligned chunks under it must be readable.

@@ -75,9 +75,8 @@ class TileCopy {
       load<Fetch<Size>, Fetch<Size>::kShifts ? 5 : 10>(shared, {before, Tile}, start);
     }
     barrier();
-    store_whole(output, [&](int y, int x, int lead) TRIHIP_LAMBDA {
-      return read_chunk(shared, y, x, lead);
-    });
+    store_whole(output, [&](int y, int x, int lead)
+                            TRIHIP_LAMBDA { return read_chunk(shared, y, x, lead); });
     barrier();
     return true;
   }
@@ -110,7 +109,8 @@ class TileCopy {
       TRIHIP_UNROLL
       for (int i = 0; i < kAcross / kLanes; ++i) {
         const int x = (thread % kLanes + i * kLanes) * kWidth;
-        store_global(as_pointer(output[y] - lead_bytes + x * Size), chunk_at(y, x, lead_bytes / Size));
+        store_global(as_pointer(output[y] - lead_bytes + x * Size),
+                     chunk_at(y, x, lead_bytes / Size));
       }
     }
   }

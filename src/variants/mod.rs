@@ -91,9 +91,7 @@ impl Tile {
 pub(crate) struct HopperTile {
     pub rows: u32,
     pub columns: u32,
-
     pub stages: u32,
-
     pub realigns: bool,
     /// A choice of the launch: the same code runs alone, or in clusters of two.
     pub paired: bool,
@@ -198,7 +196,7 @@ impl Kernel {
                 let size = group.element_size();
                 threads = own;
                 shared_bytes = tile * (32 + tile * size + size.max(4)) + 256;
- format!("tiles_{tile}_t{own}")
+                format!("tiles_{tile}_t{own}")
             }
             Body::Indices { entries } => format!("x{entries}"),
             Body::TeamSolve(teams) => {
@@ -219,7 +217,6 @@ impl Kernel {
             }
             Body::Hopper(tile) => {
                 (threads, shared_bytes) = (128 + tile.consumer_threads(), tile.shared_bytes());
-
                 let unaligned = if tile.realigns { "_unaligned" } else { "" };
                 let paired = if tile.paired { PAIRED } else { "" };
                 format!("wgmma_{}x{}_s{}{unaligned}{paired}", tile.rows, tile.columns, tile.stages)

@@ -33,11 +33,9 @@ pub(super) const MASKS: &[(MaskBody, &[u32])] = &[
 pub(super) const COPIES: &[(CopyBody, &[u32])] = &[
     (CopyBody::Elements, EVERY_SIZE),
     (CopyBody::Lines { chunks: 4 }, EVERY_SIZE),
-    (CopyBody::Tiles { tile: 32, threads: 64 }, &[8, 16]),
     (CopyBody::Tiles { tile: 32, threads: 128 }, &[8, 16]),
-    (CopyBody::Tiles { tile: 64, threads: 64 }, &[2]),
-    (CopyBody::Tiles { tile: 64, threads: 128 }, &[2, 4]),
-    (CopyBody::Tiles { tile: 64, threads: 256 }, &[4, 8]),
+    (CopyBody::Tiles { tile: 64, threads: 256 }, &[4]),
+    (CopyBody::Tiles { tile: 64, threads: 128 }, &[2]),
     (CopyBody::Tiles { tile: 128, threads: 128 }, &[1]),
     (CopyBody::Tiles { tile: 128, threads: 256 }, &[1, 2]),
 ];

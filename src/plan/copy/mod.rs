@@ -9,7 +9,6 @@ pub(super) use storage::Storage;
 
 use super::batch::Batch;
 use super::choose::Bid;
-
 use super::pieces::{CACHE_LINE, CHUNK, Pieces, SECTOR, longest_lead};
 use super::{Launch, Operand, Options, Params, Target};
 use crate::abi::{self, Band, CopyParams, CopyPass, Divisor, Lines, TRIHIP_MAX_PASSES};
@@ -203,9 +202,13 @@ impl Copy {
             CopyBody::Tiles { tile, .. } if contiguous && crosses => {
                 let area = self.lines as f32 * self.width() as f32;
                 let covered = per_matrix as f32 * (tile * tile) as f32 / area;
+                let tile_bytes = (u64::from(tile * tile) * self.size) as f32;
                 // A block's fixed work is that of moving about this many more bytes.
-                let fixed = 2048.0 / (u64::from(tile * tile) * self.size) as f32;
-                (0.4 + covered * (0.6 + fixed), tile * tile / kernel.threads)
+                let fixed = 2048.0 / tile_bytes;
+                // It waits for one pass before it starts the next, which more threads make shorter.
+                let thread_bytes = tile_bytes / kernel.threads as f32;
+                let waiting = if self.passes.len() > 1 { thread_bytes / 256.0 } else { 0.0 };
+                (0.4 + covered * (0.6 + fixed + waiting), tile * tile / kernel.threads)
             }
             _ => return None,
         };

@@ -5,7 +5,7 @@
 
 use super::product::Product;
 use super::schedule::Tiling;
-use super::speeds::{HOPPER, PAIRING, STAGED, STAGED_ON_AMD, WGMMA_RATE, peak_rate};
+use super::speeds::{HOPPER, PAIRING, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate};
 use super::work::Work;
 use crate::dtype::DType;
 use crate::family::Family;
@@ -23,6 +23,7 @@ pub(super) struct Estimator<'a> {
     alignments: [u32; 3],
     k_major: [bool; 2],
     triangular: [bool; 2],
+    contention: f32,
     /// Whether Hopper's pipeline can take it, and if so whether it must realign.
     hopper_realigns: Option<bool>,
 }
@@ -44,6 +45,7 @@ impl<'a> Estimator<'a> {
             alignments,
             k_major: product.sides.map(|side| side.is_k_major()),
             triangular: product.sides.map(|side| !side.is_dense()),
+            contention: contention(limits.family, product.dtype),
             hopper_realigns: (limits.family == Family::Hopper)
                 .then(|| product.hopper_realigns())
                 .flatten(),
@@ -87,7 +89,7 @@ impl<'a> Estimator<'a> {
             return peak(self.product.dtype);
         }
         let reads = (8 * threads) as f32 / (tile.rows * tile.columns) as f32;
-        1.0 / (1.0 / peak(self.product.dtype) + reads / peak(DType::F32))
+        1.0 / (1.0 / peak(self.product.dtype) + self.contention * reads / peak(DType::F32))
     }
 
     fn tiled_cost(&self, kernel: &Kernel, tile: &Tile, tiling: &Tiling, items: u64) -> f32 {
@@ -149,14 +151,14 @@ impl<'a> Estimator<'a> {
         let store = area
             * pipeline.store
             * if minds(alignments[2]) { pipeline.unaligned_store } else { 1.0 };
-        let busy = steps * (arithmetic + pipeline.step + bytes * per_byte) + tiles * store;
+        let moving = self.contention * (pipeline.step + bytes * per_byte);
+        let busy = steps * (arithmetic + moving) + tiles * store;
 
         let feeding = share * typical * traffic / pipeline.feed_rate;
 
         let (rounds, spread) =
             (rounded_up(tiles / tile.resident as f32), 4.0 / waves.max(1) as f32);
         let realigning = if unaligned > 0.0 { pipeline.unaligned_latency } else { 0.0 };
-
         let lone_step = pipeline.latency / stages as f32
             + realigning
             + PAIRING.step * (cluster - 1.0)

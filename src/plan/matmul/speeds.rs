@@ -85,6 +85,12 @@ pub(super) const PAIRING: Pairing = Pairing { start: 0.03, step: 0.023 };
 /// Multiply-adds of 16-bit elements with `wgmma`.
 pub(super) const WGMMA_RATE: f32 = 4.09e6;
 
+/// The share of the time for moving data that adds to the arithmetic's. NVIDIA multiplies integers
+/// in every other issue slot, which leaves the rest free.
+pub(super) fn contention(family: Family, dtype: DType) -> f32 {
+    if family.is_nvidia() && dtype == DType::I32 { 0.25 } else { 1.0 }
+}
+
 /// Multiply-adds in the staged pipeline.
 pub(super) fn peak_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32 {
     const MEGAHERTZ: f32 = 1900.0;

@@ -33,7 +33,7 @@ fn packing(
 pub fn add(suite: &mut Suite) {
     for dtype in SIZES {
         add_chosen(suite, dtype);
- add_whole_tiles(suite, dtype);
+        add_whole_tiles(suite, dtype);
     }
     for (index, &dtype) in DType::ALL.iter().enumerate() {
         for (level, round, count, most) in [(Level::Quick, 0, 4, 40), (Level::Full, 1, 100, 300)] {
@@ -129,7 +129,8 @@ fn add_whole_tiles(suite: &mut Suite, dtype: DType) {
         rest: Rest::Hermitian,
         ..triu(dtype, Some(Storage::SKEWED.place(&square)), tight(&square))
     };
-    let pack = |part, rest, matrices| Job::Pack(packing(dtype, part, Packing::Column, rest, matrices));
+    let pack =
+        |part, rest, matrices| Job::Pack(packing(dtype, part, Packing::Column, rest, matrices));
     for (name, job) in [
         ("mirrored", Job::Mask(mirrored)),
         ("packed", pack(LOWER, None, Storage::ALIGNED.place(&square))),
