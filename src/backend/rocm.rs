@@ -53,8 +53,12 @@ fn check(device: &str, call: &'static str, code: u32) -> Result<()> {
         return Ok(());
     }
     type Describe<Status> = unsafe extern "C" fn(Status) -> *const c_char;
-    // SAFETY: the C function takes any 32-bit code, and returns a static string.
+    type Forget<Status> = unsafe extern "C" fn() -> Status;
+    // SAFETY: the C functions' codes are any 32-bit integers, and the string is static.
     let message = unsafe {
+        // From HIP 7 a failure stays the thread's last error, which a tensor library would take for
+        // that of its own next launch.
+        std::mem::transmute::<Forget<sys::hipError_t>, Forget<u32>>(sys::hipGetLastError)();
         let describe =
             std::mem::transmute::<Describe<sys::hipError_t>, Describe<u32>>(sys::hipGetErrorString);
         CStr::from_ptr(describe(code)).to_string_lossy().into_owned()
