@@ -57,6 +57,29 @@ fn run_takes_structure_and_an_amd_architectures_choices() {
 }
 
 #[test]
+fn every_operation_runs_folded_and_is_planned_past_the_limit() {
+    for (operation, small, checked, huge) in [
+        ("band --lowest -3 --highest 0 --fill 7", "40x50", 2000, "3000000x3000000"),
+        ("tri --lowest -2 --value 5 --rest keep", "40x50", 2000, "3000000x3000000"),
+        ("triu --dtype complex64 --rest hermitian", "40x40", 1600, "3000000x3000000"),
+        ("pack --part upper:1 --packing column", "2x40x40", 1560, "3000000x3000000"),
+        ("unpack --dtype bf16 --rest -inf", "40x50", 2000, "3000000x3000000"),
+        ("tril-indices --diagonal -1", "100x100", 9900, "3000000x3000000"),
+        ("triu-indices --dtype i32", "100x100", 10100, "3000000x3000000"),
+        ("solve-triangular --left false --in-place", "20x300", 6000, "20x900000000000"),
+        ("inverse --part upper:unit --batch 3", "140", 58800, "200"),
+    ] {
+        let options = "--device host --max-threads 256 --repeats 0";
+        let run = report(&format!("run {operation} --shape {small} {options}"));
+        assert_eq!((&run["checked"], &run["mismatches"]), (&json!(checked), &json!(0)), "{run}");
+        assert!((1..=256).contains(&threads(&run["plan"])), "{run}");
+        let plan = report(&format!("plan {operation} --shape {huge} --target gfx942"));
+        assert!((1..1 << 32).contains(&threads(&plan)), "{plan}");
+        assert!(plan["fold"].as_u64() > Some(1) || plan["launches"].is_array(), "{plan}");
+    }
+}
+
+#[test]
 fn plan_allocates_nothing_and_names_the_limit() {
     let plan = "plan triu --shape 3000000x3000000 --target gfx942";
     assert!(threads(&report(plan)) < 1 << 32);
@@ -95,7 +118,7 @@ fn refusals_go_to_standard_error_with_the_values() {
             &["out of memory", "40000000000000000"],
         ),
         ("run triu --shape 8", &["at least 2"]),
-        ("run triu --shape 8x8 --dtype u8 --fill -inf", &["--fill", "-inf", "u8"]),
+        ("run triu --shape 8x8 --dtype u8 --fill -inf", &["the fill value", "-inf", "u8"]),
         ("run triu --shape 8x8 --max-threads 0", &["max_threads is 0"]),
         ("run triu --shape 8x8 --kernel best", &["best", "mask_32bit_flat"]),
         ("run triu --shape 8x8 --device gpu", &["gpu", "rocm:N"]),
@@ -103,6 +126,15 @@ fn refusals_go_to_standard_error_with_the_values() {
         ("run matmul --shape 8x8x8 --dtype u8", &["u8", "i8 to i32"]),
         ("run matmul --shape 8x9x8 --out-part lower --rest mirror", &["[1, 8, 9]", "square"]),
         ("run matmul --shape 8x8x8 --a-part left", &["lower or upper"]),
+        ("run triu --shape 8x8 --fill 1 --rest keep", &["--fill", "--rest"]),
+        ("run tril --shape 8x9 --rest mirror", &["[8, 9]", "square"]),
+        ("run pack --shape 8x8 --part lower:unit", &["lower:unit"]),
+        ("run solve-triangular --shape 8x8 --dtype i32", &["i32", "f32"]),
+        ("run inverse --shape 8 --part lower:1", &["lower:1", "main diagonal"]),
+        (
+            "plan tril-indices --shape 3000000000x1 --dtype i32 --target gfx942",
+            &["2999999999", "i64"],
+        ),
         ("check --filter nothing-like-this", &["no case"]),
     ] {
         let output = trihip(arguments);

@@ -121,7 +121,7 @@ fn it_goes_on_past_a_point_that_fails_or_does_not_fit() {
     let table = folder.run("triu --shape 400000000x400000000,8x8 --fill =1+1,-2 --out s", false);
     assert!(table.contains("2 of 4 points failed"), "{table}");
     let points = &folder.json("s.json")["points"];
-    assert!(points[1]["error"].as_str().unwrap().contains("--fill is \"=1+1\""));
+    assert!(points[1]["error"].as_str().unwrap().contains("the fill value is \"=1+1\""));
     assert!(points[2]["skipped"].is_string() && points[2]["error"].is_null());
     assert_eq!(points[3]["runs"][0]["checked"], 64);
     let csv = folder.text("s.csv");

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use clap::Args;
-use trihip::DType;
+use trihip::{DType, Rest};
 
-use super::values::{Order, RestArgs, Sizes, dtype, sizes};
+use super::values::{Order, REST, Sizes, dtype, sizes};
 use crate::job::{Job, Kept, MaskJob, Pattern};
 
 pub const EXAMPLES: &str = "\
@@ -23,8 +23,12 @@ struct Output {
     /// The element type
     #[arg(long, default_value = "f32", value_parser = dtype())]
     dtype: DType,
-    #[command(flatten)]
-    rest: RestArgs,
+    /// The value for the other elements
+    #[arg(long, value_name = "VALUE", default_value = "0", allow_hyphen_values = true)]
+    fill: String,
+    /// What becomes of the other elements, in place of --fill
+    #[arg(long, value_name = REST, allow_hyphen_values = true, conflicts_with = "fill")]
+    rest: Option<String>,
 }
 
 #[derive(Args)]
@@ -84,11 +88,11 @@ impl Output {
         Input { in_place, order }: Input,
         value: Option<String>,
     ) -> Result<Job> {
-        let Self { shape: Sizes(shape), dtype, rest } = self;
+        let Self { shape: Sizes(shape), dtype, fill, rest } = self;
         let input = order.place(&shape)?;
         let (input, output) =
             if in_place { (None, input) } else { (Some(input), Order::Row.place(&shape)?) };
-        let (rest, pattern) = (rest.rest()?, Pattern::Bits);
+        let (rest, pattern) = (rest.map_or(Rest::Fill(fill), super::values::rest), Pattern::Bits);
         Ok(Job::Mask(MaskJob { dtype, kept, rest, input, value, conj: false, output, pattern }))
     }
 }

@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use trihip::{DType, Rest, Triangle};
+use trihip::{DType, Triangle};
 
-use super::values::{Order, Sizes, dtype, sizes, triangle};
+use super::values::{Order, REST, Sizes, dtype, rest, sizes, triangle};
 use crate::job::{Job, MatmulJob, Pattern};
 
 pub const EXAMPLES: &str = "\
@@ -43,12 +43,7 @@ pub struct MatmulArgs {
     #[arg(long, value_name = "PART", value_parser = triangle)]
     out_part: Option<Triangle>,
     /// What becomes of C's other half
-    #[arg(
-        long,
-        value_name = "keep|mirror|hermitian|VALUE",
-        default_value = "keep",
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = REST, default_value = "keep", allow_hyphen_values = true)]
     rest: String,
     /// How A is stored
     #[arg(long, value_enum, default_value_t)]
@@ -88,12 +83,7 @@ impl MatmulArgs {
             alpha: self.alpha,
             beta: self.beta,
             parts: [self.a_part, self.b_part, self.out_part],
-            rest: match self.rest.as_str() {
-                "keep" => Rest::Keep,
-                "mirror" => Rest::Mirror,
-                "hermitian" => Rest::Hermitian,
-                _ => Rest::Fill(self.rest),
-            },
+            rest: rest(self.rest),
             conj: [self.conj_a, self.conj_b],
             real_diagonal: self.real_diagonal,
             pattern: Pattern::Random,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use trihip::{DType, Layout, Packing, Rest, Triangle};
 
-use super::values::{Order, RestArgs, Sizes, dtype, sizes, triangle};
+use super::values::{Order, REST, Sizes, dtype, rest, sizes, triangle};
 use crate::job::{Job, PackJob, Placement};
 
 pub const EXAMPLES: &str = "\
@@ -35,8 +35,9 @@ pub struct PackArgs {
 pub struct UnpackArgs {
     #[command(flatten)]
     pack: PackArgs,
-    #[command(flatten)]
-    rest: RestArgs,
+    /// What becomes of the other half
+    #[arg(long, value_name = REST, default_value = "0", allow_hyphen_values = true)]
+    rest: String,
 }
 
 impl PackArgs {
@@ -56,6 +57,6 @@ impl PackArgs {
 
 impl UnpackArgs {
     pub fn job(self) -> Result<Job> {
-        self.pack.job(Some(self.rest.rest()?))
+        self.pack.job(Some(rest(self.rest)))
     }
 }

@@ -81,11 +81,8 @@ impl Matrices {
 impl SolveArgs {
     pub fn job(self) -> Result<Job> {
         let (side, count, batch) = (self.shape.0[0], self.shape.0[1], self.a.batch);
-        let x = self.b_order.place(&if !self.left {
-            [batch, count, side]
-        } else {
-            [batch, side, count]
-        })?;
+        let [rows, columns] = if self.left { [side, count] } else { [count, side] };
+        let x = self.b_order.place(&[batch, rows, columns])?;
         let job = self.a.inverse(side)?;
         let system = System { right: !self.left, inverts: false, ..job.system };
         Ok(Job::Solve(SolveJob { system, b: (!self.in_place).then(|| x.clone()), x, ..job }))

@@ -1,8 +1,8 @@
 //! Values that several operations' options take.
 
 use anyhow::{Result, bail};
+use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
 use trihip::{DType, Layout, Rest, Triangle};
 
 use crate::job::Placement;
@@ -55,33 +55,14 @@ impl Order {
     }
 }
 
-/// What becomes of the elements outside a mask.
-#[derive(Args)]
-pub struct RestArgs {
-    /// What becomes of the other elements
-    #[arg(long, value_enum, default_value = "fill")]
-    rest: RestKind,
-    /// The value to fill them with
-    #[arg(long, value_name = "VALUE", default_value = "0", allow_hyphen_values = true)]
-    fill: String,
-}
+pub const REST: &str = "keep|mirror|hermitian|VALUE";
 
-#[derive(Clone, Copy, ValueEnum)]
-enum RestKind {
-    Fill,
-    Keep,
-    Mirror,
-    Hermitian,
-}
-
-impl RestArgs {
-    pub fn rest(self) -> Result<Rest<String>> {
-        Ok(match self.rest {
-            RestKind::Fill => Rest::Fill(self.fill),
-            _ if self.fill != "0" => bail!("--fill is {:?}, but it needs --rest fill", self.fill),
-            RestKind::Keep => Rest::Keep,
-            RestKind::Mirror => Rest::Mirror,
-            RestKind::Hermitian => Rest::Hermitian,
-        })
+/// A fill value stays text until its type is known.
+pub fn rest(text: String) -> Rest<String> {
+    match text.as_str() {
+        "keep" => Rest::Keep,
+        "mirror" => Rest::Mirror,
+        "hermitian" => Rest::Hermitian,
+        _ => Rest::Fill(text),
     }
 }

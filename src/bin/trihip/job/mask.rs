@@ -80,12 +80,7 @@ impl MaskJob {
 
     fn settings<T: Sample>(&self) -> Result<Settings<T>> {
         let value = self.value.as_ref().map(|text| T::parse("--value", text)).transpose()?;
-        Ok(Settings {
-            kept: self.kept,
-            rest: parse_rest("--fill", &self.rest)?,
-            value,
-            conj: self.conj,
-        })
+        Ok(Settings { kept: self.kept, rest: parse_rest(&self.rest)?, value, conj: self.conj })
     }
 
     fn plan_as<T: Sample>(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {

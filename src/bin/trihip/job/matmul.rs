@@ -123,7 +123,7 @@ impl<A: Multiplicand<Scalar: Sample>, C: Sample> Settings<A, C> {
             alpha: Sample::parse("--alpha", &job.alpha)?,
             beta: Sample::parse("--beta", &job.beta)?,
             parts: job.parts,
-            rest: parse_rest("--rest, if not keep, mirror or hermitian,", &job.rest)?,
+            rest: parse_rest(&job.rest)?,
             conj: job.conj,
             real_diagonal: job.real_diagonal,
         })

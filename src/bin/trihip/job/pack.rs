@@ -71,7 +71,7 @@ impl PackJob {
     }
 
     fn settings<T: Sample>(&self) -> Result<Settings<T>> {
-        let rest = self.rest.as_ref().map(|rest| parse_rest("--fill", rest)).transpose()?;
+        let rest = self.rest.as_ref().map(parse_rest).transpose()?;
         Ok(Settings { part: self.part, order: self.order, rest, conj: self.conj })
     }
 

@@ -42,10 +42,9 @@ pub trait Sample: Element {
     }
 }
 
-/// `name` is the option that gave the value to fill with.
-pub fn parse_rest<T: Sample>(name: &str, rest: &Rest<String>) -> Result<Rest<T>> {
+pub fn parse_rest<T: Sample>(rest: &Rest<String>) -> Result<Rest<T>> {
     Ok(match rest {
-        Rest::Fill(text) => Rest::Fill(T::parse(name, text)?),
+        Rest::Fill(text) => Rest::Fill(T::parse("the fill value", text)?),
         Rest::Mirror => Rest::Mirror,
         Rest::Hermitian => Rest::Hermitian,
         _ => Rest::Keep,
