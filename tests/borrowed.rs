@@ -54,6 +54,35 @@ fn the_same_elements_work_in_place_and_other_overlaps_are_refused() -> Result<()
 }
 
 #[test]
+fn each_input_of_each_operation_must_be_apart_from_the_output() -> Result<()> {
+    let stream = &Device::best()?.stream()?;
+    let (device, buffer, lower) =
+        (stream.device(), stream.upload(&[1.0f32; 12])?, Triangle::lower());
+    let at = |offset| buffer.as_ptr().wrapping_add(offset);
+    // SAFETY: the views lie in the buffer, and every operation on them is refused.
+    let (apart, shifted, packed, output) = unsafe {
+        (
+            View::from_raw(device, at(8), &[2, 2], &[2, 1])?,
+            View::from_raw(device, at(3), &[2, 2], &[2, 1])?,
+            View::from_raw(device, at(3), &[3], &[1])?,
+            &mut ViewMut::from_raw(device, at(0), &[2, 2], &[2, 1])?,
+        )
+    };
+    let mut outcomes = vec![
+        triu(shifted.clone(), output.reborrow()).run(stream),
+        inverse(lower, shifted.clone(), output.reborrow()).run(stream),
+        unpack(lower, packed, output.reborrow()).run(stream),
+    ];
+    for [a, b] in [[&apart, &shifted], [&shifted, &apart]] {
+        outcomes.push(matmul(a.clone(), b.clone(), output.reborrow()).run(stream));
+        outcomes.push(solve_triangular(lower, a.clone(), b.clone(), output.reborrow()).run(stream));
+    }
+    assert!(outcomes.iter().all(|it| matches!(it, Err(Error::Overlap { .. }))), "{outcomes:?}");
+    assert_eq!(stream.download(&buffer)?, [1.0; 12]);
+    Ok(())
+}
+
+#[test]
 fn pointers_that_cannot_be_right_are_refused() -> Result<()> {
     let device = Device::best()?;
     // SAFETY: no operation runs on these views.

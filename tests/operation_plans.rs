@@ -1,8 +1,8 @@
-//! Plans of masks and products, for devices that are not here.
+//! Plans of the operations, for devices that are not here.
 
 use fastrand::Rng;
 use trihip::plan::{Limits, Plan};
-use trihip::{Layout, Rest, Triangle, View, ViewMut, bf16, matmul, triu, triu_in_place};
+use trihip::*;
 
 const TARGETS: &[&str] =
     &["gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "sm_86", "sm_90"];
@@ -34,20 +34,31 @@ fn assert_least_fold(plan: &Plan, limits: &Limits, limit: u64, elements: usize) 
     }
 }
 
+/// A real device's limits or lower ones, and a limit on the threads of a launch.
+fn random_limits(rng: &mut Rng) -> (Limits, u64) {
+    let mut limits = Limits::for_target(TARGETS[rng.usize(..TARGETS.len())]).unwrap();
+    if rng.bool() {
+        limits.max_threads_per_block = rng.u32(1..1025);
+        limits.max_shared_bytes_per_block = rng.u32(0..=limits.max_shared_bytes_per_block);
+        limits.max_grid[0] = (rng.u32(..) >> rng.u32(1..32)).max(1);
+    }
+    (limits, if rng.bool() { u32::MAX.into() } else { (rng.u64(..) >> rng.u32(32..64)).max(1) })
+}
+
+fn random_size(rng: &mut Rng, bits: u32) -> usize {
+    (rng.usize(..1 << bits) >> rng.u32(..bits)) + 1
+}
+
+fn random_half(rng: &mut Rng) -> Triangle {
+    if rng.bool() { Triangle::lower() } else { Triangle::upper() }
+}
+
 #[test]
 fn every_launch_is_legal_and_covers_its_output() {
     let rng = &mut Rng::with_seed(6);
     for _ in 0..20_000 {
-        let mut limits = Limits::for_target(TARGETS[rng.usize(..TARGETS.len())]).unwrap();
-        if rng.bool() {
-            limits.max_threads_per_block = rng.u32(1..1025);
-            limits.max_shared_bytes_per_block = rng.u32(0..=limits.max_shared_bytes_per_block);
-            limits.max_grid[0] = (rng.u32(..) >> rng.u32(1..32)).max(1);
-        }
-        let limit =
-            if rng.bool() { u32::MAX.into() } else { (rng.u64(..) >> rng.u32(32..64)).max(1) };
-        let size @ [batch, m, n, _] =
-            [13, 22, 22, 22].map(|bits| (rng.usize(..1 << bits) >> rng.u32(..bits)) + 1);
+        let (limits, limit) = random_limits(rng);
+        let size @ [batch, m, n, _] = [13, 22, 22, 22].map(|bits| random_size(rng, bits));
         let shape = [batch, m, n];
         let layout =
             if rng.bool() { Layout::row_major(shape) } else { Layout::column_major(shape) }
@@ -62,6 +73,65 @@ fn every_launch_is_legal_and_covers_its_output() {
             assert_least_fold(plan, &limits, limit, batch * m * n);
         }
     }
+}
+
+#[test]
+fn copies_and_lists_are_legal_and_cover_their_triangles() -> Result<()> {
+    let rng = &mut Rng::with_seed(7);
+    for _ in 0..10_000 {
+        let (limits, limit) = random_limits(rng);
+        let shape @ [batch, m, n] = [10, 22, 22].map(|bits| random_size(rng, bits));
+        let (dtype, k) =
+            (DType::ALL[rng.usize(..DType::ALL.len())], rng.i64(1 - m as i64..n as i64));
+        let part = random_half(rng).diagonal(k);
+        let packing = if rng.bool() { Packing::Row } else { Packing::Column };
+        let [count, below] = [part.count(m, n)?, Triangle::lower().diagonal(k).count(m, n)?];
+        let input = |shape: &[usize]| DynView::placeholder_as(dtype, shape);
+        let output = |shape: &[usize]| DynViewMut::placeholder_as(dtype, shape);
+        let packed = pack(part, input(&shape)?, output(&[batch, count])?).packing(packing);
+        let unpacked = unpack(part, input(&[batch, count])?, output(&shape)?).packing(packing);
+        let copied = copy_triangle(part, input(&shape)?, output(&shape)?);
+        let mirrored = mirror(random_half(rng), output(&[batch, m + 1, m + 1])?);
+        let listed = tril_indices(m, n, ViewMut::<i64>::placeholder([2, below])?).diagonal(k);
+        for (plan, elements) in [
+            (packed.max_threads(limit).plan_for(&limits)?, batch * count),
+            (unpacked.max_threads(limit).plan_for(&limits)?, batch * m * n),
+            (copied.max_threads(limit).plan_for(&limits)?, batch * count),
+            (mirrored.max_threads(limit).plan_for(&limits)?, batch * m * (m + 1) / 2),
+            (listed.max_threads(limit).plan_for(&limits)?, 2 * below),
+        ] {
+            assert_least_fold(&plan, &limits, limit, elements);
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_solve_is_one_launch_up_to_128_and_every_launch_of_a_larger_one_is_legal() -> Result<()> {
+    let rng = &mut Rng::with_seed(8);
+    for _ in 0..5000 {
+        let (limits, limit) = random_limits(rng);
+        let [batch, side, count] = [20, 12, 22].map(|bits| random_size(rng, bits));
+        let a = View::<f32>::placeholder([batch, side, side])?;
+        let b = ViewMut::placeholder([batch, side, count])?;
+        let system = solve_triangular_in_place(random_half(rng), a, b);
+        let plan = system.max_threads(limit).plan_for(&limits)?;
+        assert_eq!(plan.launches().len(), 2 * side.div_ceil(128) - 1, "{plan}");
+        let elements = if side <= 128 { batch * side * count } else { 1 };
+        plan.launches().iter().for_each(|one| assert_least_fold(one, &limits, limit, elements));
+    }
+    Ok(())
+}
+
+#[test]
+fn i32_indices_are_refused_just_when_one_does_not_fit() -> Result<()> {
+    let limits = Limits::for_target("gfx942")?;
+    for (side, fits) in [(1 << 31, true), ((1 << 31) + 1, false)] {
+        let output = || ViewMut::<i32>::placeholder([2, side]);
+        assert_eq!(tril_indices(side, 1, output()?).plan_for(&limits).is_ok(), fits);
+        assert_eq!(triu_indices(1, side, output()?).plan_for(&limits).is_ok(), fits);
+    }
+    Ok(())
 }
 
 #[test]

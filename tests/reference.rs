@@ -1,4 +1,4 @@
-//! The oracle, against values worked out by hand.
+//! The oracle, against known values.
 
 use approx::assert_relative_eq;
 use trihip::reference::{Input, matmul, tril, triu};
@@ -59,6 +59,17 @@ fn the_bound_follows_each_elements_own_terms() -> Result<()> {
         max_relative = 1e-3
     );
     assert_eq!(expected.compare(&[f32::NAN, f32::INFINITY])?.mismatches, 2);
+    Ok(())
+}
+
+#[test]
+fn a_residual_is_allowed_its_roundings_and_no_more() -> Result<()> {
+    let system =
+        trihip::reference::solve_triangular(Triangle::lower(), Input::new(&[2.0f32], [1, 1])?);
+    let comparison = system.right_sides(Input::new(&[1.0], [1, 1])?)?.compare(&[2.00001])?;
+    // Seven whole units, half of one for X and half for B, of the one term.
+    let bound = 8.0 * f64::from(f32::EPSILON) * 2.0;
+    assert_relative_eq!(comparison.examples[0].bound.unwrap(), bound, max_relative = 1e-3);
     Ok(())
 }
 

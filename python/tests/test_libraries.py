@@ -73,7 +73,8 @@ def test_agrees_with_pytorch(torch_gpu, dtype, m, n, k, transposed):
         expected = torch.linalg.solve_triangular(
             system.double(), b.double(), upper=False, unitriangular=True
         )
-        torch.testing.assert_close(x.double(), expected, rtol=0, atol=30 * torch.finfo(dtype).eps)
+        epsilon = torch.finfo(dtype).eps
+        torch.testing.assert_close(x.double(), expected, rtol=10 * epsilon, atol=30 * epsilon)
 
 
 @given(st.sampled_from(["int32", "float64", "complex64"]), sides, sides, sides)

@@ -283,3 +283,23 @@ impl<T: Sample> Array<T> {
         Ok(verdict)
     }
 }
+
+#[cfg(all(test, feature = "host"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_inside_or_outside_the_output_is_a_mismatch() -> Result<()> {
+        let stream = &trihip::Device::host()?.stream()?;
+        let placement = Placement { layout: Layout::new([2, 2], [3, 1], 1)?, len: 7 };
+        for position in 0..placement.len {
+            let mut array =
+                Array::<u8>::new(stream, &placement, (Pattern::Constant(1.0), 0), |_, _| true)?;
+            let expected = trihip::reference::band(.., Input::new(&[1; 4], [2, 2])?).expected()?;
+            assert_eq!(array.verify(stream, Coverage::All, &expected)?.mismatches, 0);
+            stream.write(array.buffer.view_mut([7])?.narrow(0, position..position + 1)?, &[2])?;
+            assert_eq!(array.verify(stream, Coverage::All, &expected)?.mismatches, 1, "{position}");
+        }
+        Ok(())
+    }
+}
