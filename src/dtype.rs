@@ -5,20 +5,32 @@ use std::fmt;
 /// The type of an element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum DType {
+    /// One byte, 0 or 1.
     Bool,
+    /// Rust's `u8`.
     U8,
+    /// Rust's `i8`.
     I8,
+    /// Rust's `u16`.
     U16,
+    /// Rust's `i16`.
     I16,
+    /// Rust's `u32`.
     U32,
+    /// Rust's `i32`.
     I32,
+    /// Rust's `u64`.
     U64,
+    /// Rust's `i64`.
     I64,
+    /// IEEE 754's half precision.
     F16,
+    /// bfloat16: the upper half of an `f32`.
     BF16,
+    /// Rust's `f32`.
     F32,
+    /// Rust's `f64`.
     F64,
     /// Two `f32`.
     Complex64,

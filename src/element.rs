@@ -69,7 +69,8 @@ pub trait Multiplicand: Item + sealed::Number {
 /// A type that [`matmul`](crate::matmul) can write when A and B are of type `A`.
 pub trait ProductOf<A: Multiplicand>: Multiplicand + sealed::Product<A> {}
 
-/// A type that [`solve_triangular`](crate::solve_triangular) takes: the floating-point ones, real and complex.
+/// A type that [`solve_triangular`](crate::solve_triangular) takes: the floating-point ones, real
+/// and complex.
 pub trait Solvable: ProductOf<Self> + sealed::Solvable {}
 
 /// A type that [`tril_indices`](crate::tril_indices) can write: `i32` or `i64`.

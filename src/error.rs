@@ -10,22 +10,42 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// usable as before. Strides and offsets count elements.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Error {
     /// An operand's shape does not suit the operation or the other operands.
     #[error("{operand} has shape {shape:?}, but {rule}")]
     #[non_exhaustive]
-    Shape { operand: &'static str, shape: Vec<usize>, rule: String },
+    Shape {
+        /// The operand's name.
+        operand: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// What it must be.
+        rule: String,
+    },
 
     /// The operation does not take this element type here.
     #[error("{operand} has type {dtype}, but {rule}")]
     #[non_exhaustive]
-    DType { operand: &'static str, dtype: DType, rule: String },
+    DType {
+        /// The operand's name.
+        operand: &'static str,
+        /// Its type.
+        dtype: DType,
+        /// What it must be.
+        rule: String,
+    },
 
     /// An option or argument has a value that is not allowed.
     #[error("{name} is {value}, but {rule}")]
     #[non_exhaustive]
-    Argument { name: &'static str, value: String, rule: String },
+    Argument {
+        /// The option's or argument's name.
+        name: &'static str,
+        /// Its value.
+        value: String,
+        /// What it must be.
+        rule: String,
+    },
 
     /// A view reaches outside its buffer.
     #[error(
@@ -34,17 +54,29 @@ pub enum Error {
     )]
     #[non_exhaustive]
     OutOfBounds {
+        /// The view's shape.
         shape: Vec<usize>,
+        /// Its strides.
         strides: Vec<isize>,
+        /// Its offset.
         offset: usize,
+        /// An element of it that is outside.
         reaches: i64,
+        /// The elements in the buffer.
         buffer_len: usize,
     },
 
     /// A size overflows, or passes a stated limit. The value stops at `u128::MAX`.
     #[error("{what} is {value}, over the limit of {limit}")]
     #[non_exhaustive]
-    TooLarge { what: String, value: u128, limit: u64 },
+    TooLarge {
+        /// The quantity.
+        what: String,
+        /// Its value.
+        value: u128,
+        /// The most that it may be.
+        limit: u64,
+    },
 
     /// Two elements of an output have the same address.
     #[error(
@@ -52,7 +84,14 @@ pub enum Error {
          must have an address of its own"
     )]
     #[non_exhaustive]
-    SelfOverlap { operand: &'static str, shape: Vec<usize>, strides: Vec<isize> },
+    SelfOverlap {
+        /// The operand's name.
+        operand: &'static str,
+        /// Its shape.
+        shape: Vec<usize>,
+        /// Its strides.
+        strides: Vec<isize>,
+    },
 
     /// An output shares memory with an input.
     #[error(
@@ -61,36 +100,71 @@ pub enum Error {
     )]
     #[non_exhaustive]
     Overlap {
+        /// The output's name.
         output: &'static str,
+        /// Its layout, as text.
         output_layout: String,
+        /// The input's name.
         input: &'static str,
+        /// Its layout, as text.
         input_layout: String,
     },
 
     /// An operand is not in the memory of the stream's device.
     #[error("{operand} is on {found}, but must be on the stream's device, {expected}")]
     #[non_exhaustive]
-    WrongDevice { operand: &'static str, found: String, expected: String },
+    WrongDevice {
+        /// The operand's name.
+        operand: &'static str,
+        /// Where it is.
+        found: String,
+        /// The stream's device.
+        expected: String,
+    },
 
     /// An allocation failed.
     #[error("{device} is out of memory: cannot allocate {bytes} bytes")]
     #[non_exhaustive]
-    OutOfMemory { device: String, bytes: usize },
+    OutOfMemory {
+        /// The device's id.
+        device: String,
+        /// The size asked for.
+        bytes: usize,
+    },
 
     /// No launch within the limits does what was asked.
     #[error("cannot launch on {target}: {}", explain(.violations))]
     #[non_exhaustive]
-    Launch { target: String, violations: Vec<Violation> },
+    Launch {
+        /// The architecture.
+        target: String,
+        /// Each limit that would be broken.
+        violations: Vec<Violation>,
+    },
 
     /// The device does not exist, or this build cannot use it.
     #[error("{device} is not available: {reason}")]
     #[non_exhaustive]
-    Unavailable { device: String, reason: String },
+    Unavailable {
+        /// The device's id.
+        device: String,
+        /// Why, and what to do.
+        reason: String,
+    },
 
     /// The GPU runtime reported a failure.
     #[error("{call} failed on {device}: {message} (code {code})")]
     #[non_exhaustive]
-    Runtime { device: String, call: &'static str, code: u32, message: String },
+    Runtime {
+        /// The device's id.
+        device: String,
+        /// What was being done.
+        call: &'static str,
+        /// The runtime's error code.
+        code: u32,
+        /// The runtime's text for it.
+        message: String,
+    },
 }
 
 fn explain(violations: &[Violation]) -> String {

@@ -3,7 +3,6 @@
 
 use crate::buffer::Buffer;
 use crate::device::Device;
-
 use crate::error::{Error, Result};
 use crate::stream::Stream;
 

@@ -4,10 +4,12 @@ use std::fmt;
 
 /// A dimension of a grid or a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Axis {
+    /// The first, along which threads are neighbours.
     X,
+    /// The second.
     Y,
+    /// The third.
     Z,
 }
 
@@ -24,27 +26,44 @@ impl fmt::Display for Axis {
 /// One limit that a launch breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Violation {
     /// The grid is zero in one dimension.
     #[error("the grid has 0 blocks in {axis}, and needs at least 1")]
     #[non_exhaustive]
-    EmptyGrid { axis: Axis },
+    EmptyGrid {
+        /// The dimension.
+        axis: Axis,
+    },
 
     /// The block is zero in one dimension.
     #[error("the block has 0 threads in {axis}, and needs at least 1")]
     #[non_exhaustive]
-    EmptyBlock { axis: Axis },
+    EmptyBlock {
+        /// The dimension.
+        axis: Axis,
+    },
 
     /// The block is too large in one dimension.
     #[error("the block has {threads} threads in {axis}, over the limit of {limit}")]
     #[non_exhaustive]
-    BlockDimension { axis: Axis, threads: u64, limit: u32 },
+    BlockDimension {
+        /// The dimension.
+        axis: Axis,
+        /// The threads asked for.
+        threads: u64,
+        /// The most allowed.
+        limit: u32,
+    },
 
     /// The block is too large for the device.
     #[error("the block has {threads} threads, over the device's limit of {limit}")]
     #[non_exhaustive]
-    BlockThreads { threads: u128, limit: u32 },
+    BlockThreads {
+        /// The threads asked for.
+        threads: u128,
+        /// The most allowed.
+        limit: u32,
+    },
 
     /// The block needs more registers than a compute unit has.
     #[error(
@@ -52,34 +71,70 @@ pub enum Violation {
          {needed} registers, over the limit of {limit} per block"
     )]
     #[non_exhaustive]
-    Registers { registers_per_thread: u32, threads: u128, needed: u128, limit: u32 },
+    Registers {
+        /// The kernel's registers for each thread.
+        registers_per_thread: u32,
+        /// The threads asked for.
+        threads: u128,
+        /// The registers of the whole block, rounded up as they are allotted.
+        needed: u128,
+        /// The most allowed.
+        limit: u32,
+    },
 
     /// No thread can have this many registers.
     #[error(
         "the kernel has {registers_per_thread} registers per thread, over the limit of {limit}"
     )]
     #[non_exhaustive]
-    ThreadRegisters { registers_per_thread: u32, limit: u32 },
+    ThreadRegisters {
+        /// The kernel's registers for each thread.
+        registers_per_thread: u32,
+        /// The most allowed.
+        limit: u32,
+    },
 
     /// The block is larger than the kernel was compiled for.
     #[error("the block has {threads} threads, over the kernel's own limit of {limit}")]
     #[non_exhaustive]
-    KernelThreads { threads: u128, limit: u32 },
+    KernelThreads {
+        /// The threads asked for.
+        threads: u128,
+        /// The most allowed.
+        limit: u32,
+    },
 
     /// The block needs too much shared memory.
     #[error("the block needs {bytes} bytes of shared memory, over the limit of {limit}")]
     #[non_exhaustive]
-    SharedMemory { bytes: u32, limit: u32 },
+    SharedMemory {
+        /// The bytes asked for.
+        bytes: u32,
+        /// The most allowed.
+        limit: u32,
+    },
 
     /// The grid is too large in one dimension.
     #[error("the grid has {blocks} blocks in {axis}, over the limit of {limit}")]
     #[non_exhaustive]
-    GridDimension { axis: Axis, blocks: u64, limit: u32 },
+    GridDimension {
+        /// The dimension.
+        axis: Axis,
+        /// The blocks asked for.
+        blocks: u64,
+        /// The most allowed.
+        limit: u32,
+    },
 
     /// Blocks times threads is too large. The count stops at `u128::MAX`.
     #[error("the launch has {threads} threads (blocks x threads), over the limit of {limit}")]
     #[non_exhaustive]
-    TotalThreads { threads: u128, limit: u32 },
+    TotalThreads {
+        /// The threads asked for.
+        threads: u128,
+        /// The most allowed.
+        limit: u32,
+    },
 }
 
 impl Violation {

@@ -39,6 +39,15 @@ pub fn tril_indices<T: IndexType>(
 }
 
 /// The same for the elements on and above a diagonal.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut list = stream.zeros::<i32>(6)?;
+/// triu_indices(2, 2, list.view_mut([2, 3])?).run(&stream)?;
+/// assert_eq!(stream.download(&list)?, [0, 0, 1, 0, 1, 1]);
+/// # Ok::<(), Error>(())
+/// ```
 pub fn triu_indices<T: IndexType>(
     rows: usize,
     columns: usize,

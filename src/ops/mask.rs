@@ -46,11 +46,29 @@ pub fn triu<'a, T: Item>(input: View<'a, T>, output: ViewMut<'a, T>) -> Mask<'a,
 }
 
 /// Copies the elements on and below a diagonal of each matrix, and fills the others.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (input, mut output) = (stream.upload(&[1, 2, 3, 4])?, stream.zeros(4)?);
+/// tril(input.view([2, 2])?.transpose(), output.view_mut([2, 2])?).run(&stream)?;
+/// assert_eq!(stream.download(&output)?, [1, 0, 2, 4]);
+/// # Ok::<(), Error>(())
+/// ```
 pub fn tril<'a, T: Item>(input: View<'a, T>, output: ViewMut<'a, T>) -> Mask<'a, T> {
     Mask::new(Source::Input(input), output, Triangle::lower())
 }
 
 /// Fills the elements below a diagonal of each matrix.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut batch = stream.upload(&[1, 2, 3, 4, 5, 6, 7, 8])?;
+/// triu_in_place(batch.view_mut([2, 2, 2])?).run(&stream)?;
+/// assert_eq!(stream.download(&batch)?, [1, 2, 0, 4, 5, 6, 0, 8]);
+/// # Ok::<(), Error>(())
+/// ```
 pub fn triu_in_place<T: Item>(matrices: ViewMut<'_, T>) -> Mask<'_, T> {
     Mask::new(Source::InPlace, matrices, Triangle::upper())
 }
@@ -88,6 +106,15 @@ pub fn band<'a, T: Item>(
 }
 
 /// Fills the elements outside a range of diagonals.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let mut matrix = stream.upload(&[1, 2, 3, 4, 5, 6])?;
+/// band_in_place(0..2, matrix.view_mut([2, 3])?).run(&stream)?;
+/// assert_eq!(stream.download(&matrix)?, [1, 2, 0, 0, 5, 6]);
+/// # Ok::<(), Error>(())
+/// ```
 pub fn band_in_place<T: Item>(
     diagonals: impl RangeBounds<i64>,
     matrices: ViewMut<'_, T>,

@@ -1,10 +1,8 @@
 //! Triangular solves and inverses.
 
 use crate::element::Solvable;
-
 use crate::error::Result;
 use crate::plan::Options;
-
 use crate::plan::solve::{Problem, RightSides};
 use crate::triangle::Triangle;
 use crate::view::{RawView, View, ViewMut};
@@ -36,7 +34,7 @@ enum Source<'a, T: Solvable> {
 /// # let stream = Device::best()?.stream()?;
 /// let a = stream.upload(&[2.0, f32::NAN, 3.0, 4.0])?;
 /// let (b, mut x) = (stream.upload(&[2.0, 43.0])?, stream.zeros(2)?);
-/// solve_triangular(Triangle::lower(), a.view([2, 2])?, b.view([2, 1])?, x.view_mut([2, 1])?).run(&stream)?;
+/// solve_triangular(Triangle::lower(), a.view([2, 2])?, b.view([2])?, x.view_mut([2])?).run(&stream)?;
 /// assert_eq!(stream.download(&x)?, [1.0, 10.0]);
 /// # Ok::<(), Error>(())
 /// ```
@@ -50,6 +48,16 @@ pub fn solve_triangular<'a, T: Solvable>(
 }
 
 /// The same, with X written over B.
+///
+/// ```
+/// # use trihip::*;
+/// # let stream = Device::best()?.stream()?;
+/// let (a, mut b) = (stream.upload(&[2.0, 1.0, 0.0, 4.0])?, stream.upload(&[6.0, 11.0])?);
+/// let system = solve_triangular_in_place(Triangle::upper(), a.view([2, 2])?, b.view_mut([1, 2])?);
+/// system.left(false).run(&stream)?;
+/// assert_eq!(stream.download(&b)?, [3.0, 2.0]);
+/// # Ok::<(), Error>(())
+/// ```
 pub fn solve_triangular_in_place<'a, T: Solvable>(
     part: Triangle,
     a: View<'a, T>,
@@ -58,7 +66,8 @@ pub fn solve_triangular_in_place<'a, T: Solvable>(
     Solve { a, b: Source::InPlace, x: b, part, right: false, options: Options::default() }
 }
 
-/// Writes the inverse of `part(A)`, with zeros in its other half: a [`solve_triangular`] with B the identity.
+/// Writes the inverse of `part(A)`, with zeros in its other half: a [`solve_triangular`] with B the
+/// identity.
 ///
 /// ```
 /// # use trihip::*;

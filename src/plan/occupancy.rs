@@ -9,11 +9,14 @@ use crate::error::Result;
 /// What keeps another block off the unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum OccupancyBound {
+    /// The unit's slots for waves.
     Waves,
+    /// Its registers.
     Registers,
+    /// Its shared memory.
     SharedMemory,
+    /// Its slots for blocks.
     Blocks,
 }
 

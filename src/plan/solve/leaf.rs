@@ -71,8 +71,7 @@ impl Leaf<'_> {
                 let terms = side * (side + 5.0) / 2.0;
                 (tasks, 0.06 * terms, 1.2e-4 * terms, self.x.rows as u32)
             }
-
-            Body::TeamSolve(own @ Teams { rows, per_lane, .. }) => {
+            Body::TeamSolve(own @ Teams { rows, per_lane }) => {
                 let (steps, width) = ((side / rows as f32).ceil(), per_lane as f32 * words);
                 let blocks = (tasks * teams).div_ceil(own.count().into());
                 let each = 0.5 * width + steps * (0.1 + 0.08 * width);

@@ -68,7 +68,6 @@ impl Problem<'_> {
         let others = Options { kernel: None, ..options.clone() };
         let launches = vec![self.first_pass(target, &others)?];
         let system = System { batch: system.batch.clone().reassigned([0, 2, 2]), ..system };
-
         let mut steps = Steps { system, target, options, others, launches };
         match self.b {
             RightSides::Identity => steps.invert(rows)?,
