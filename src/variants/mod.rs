@@ -317,9 +317,9 @@ pub(crate) fn kernels() -> &'static [Kernel] {
                 add(Group::Mask { size }, Body::Mask(body), EVERYWHERE);
             }
         }
-        for &(body, sizes) in COPIES {
+        for &(body, sizes, families) in COPIES {
             for &size in sizes {
-                add(Group::Copy { size }, Body::Copy(body), EVERYWHERE);
+                add(Group::Copy { size }, Body::Copy(body), families);
             }
         }
         for &entries in INDICES {

@@ -30,14 +30,16 @@ pub(super) const MASKS: &[(MaskBody, &[u32])] = &[
     (MaskBody::Transpose { tile: 128, chunks: true }, &[1]),
 ];
 
-pub(super) const COPIES: &[(CopyBody, &[u32])] = &[
-    (CopyBody::Elements, EVERY_SIZE),
-    (CopyBody::Lines { chunks: 4 }, EVERY_SIZE),
-    (CopyBody::Tiles { tile: 32, threads: 128 }, &[8, 16]),
-    (CopyBody::Tiles { tile: 64, threads: 256 }, &[4]),
-    (CopyBody::Tiles { tile: 64, threads: 128 }, &[2]),
-    (CopyBody::Tiles { tile: 128, threads: 128 }, &[1]),
-    (CopyBody::Tiles { tile: 128, threads: 256 }, &[1, 2]),
+/// The two tiles that are for NVIDIA alone would spill AMD's scalar registers.
+pub(super) const COPIES: &[(CopyBody, &[u32], &[Family])] = &[
+    (CopyBody::Elements, EVERY_SIZE, EVERYWHERE),
+    (CopyBody::Lines { chunks: 4 }, EVERY_SIZE, EVERYWHERE),
+    (CopyBody::Tiles { tile: 32, threads: 128 }, &[8, 16], EVERYWHERE),
+    (CopyBody::Tiles { tile: 64, threads: 256 }, &[4], EVERYWHERE),
+    (CopyBody::Tiles { tile: 64, threads: 128 }, &[2], EVERYWHERE),
+    (CopyBody::Tiles { tile: 128, threads: 128 }, &[1], NVIDIA),
+    (CopyBody::Tiles { tile: 128, threads: 256 }, &[1], EVERYWHERE),
+    (CopyBody::Tiles { tile: 128, threads: 256 }, &[2], NVIDIA),
 ];
 
 /// The entries that a thread writes.

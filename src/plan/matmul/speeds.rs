@@ -88,7 +88,7 @@ pub(super) const WGMMA_RATE: f32 = 4.09e6;
 /// The share of the time for moving data that adds to the arithmetic's. NVIDIA multiplies integers
 /// in every other issue slot, which leaves the rest free.
 pub(super) fn contention(family: Family, dtype: DType) -> f32 {
-    if family.is_nvidia() && dtype == DType::I32 { 0.25 } else { 1.0 }
+    if family.is_nvidia() && dtype == DType::I32 { 0.4 } else { 1.0 }
 }
 
 /// Multiply-adds in the staged pipeline.
