@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use trihip::{DType, Device, DynView, DynViewMut};
 
 use crate::errors::{Result, wrong_type, wrong_value};
-use crate::library::{Library, Object};
+use crate::library::{self, Library, Object};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Location {
@@ -85,8 +85,13 @@ impl<'py> Array<'py> {
                 Err(error) => return wrong_type(unshared(error.value(object.py()).to_string())?),
             };
         let described = shared.validate().and_then(|tensor| {
-            let strides =
-                tensor.strides_or_compact()?.iter().map(|&stride| stride as isize).collect();
+            // CuPy 14 divides a negative stride in bytes as if it were unsigned.
+            let size = isize::from(tensor.dtype().bits / 8).max(1);
+            let signed = |&stride: &i64| match library.kind {
+                library::Kind::CuPy => (stride as isize).wrapping_mul(size) / size,
+                _ => stride as isize,
+            };
+            let strides = tensor.strides_or_compact()?.iter().map(signed).collect();
             Ok((tensor, strides))
         });
         let (tensor, strides) = match described {

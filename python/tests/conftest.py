@@ -31,7 +31,10 @@ class Library:
         """A copy of a NumPy array, with the same strides where the library can have them."""
         if self.name == "numpy":
             return values
-        if values.size == 0 or min(values.strides, default=0) < 0:
+        backward = tuple(axis for axis, step in enumerate(values.strides) if step < 0)
+        if backward and values.size and self.name == "cupy":
+            return self.module.flip(self.array(np.flip(values, backward)), backward)
+        if values.size == 0 or backward:
             values = values.copy()
         extent = sum((n - 1) * step for n, step in zip(values.shape, values.strides, strict=True))
         span = extent // values.itemsize + 1 if values.size else 0
