@@ -52,6 +52,13 @@ impl<'a> Estimator<'a> {
         }
     }
 
+    /// Whether it can be the best, if it can do the product at all. Estimates take most of a call's
+    /// time on the host.
+    pub(super) fn contends(&self, kernel: &Kernel) -> bool {
+        // Sharing loads pays only where lines are split.
+        kernel.cluster() == 1 || self.alignments[0].min(self.alignments[1]) < 128
+    }
+
     pub(super) fn bid(&self, kernel: &Kernel) -> Option<Bid> {
         let (threads, most_items) = match kernel.body {
             Body::Direct => return Some(self.direct_bid()),
@@ -107,10 +114,6 @@ impl<'a> Estimator<'a> {
             }
             _ => return f32::INFINITY,
         };
-        // Sharing loads pays only where lines are split.
-        if kernel.cluster() > 1 && alignments[0].min(alignments[1]) >= 128 {
-            return f32::INFINITY;
-        }
         let minds = |alignment: u32| alignment < CHUNK_BYTES && limits.family.is_nvidia();
         let (cluster, depth) = (kernel.cluster() as f32, product.depth(tile) as u32 as f32);
 

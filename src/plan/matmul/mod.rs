@@ -22,7 +22,7 @@ use crate::dtype::DType;
 use crate::error::Result;
 use crate::triangle::{Rest, Triangle};
 use crate::value::Value;
-use crate::variants::{Body, Group, PRODUCT_TYPES, Tile};
+use crate::variants::{Body, Group, Kernel, PRODUCT_TYPES, Tile};
 
 pub(crate) struct Problem<'a> {
     pub a: Operand<'a>,
@@ -106,8 +106,11 @@ impl Product {
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let limits = target.limits;
         let estimator = Estimator::new(self, limits);
-        let geometry =
-            target.choose(options, Group::Matmul(self.dtype), |kernel| estimator.bid(kernel))?;
+        let bid = |kernel: &Kernel| {
+            let considered = options.kernel.is_some() || estimator.contends(kernel);
+            considered.then(|| estimator.bid(kernel))?
+        };
+        let geometry = target.choose(options, Group::Matmul(self.dtype), bid)?;
 
         let mut params = MatmulParams {
             a: self.sides[0].factor(),
