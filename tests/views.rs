@@ -127,3 +127,18 @@ fn extreme_layouts_never_panic() {
     }
     assert!(planned > 50_000, "{planned}");
 }
+
+#[test]
+fn a_view_may_reach_each_end_of_its_buffer_and_no_further() -> Result<()> {
+    let buffer = Device::host()?.stream()?.zeros::<u8>(6)?;
+    for (strides, offset, outside) in
+        [([3, 1], 0, None), ([3, 1], 1, Some(6)), ([-3, -1], 5, None), ([-3, -1], 4, Some(-1))]
+    {
+        let reached = match Layout::new([2, 3], strides, offset).and_then(|it| buffer.view(it)) {
+            Err(Error::OutOfBounds { reaches, .. }) => Some(reaches),
+            other => other.map(|_| None)?,
+        };
+        assert_eq!(reached, outside);
+    }
+    Ok(())
+}
