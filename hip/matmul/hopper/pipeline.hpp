@@ -47,6 +47,10 @@ class Consumer {
       ring_.wait_until_filled();
       if constexpr (Shape::kRealigns) realign(a_skew, b_skew);
       if (!plain.holds(step)) repair(visit.index, step * kDepth);
+      if (Shape::kRealigns || !plain.holds(step)) {
+        publish_shared();
+        team_barrier<kThreads>(kConsumersBarrier);
+      }
       run = Shape::kRealigns || !plain.holds(step) ? 1 : lesser(plain.end, steps.end) - step;
       if constexpr (sizeof(Input) == 1) {
         multiply_run<true, true>(sums, run);
@@ -111,19 +115,17 @@ class Consumer {
                 shared_ + ring_.a_offset() + box * kBoxBytes,
                 shared_ + ring_.tails_offset() + box * kBoxTailBytes);
     }
-    publish_shared();
-    team_barrier<kThreads>(kConsumersBarrier);
   }
 
   // The copy engine cannot mask, so a step that a diagonal crosses is put right where it landed,
   // while the step before is still being multiplied.
   TRIHIP_DEVICE void repair(const TileIndex& index, int k) const {
-    repair_boxes<Input, Shape::kRows, kThreads>(p_.a, index.row * Shape::kRows, {k, p_.k},
-                                                shared_ + ring_.a_offset());
-    repair_boxes<Input, Shape::kColumns, kThreads>(p_.b, index.column * Shape::kColumns, {k, p_.k},
-                                                   shared_ + ring_.b_offset());
-    publish_shared();
-    team_barrier<kThreads>(kConsumersBarrier);
+    constexpr bool kShifted = Shape::kRealigns;
+    if constexpr (kShifted) warp_barrier();
+    repair_boxes<Input, Shape::kRows, kThreads, kShifted>(p_.a, index.row * Shape::kRows, {k, p_.k},
+                                                          shared_ + ring_.a_offset());
+    repair_boxes<Input, Shape::kColumns, kThreads, kShifted>(p_.b, index.column * Shape::kColumns,
+                                                             {k, p_.k}, shared_ + ring_.b_offset());
   }
 
   const MatmulParams& p_;

@@ -76,9 +76,13 @@ TRIHIP_DEVICE bool copy_skewed(const Factor& factor, const char* matrix, Span ro
 }
 
 // A warpgroup shifts a box, and two lanes of a warp share each line.
-TRIHIP_DEVICE int shifted_line() {
-  return thread_index() % kGroupThreads / 32 * 16 + thread_index() % 16;
+constexpr int kShiftedLines = 16;
+
+TRIHIP_DEVICE int first_shifted_line() {
+  return thread_index() % kGroupThreads / 32 * kShiftedLines;
 }
+
+TRIHIP_DEVICE int shifted_line() { return first_shifted_line() + thread_index() % kShiftedLines; }
 
 TRIHIP_DEVICE void shift_box(int skew, char* box, const char* tail) {
   constexpr int kOwn = kLineChunks / 2, kWords = 4 * kOwn;

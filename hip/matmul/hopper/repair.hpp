@@ -3,23 +3,37 @@
 
 #include "../cut.hpp"
 #include "../panel.hpp"
-#include "ring.hpp"
+#include "realign.hpp"
 
 namespace trihip {
 
-// `ks` runs from the step's start to the matrix's end. The Threads are the block's last.
-template <class Input, int Rows, int Threads>
+// `ks` runs from the step's start to the matrix's end. The Threads are the block's last. With
+// AsShifted, each warp takes the lines that it has just shifted, and so waits for no other.
+template <class Input, int Rows, int Threads, bool AsShifted>
 TRIHIP_DEVICE void repair_boxes(const Factor& factor, int row, Span ks, char* boxes) {
   constexpr int kWidth = kPerChunk<sizeof(Input)>, kDepth = kLineChunks * kWidth;
-  constexpr int kLineStep = Threads / kLineChunks;
+  constexpr int kLineStep = (AsShifted ? 32 : Threads) / kLineChunks;
+  constexpr int kGroups = Threads / kGroupThreads, kInBox = kShiftedLines * kLineChunks / 32;
+  constexpr int kCount =
+      AsShifted ? (Rows / kBoxLines + kGroups - 1) / kGroups * kInBox : Rows / kLineStep;
   const int corner = ks.begin - row;
   const Span stored = live_span(factor.stored, corner, {1 - Rows, kDepth});
   if (stored.holds(1 - Rows, Rows + kDepth - 1)) return;
   const Span reach = live_span(factor.reach, corner, {1 - Rows, kDepth});
 
-  const int thread = opaque(thread_index()) - kGroupThreads, first_line = thread / kLineChunks;
+  const int thread = opaque(thread_index()) - kGroupThreads;
+  const int first_line =
+      AsShifted ? first_shifted_line() + thread % 32 / kLineChunks : thread / kLineChunks;
   const int along = thread % kLineChunks * kWidth;
-  boxes += box_offset(first_line, thread % kLineChunks);
+  // How far the thread's chunk i is below its first line.
+  const auto lines_to = [&](uint32_t i) -> uint32_t {
+    const uint32_t box = i / kInBox * kGroups + thread / kGroupThreads;
+    return AsShifted ? box * kBoxLines + i % kInBox * kLineStep : i * kLineStep;
+  };
+  const int first_offset = box_offset(first_line, thread % kLineChunks);
+  const auto chunk_at = [&](uint32_t lines) {
+    return boxes + (first_offset ^ lines % 8 * kChunkBytes) + lines * kLineBytes;
+  };
   // The row and k at which the chunk starts that is `lines` below the thread's first.
   const auto spot = [&](int lines) {
     const int in_box = first_line + lines % kBoxLines, box_row = lines / kBoxLines * kBoxLines;
@@ -29,18 +43,19 @@ TRIHIP_DEVICE void repair_boxes(const Factor& factor, int row, Span ks, char* bo
   // Most chunks are all live or all dead, and cost little. A thread has few of the others.
   uint32_t mixed = 0;
   TRIHIP_UNROLL
-  for (int i = 0; i < Rows / kLineStep; ++i) {
-    const Spot at = spot(i * kLineStep);
+  for (int i = 0; i < kCount; ++i) {
+    if (AsShifted && lines_to(i) >= Rows) break;
+    const Spot at = spot(lines_to(i));
     const int lowest = at.at - at.row - (factor.k_major ? 0 : kWidth - 1);
     const bool dead = lowest >= reach.end || lowest + kWidth <= reach.begin;
-    if (dead) store_shared(boxes + i * kLineStep * kLineBytes, Chunk{});
+    if (dead) store_shared(chunk_at(lines_to(i)), Chunk{});
     mixed |= uint32_t(!dead && !stored.holds(lowest, kWidth)) << i;
   }
   const Cut<Input> cut = {stored, reach, {0, ks.end - ks.begin}};
   TRIHIP_NO_UNROLL
   for (; mixed != 0; mixed &= mixed - 1) {
-    const uint32_t lines = lowest_bit(mixed) * kLineStep;
-    cut.repair(boxes + lines * kLineBytes, spot(lines).row, spot(lines).at, factor.k_major);
+    const uint32_t lines = lines_to(lowest_bit(mixed));
+    cut.repair(chunk_at(lines), spot(lines).row, spot(lines).at, factor.k_major);
   }
 }
 
