@@ -129,7 +129,7 @@ fn refusals_go_to_standard_error_with_the_values() {
         ("run triu --shape 8x8 --fill 1 --rest keep", &["--fill", "--rest"]),
         ("run tril --shape 8x9 --rest mirror", &["[8, 9]", "square"]),
         ("run pack --shape 8x8 --part lower:unit", &["lower:unit"]),
-        ("run solve-triangular --shape 8x8 --dtype i32", &["i32", "f32"]),
+        ("run solve-triangular --shape 8x8 --dtype i32", &["i32", "floating-point"]),
         ("run inverse --shape 8 --part lower:1", &["lower:1", "main diagonal"]),
         (
             "plan tril-indices --shape 3000000000x1 --dtype i32 --target gfx942",
