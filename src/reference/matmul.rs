@@ -8,6 +8,7 @@ use num_complex::Complex;
 use super::bound::Bound;
 use super::expected::{Definition, Tolerance};
 use super::{Expected, Input, diagonal_of, is_live};
+use crate::dtype::DType;
 use crate::element::sealed::Number;
 use crate::element::{Element, Multiplicand, ProductOf};
 use crate::error::{Error, Result};
@@ -284,10 +285,13 @@ impl<A: Multiplicand + Element, C: ProductOf<A> + Element> Product<'_, A, C> {
         rows: Range<usize>,
         columns: Range<usize>,
     ) -> Vec<Claim<C>> {
-        let block = match self.bound {
-            None => Self::block::<Wrapping<i64>>,
-            Some(_) if C::DTYPE.is_complex() => Self::block::<Complex<f64>>,
-            Some(_) => Self::block::<f64>,
+        // Constant conditions, so that only the one that is taken is compiled.
+        let block = if const { C::DTYPE.is_complex() } {
+            Self::block::<Complex<f64>>
+        } else if const { matches!(C::DTYPE, DType::I32 | DType::I64) } {
+            Self::block::<Wrapping<i64>>
+        } else {
+            Self::block::<f64>
         };
         let mut claims = block(self, matrix, rows.clone(), columns.clone());
         if self.operands.rest.mirrors() {

@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 use trihip::reference::{Comparison, Expected, Input};
@@ -41,6 +41,9 @@ pub struct Verdict {
     /// Of the bits of a small output.
     pub digest: u64,
 }
+
+/// Compares a piece of an output, given the whole buffer if that was downloaded.
+type Compare<'a, T> = dyn Fn(&Stream, &[T], Range<usize>) -> Result<Comparison<T>> + Sync + 'a;
 
 enum Contents<T> {
     Stored(Vec<T>),
@@ -89,19 +92,20 @@ fn pieces(len: usize, coverage: Coverage) -> Vec<Range<usize>> {
     [0].into_iter().chain(inner).chain([len - run]).map(|first| first..first + run).collect()
 }
 
-/// Runs `work` on `stream` if there is one piece, else on streams of its own, so that copies overlap.
-fn on_streams<P: Send, R: Send>(
+/// Calls `work` with each index below `count`, on all cores. Many pieces get streams of their own,
+/// so that copies overlap. It is not generic, as rayon takes seconds to compile for each closure.
+fn on_streams(
     stream: &Stream,
-    pieces: impl IndexedParallelIterator<Item = P>,
-    work: impl Fn(&Stream, P) -> Result<R> + Send + Sync,
-) -> Result<Vec<R>> {
+    count: usize,
+    work: &(dyn Fn(&Stream, usize) -> Result<()> + Sync),
+) -> Result<()> {
     stream.synchronize()?;
-    if pieces.len() <= rayon::current_num_threads() {
-        return pieces.map(|piece| work(stream, piece)).collect();
-    }
-    let streams = (0..rayon::current_num_threads()).map(|_| stream.device().stream());
-    let streams = streams.collect::<Result<Vec<_>>>()?;
-    pieces.map(|piece| work(&streams[rayon::current_thread_index().unwrap_or(0)], piece)).collect()
+    let threads = rayon::current_num_threads();
+    let own = (0..if count > threads { threads } else { 0 }).map(|_| stream.device().stream());
+    let own = own.collect::<Result<Vec<_>>>()?;
+    (0..count).into_par_iter().try_for_each(|index| {
+        work(own.get(rayon::current_thread_index().unwrap_or(0)).unwrap_or(stream), index)
+    })
 }
 
 impl<T: Sample> Contents<T> {
@@ -125,7 +129,7 @@ impl<T: Sample> Array<T> {
         stream: &Stream,
         Placement { layout, len }: &Placement,
         (pattern, seed): (Pattern, u64),
-        matters: impl Fn(usize, usize) -> bool,
+        matters: &dyn Fn(usize, usize) -> bool,
     ) -> Result<Self> {
         let mut contents = Contents::Generated(pattern, seed);
         if *len.max(&layout.len()) > MOST_POISONED {
@@ -173,11 +177,14 @@ impl<T: Sample> Array<T> {
             (rest, piece) = rest.split_at(0, range.start)?;
             views.push(piece.narrow(0, 0..range.len())?);
         }
-        let write = |stream: &Stream, view: ViewMut<T>| {
-            let (first, len) = (view.layout().offset(), view.layout().len());
-            stream.write(view, &self.contents.slice(first..first + len))
-        };
-        on_streams(stream, views.into_par_iter(), write).map(drop)
+        let (count, views) = (views.len(), Mutex::new(views));
+        on_streams(stream, count, &|stream, _| {
+            let next = views.lock().unwrap_or_else(PoisonError::into_inner).pop();
+            next.map_or(Ok(()), |view| {
+                let (first, len) = (view.layout().offset(), view.layout().len());
+                stream.write(view, &self.contents.slice(first..first + len))
+            })
+        })
     }
 
     pub(super) fn view(&self) -> Result<View<'_, T>> {
@@ -213,7 +220,7 @@ impl<T: Sample> Array<T> {
     ) -> Result<Verdict> {
         let (layout, len, in_order) = (&self.layout, self.buffer.len(), self.is_read_in_pieces());
         let whole = if in_order { Vec::new() } else { stream.download(&self.buffer)? };
-        self.judge(stream, coverage, whole, |stream, whole, piece| {
+        self.judge(stream, coverage, whole, &|stream, whole, piece| {
             let mut values = vec![T::zeroed(); piece.len()];
             if in_order {
                 stream.read(self.buffer.view([len])?.narrow(0, piece.clone())?, &mut values)?;
@@ -233,7 +240,7 @@ impl<T: Sample> Array<T> {
         compare: impl Fn(Input<T>, Range<usize>) -> Result<Comparison<T>> + Send + Sync,
     ) -> Result<Verdict> {
         let whole = stream.download(&self.buffer)?;
-        self.judge(stream, coverage, whole, |_, whole, piece| {
+        self.judge(stream, coverage, whole, &|_, whole, piece| {
             compare(Input::new(whole, &self.layout)?, piece)
         })
     }
@@ -244,7 +251,7 @@ impl<T: Sample> Array<T> {
         stream: &Stream,
         coverage: Coverage,
         mut whole: Vec<T>,
-        compare: impl Fn(&Stream, &[T], Range<usize>) -> Result<Comparison<T>> + Send + Sync,
+        compare: &Compare<T>,
     ) -> Result<Verdict> {
         let layout = &self.layout;
         let original = match (&self.contents, coverage) {
@@ -261,9 +268,15 @@ impl<T: Sample> Array<T> {
             return Ok(verdict.clone());
         }
 
-        let compare = |stream: &Stream, piece| compare(stream, &whole, piece);
-        let outcomes = on_streams(stream, pieces(layout.len(), coverage).into_par_iter(), compare)?;
-        let comparison = outcomes.into_iter().fold(Comparison::default(), Comparison::merge);
+        let pieces = pieces(layout.len(), coverage);
+        let outcomes: Vec<_> = pieces.iter().map(|_| OnceLock::new()).collect();
+        on_streams(stream, pieces.len(), &|stream, index| {
+            let outcome = compare(stream, &whole, pieces[index].clone())?;
+            outcomes[index].get_or_init(|| outcome);
+            Ok(())
+        })?;
+        let outcomes = outcomes.into_iter().filter_map(OnceLock::into_inner);
+        let comparison = outcomes.fold(Comparison::default(), Comparison::merge);
 
         let mut strays = 0;
         if let Some(original) = original {
@@ -294,7 +307,7 @@ mod tests {
         let placement = Placement { layout: Layout::new([2, 2], [3, 1], 1)?, len: 7 };
         for position in 0..placement.len {
             let mut array =
-                Array::<u8>::new(stream, &placement, (Pattern::Constant(1.0), 0), |_, _| true)?;
+                Array::<u8>::new(stream, &placement, (Pattern::Constant(1.0), 0), &|_, _| true)?;
             let expected = trihip::reference::band(.., Input::new(&[1; 4], [2, 2])?).expected()?;
             assert_eq!(array.verify(stream, Coverage::All, &expected)?.mismatches, 0);
             stream.write(array.buffer.view_mut([7])?.narrow(0, position..position + 1)?, &[2])?;

@@ -58,7 +58,7 @@ impl IndicesJob {
     }
 
     fn load_as<T: IndexType + Sample>(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
-        let output = Array::<T>::new(stream, &self.output, (Pattern::Bits, 1), |_, _| true)?;
+        let output = Array::<T>::new(stream, &self.output, (Pattern::Bits, 1), &|_, _| true)?;
         Ok(Box::new((self.clone(), output)))
     }
 }

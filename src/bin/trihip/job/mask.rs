@@ -93,11 +93,11 @@ impl MaskJob {
 
     fn load_as<T: Sample>(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
         let settings = self.settings::<T>()?;
-        let data = |placement| Array::new(stream, placement, (self.pattern, 1), |_, _| true);
+        let data = |placement| Array::new(stream, placement, (self.pattern, 1), &|_, _| true);
         let (input, output) = match &self.input {
             Some(input) => (
                 Some(data(input)?),
-                Array::new(stream, &self.output, (Pattern::Bits, 2), |_, _| true)?,
+                Array::new(stream, &self.output, (Pattern::Bits, 2), &|_, _| true)?,
             ),
             None => (None, data(&self.output)?),
         };

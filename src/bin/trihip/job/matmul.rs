@@ -151,13 +151,13 @@ where
         let a_matters = |row, column| a_read(row, column) || job.b.is_none() && b_read(column, row);
         Ok(Box::new(LoadedMatmul {
             settings: *self,
-            a: Array::new(stream, &job.a, (job.pattern, 1), a_matters)?,
+            a: Array::new(stream, &job.a, (job.pattern, 1), &a_matters)?,
             b: job
                 .b
                 .as_ref()
-                .map(|b| Array::new(stream, b, (job.pattern, 2), b_read))
+                .map(|b| Array::new(stream, b, (job.pattern, 2), &b_read))
                 .transpose()?,
-            c: Array::new(stream, &job.c, (job.pattern, 3), c_matters)?,
+            c: Array::new(stream, &job.c, (job.pattern, 3), &c_matters)?,
         }))
     }
 }

@@ -88,8 +88,8 @@ impl PackJob {
         let [input, output] = self.input_and_output();
         Ok(Box::new(LoadedPack::<T> {
             settings: self.settings()?,
-            input: Array::new(stream, input, (Pattern::Bits, 1), |_, _| true)?,
-            output: Array::new(stream, output, (Pattern::Bits, 2), |_, _| true)?,
+            input: Array::new(stream, input, (Pattern::Bits, 1), &|_, _| true)?,
+            output: Array::new(stream, output, (Pattern::Bits, 2), &|_, _| true)?,
         }))
     }
 }

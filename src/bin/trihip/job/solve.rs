@@ -86,11 +86,11 @@ impl SolveJob {
         let (system, in_place) = (self.system, self.b.is_none() && !self.system.inverts);
         let regular = Pattern::Regular { side: self.side(), gain: self.gain };
         let data = |placement, matters| {
-            Array::new(stream, placement, (Pattern::Random, 2), |_, _| matters)
+            Array::new(stream, placement, (Pattern::Random, 2), &|_, _| matters)
         };
         Ok(Box::new(LoadedSolve::<T> {
             system,
-            a: Array::new(stream, &self.a, (regular, 1), |row, column| {
+            a: Array::new(stream, &self.a, (regular, 1), &|row, column| {
                 system.part.reads(row, column)
             })?,
             b: self.b.as_ref().map(|b| data(b, true)).transpose()?,
