@@ -276,11 +276,13 @@ impl Kernel {
     /// The code object that holds it. Splitting the kernels lets them compile in parallel.
     #[allow(dead_code)] // As for `symbol`.
     pub(crate) fn unit(&self) -> &'static str {
+        let hopper = matches!(self.body, Body::Hopper(_));
         match self.group {
             Group::Mask { .. } => "mask",
             Group::Copy { .. } | Group::Indices { .. } => "copy",
             Group::Solve(_) => "solve",
-            Group::Matmul(_) if matches!(self.body, Body::Hopper(_)) => "hopper",
+            Group::Matmul(DType::F16) if hopper => "hopper_f16",
+            Group::Matmul(DType::BF16) if hopper => "hopper_bf16",
             Group::Matmul(dtype) => dtype.name(),
             Group::Probe => "probe",
         }
