@@ -86,13 +86,21 @@ impl Target<'_> {
         bid: impl Fn(&Kernel) -> Option<Bid>,
     ) -> Result<Geometry> {
         let limits = self.lowered(options)?;
-        let allowed = |kernel: &&Kernel| options.kernel.as_ref().is_none_or(|n| *n == kernel.name);
-        let bids = || {
-            let kernels = group.kernels(limits.family).iter().copied().filter(allowed);
-            kernels.filter_map(|kernel| Some((kernel, self.needs(kernel)?, bid(kernel)?)))
+        let cheapest = |must_fit: bool| {
+            let mut best = None::<(&'static Kernel, Bid)>;
+            for &kernel in group.kernels(limits.family) {
+                let usable = |needs| !must_fit || block(&limits, kernel, &needs).is_some();
+                if options.kernel.as_ref().is_none_or(|name| *name == kernel.name)
+                    && let Some(offer) = bid(kernel)
+                    && best.is_none_or(|(_, best)| offer.cost < best.cost)
+                    && self.needs(kernel).is_some_and(usable)
+                {
+                    best = Some((kernel, offer));
+                }
+            }
+            best.and_then(|(kernel, offer)| Some((kernel, self.needs(kernel)?, offer)))
         };
-        let cheaper = |a: &(_, _, Bid), b: &(_, _, Bid)| a.2.cost.total_cmp(&b.2.cost);
-        let Some((preferred, needs, offer)) = bids().min_by(cheaper) else {
+        let Some((preferred, needs, offer)) = cheapest(false) else {
             let able = self.candidates(group, &bid).join(", ");
             let rule = format!("the kernels for these operands on {} are {able}", limits.target);
             return Err(Error::argument(
@@ -107,8 +115,7 @@ impl Target<'_> {
 
         let least = [preferred.cluster().into(), 1, 1];
         let violations = validate(&limits, &needs, least, [preferred.threads.into(), 1, 1]);
-        let fitting = bids().filter(|(kernel, needs, _)| block(&limits, kernel, needs).is_some());
-        let Some((kernel, needs, offer)) = fitting.min_by(cheaper) else {
+        let Some((kernel, needs, offer)) = cheapest(true) else {
             return Err(Error::Launch { target: limits.target.clone(), violations });
         };
         let threads = block(&limits, kernel, &needs).unwrap_or(kernel.threads);

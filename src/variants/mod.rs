@@ -300,12 +300,15 @@ impl Group {
 
     /// Its kernels that are built for `family`.
     pub(crate) fn kernels(self, family: Family) -> &'static [&'static Kernel] {
-        static BUILT: [OnceLock<Vec<&Kernel>>; Family::Host as usize + 1] =
+        type ByGroup = Vec<(Group, Vec<&'static Kernel>)>;
+        static BUILT: [OnceLock<ByGroup>; Family::Host as usize + 1] =
             [const { OnceLock::new() }; Family::Host as usize + 1];
-        let built = || kernels().iter().filter(|kernel| kernel.is_built_for(family)).collect();
-        let all = BUILT[family as usize].get_or_init(built);
-        let rest = &all[all.partition_point(|kernel| kernel.group < self)..];
-        &rest[..rest.partition_point(|kernel| kernel.group == self)]
+        let built = |group: &'static [Kernel]| {
+            (group[0].group, group.iter().filter(|kernel| kernel.is_built_for(family)).collect())
+        };
+        let groups = BUILT[family as usize]
+            .get_or_init(|| kernels().chunk_by(|a, b| a.group == b.group).map(built).collect());
+        groups.binary_search_by_key(&self, |found| found.0).map_or(&[], |at| &groups[at].1)
     }
 }
 

@@ -11,6 +11,7 @@ use crate::dtype::DType;
 use crate::family::Family;
 use crate::plan::Limits;
 use crate::plan::choose::Bid;
+use crate::plan::operand::Matrix;
 use crate::variants::{Atom, Body, CHUNK_BYTES, Kernel, Tile};
 
 /// What every kernel's estimate needs of a product, worked out once.
@@ -30,21 +31,25 @@ pub(super) struct Estimator<'a> {
 
 impl<'a> Estimator<'a> {
     pub(super) fn new(product: &'a Product, limits: &'a Limits) -> Self {
-        let [a, b] = product.sides.map(|side| side.lines());
-        let alignments = [(0, a), (1, b), (2, product.c)].map(|(operand, lines)| {
-            1 << product
-                .batch
-                .address_bits(operand, lines.address, lines.row_stride)
-                .trailing_zeros()
-                .min(7)
-        });
+        let alignment = |operand, lines: Matrix| {
+            let bits = product.batch.address_bits(operand, lines.address, lines.row_stride);
+            1 << bits.trailing_zeros().min(7)
+        };
+        let [a, b] = &product.sides;
+        let alignments =
+            [alignment(0, a.lines()), alignment(1, b.lines()), alignment(2, product.c)];
+        let triangular = product.sides.each_ref().map(|side| !side.is_dense());
+        let depths = match triangular {
+            [false, false] => [product.k; 2],
+            _ => Work::new(product, [1; 3]).depths(),
+        };
         Self {
             product,
             limits,
-            depths: Work::new(product, [1; 3]).depths().map(|k| k as f32),
+            depths: depths.map(|k| k as f32),
             alignments,
-            k_major: product.sides.map(|side| side.is_k_major()),
-            triangular: product.sides.map(|side| !side.is_dense()),
+            k_major: product.sides.each_ref().map(|side| side.is_k_major()),
+            triangular,
             contention: contention(limits.family, product.dtype),
             hopper_realigns: (limits.family == Family::Hopper)
                 .then(|| product.hopper_realigns())
@@ -59,16 +64,23 @@ impl<'a> Estimator<'a> {
         kernel.cluster() == 1 || self.alignments[0].min(self.alignments[1]) < 128
     }
 
+    /// Most kernels are turned away here, without a call.
+    #[inline]
     pub(super) fn bid(&self, kernel: &Kernel) -> Option<Bid> {
-        let (threads, most_items) = match kernel.body {
-            Body::Direct => return Some(self.direct_bid()),
-            Body::Staged { k_major, .. } if k_major == self.k_major => (kernel.threads, u64::MAX),
+        match kernel.body {
+            Body::Direct => Some(self.direct_bid()),
+            Body::Staged { k_major, .. } if k_major == self.k_major => {
+                self.tiled_bid(kernel, kernel.threads, u64::MAX)
+            }
             // It counts its tiles in 32 bits.
             Body::Hopper(own) if self.hopper_realigns == Some(own.realigns) => {
-                (own.consumer_threads() * kernel.cluster(), i32::MAX as u64)
+                self.tiled_bid(kernel, own.consumer_threads() * kernel.cluster(), i32::MAX as u64)
             }
-            _ => return None,
-        };
+            _ => None,
+        }
+    }
+
+    fn tiled_bid(&self, kernel: &Kernel, threads: u32, most_items: u64) -> Option<Bid> {
         let tile = kernel.tile()?;
         let tiling = Tiling::new(self.product, &tile)?;
         let items = tiling.visited * self.product.matrices;
@@ -116,12 +128,15 @@ impl<'a> Estimator<'a> {
         };
         let minds = |alignment: u32| alignment < CHUNK_BYTES && limits.family.is_nvidia();
         let (cluster, depth) = (kernel.cluster() as f32, product.depth(tile) as u32 as f32);
+        // Powers of two, so that multiplying by these is exact, and quicker than dividing.
+        let (per_block, per_step) = (1.0 / cluster, 1.0 / depth);
 
         // For one block's step: the bytes, those that are unaligned, and their load on the cache.
         let (mut bytes, mut unaligned, mut traffic, mut crossed) = (0.0, 0.0, 0.0, 0.0);
-        let sides = [(tile.rows, product.c.rows, cluster), (tile.columns, product.c.columns, 1.0)];
-        for (index, (side, extent, blocks)) in sides.into_iter().enumerate() {
-            let own = (side * tile.step_bytes) as f32 / blocks;
+        let sides =
+            [(tile.rows, product.c.rows, per_block), (tile.columns, product.c.columns, 1.0)];
+        for (index, (side, extent, part)) in sides.into_iter().enumerate() {
+            let own = (side * tile.step_bytes) as f32 * part;
             bytes += own;
             if gathers || minds(alignments[index]) && !tile.by_elements {
                 unaligned += own;
@@ -133,22 +148,22 @@ impl<'a> Estimator<'a> {
                 _ => pipeline.split_lines[2],
             };
             let inside = extent as i64 as f32 / tiling.counts[index] as f32;
-            traffic += inside * tile.step_bytes as f32 * split / cluster;
+            traffic += inside * tile.step_bytes as f32 * split * per_block;
             if self.triangular[index] {
-                crossed += side as f32 / depth;
+                crossed += side as f32 * per_step;
             }
         }
 
         // Of the steps that a diagonal crosses, half count already.
-        let longest = rounded_up(self.depths[1] / depth);
-        let typical = longest.min(self.depths[0] / depth + (crossed / 2.0).max(1.0));
+        let longest = rounded_up(self.depths[1] * per_step);
+        let typical = longest.min(self.depths[0] * per_step + (crossed / 2.0).max(1.0));
         let share = items as i64 as f32 * cluster / limits.units as f32;
         let tiles = rounded_up(share);
         // Tiles of different lengths partly fill the last round's gaps.
         let steps =
             longest.max(typical * if crossed > 0.0 { (share + tiles) / 2.0 } else { tiles });
 
-        let area = (tile.rows * tile.columns) as f32 / cluster;
+        let area = (tile.rows * tile.columns) as f32 * per_block;
         let arithmetic = area * depth / rate + unaligned * pipeline.unaligned_byte;
         let per_byte = pipeline.byte + if tile.by_elements { pipeline.element / size } else { 0.0 };
         let store = area
@@ -186,5 +201,5 @@ fn rounded_up(value: f32) -> f32 {
 }
 
 fn soft_maximum(times: [f32; 3]) -> f32 {
-    times.map(|time| f64::from(time).powi(4)).iter().sum::<f64>().sqrt().sqrt() as f32
+    times.iter().map(|&time| f64::from(time).powi(4)).sum::<f64>().sqrt().sqrt() as f32
 }
