@@ -68,10 +68,17 @@ struct Below<0, Values...> {
   using List = Integers<Values...>;
 };
 
+// An index that is part of its type. A body that takes it as `auto` is compiled without the
+// branches that it rules out, which the optimizer is slow to remove.
+template <int Value>
+struct Fixed {
+  TRIHIP_CONSTEXPR operator int() const { return Value; }
+};
+
 // One function makes every call: a chain of them takes quadratic time to inline.
 template <int... Values, class Body>
 TRIHIP_DEVICE void call_with_each(Integers<Values...>, const Body& body) {
-  (body(Values), ...);
+  (body(Fixed<Values>()), ...);
 }
 
 // Calls body(0) to body(Count - 1). On a GPU it is unrolled whatever its size, which a pragma does

@@ -90,18 +90,33 @@ struct Staged {
     int b_[Atom::kPieces];
   };
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Fragments& from, int pass, int part) {
-    TRIHIP_UNROLL
-    for (int j = 0; j < kAcross; ++j) {
-      Atom::multiply(sums[pass % kDown][j], from.a[pass], from.b[pass / kDown][j], part);
-    }
+  // These are inlined hundreds of times, where a pack compiles far faster than a loop or a lambda.
+  using Pieces = typename Below<Atom::kPieces>::List;
+  using Across = typename Below<kAcross>::List;
+
+  template <int... J>
+  static TRIHIP_DEVICE void multiply(Integers<J...>, Sums& sums, const Fragments& from, int pass,
+                                     int part) {
+    (Atom::multiply(sums[pass % kDown][J], from.a[pass], from.b[pass / kDown][J], part), ...);
   }
 
-  // Calls `body` with this beat's share of Count things spread over the first Beats.
+  template <int... Piece>
+  static TRIHIP_DEVICE void read_a(Integers<Piece...>, Fragments& to, const Reader& reader,
+                                   const char* shared, int buffer, int pass) {
+    const int slice = pass / kDown, atom = pass % kDown;
+    ((to.a[pass][Piece] = Atom::read(shared + reader.a(buffer, slice, atom, Piece))), ...);
+  }
+
+  // Of Count things that are spread over the first Beats, those before this beat.
+  template <int Count, int Beats>
+  static TRIHIP_CONSTEXPR int before(int beat) {
+    return lesser((beat * Count + Beats - 1) / Beats, Count);
+  }
+
+  // Calls `body` with this beat's share of them.
   template <int Count, int Beats, class Body>
   static TRIHIP_DEVICE void share(int beat, const Body& body) {
-    const int first = (beat * Count + Beats - 1) / Beats;
-    const int end = lesser(((beat + 1) * Count + Beats - 1) / Beats, Count);
+    const int first = before<Count, Beats>(beat), end = before<Count, Beats>(beat + 1);
     unrolled<(Count + Beats - 1) / Beats>([&](int i) TRIHIP_LAMBDA {
       if (first + i < end) body(first + i);
     });
@@ -112,10 +127,14 @@ struct Staged {
   template <int Moves, class Move>
   static TRIHIP_DEVICE void multiply_step(Sums& sums, Fragments& held, const Reader& reader,
                                           const char* shared, int buffer, const Move& move) {
-    const auto read_a = [&](int pass) TRIHIP_LAMBDA {
-      unrolled<Atom::kPieces>([&](int piece) TRIHIP_LAMBDA {
-        held.a[pass][piece] =
-            Atom::read(shared + reader.a(buffer, pass / kDown, pass % kDown, piece));
+    // A slice of B is read during its first passes.
+    constexpr int kBPasses = greater(int(kAhead), 1);
+    const auto read_b = [&](int pass) TRIHIP_LAMBDA {
+      share<kAcross, kBPasses>(pass % kDown, [&](int j) TRIHIP_LAMBDA {
+        unrolled<Atom::kPieces>([&](int piece) TRIHIP_LAMBDA {
+          held.b[pass / kDown][j][piece] =
+              Atom::read(shared + reader.b(buffer, pass / kDown, j, piece));
+        });
       });
     };
     // The moves end early, so that the stores are done before the barrier.
@@ -123,22 +142,20 @@ struct Staged {
     // Left alone, compilers bunch the moves, and the matrix cores idle meanwhile. Where holding the
     // order has a price, only a long step repays it.
     constexpr bool kWorthOrdering = kAhead > 0 && kPasses >= 16;
-    unrolled<kPasses>([&](int pass) TRIHIP_LAMBDA {
-      share<kAcross, greater(int(kAhead), 1)>(pass % kDown, [&](int j) TRIHIP_LAMBDA {
-        unrolled<Atom::kPieces>([&](int piece) TRIHIP_LAMBDA {
-          held.b[pass / kDown][j][piece] =
-              Atom::read(shared + reader.b(buffer, pass / kDown, j, piece));
-        });
-      });
-      if (kAhead > 0 || pass == 0) read_a(pass);
-      if (kAhead == 0 && pass + 1 < kPasses) read_a(pass + 1);
-      unrolled<kParts>([&](int part) TRIHIP_LAMBDA {
-        if constexpr (kOrderIsFree) keep_order();
-        multiply(sums, held, (pass + kPasses - kAhead) % kPasses, part);
-        const int beat = pass * kParts + part;
-        if (kOrderIsFree || (kWorthOrdering && beat <= kMoveBeats)) keep_order();
+    unrolled<kPasses * kParts>([&](auto beat) TRIHIP_LAMBDA {
+      const int pass = beat / kParts, part = beat % kParts;
+      if (part == 0) {
+        if (pass % kDown < kBPasses) read_b(pass);
+        if (kAhead > 0 || pass == 0) read_a(Pieces(), held, reader, shared, buffer, pass);
+        if (kAhead == 0 && pass + 1 < kPasses)
+          read_a(Pieces(), held, reader, shared, buffer, pass + 1);
+      }
+      if constexpr (kOrderIsFree) keep_order();
+      multiply(Across(), sums, held, (pass + kPasses - kAhead) % kPasses, part);
+      if (kOrderIsFree || (kWorthOrdering && beat <= kMoveBeats)) keep_order();
+      if (before<Moves, kMoveBeats>(beat) < before<Moves, kMoveBeats>(beat + 1)) {
         share<Moves, kMoveBeats>(beat, move);
-      });
+      }
     });
   }
 
@@ -222,7 +239,7 @@ struct Staged {
       } while (step < run_end);
     } while (step < steps.end);
     unrolled<kAhead * Atom::kInstructions>([&](int i) TRIHIP_LAMBDA {
-      multiply(sums, fragments, kPasses - kAhead + i / Atom::kInstructions,
+      multiply(Across(), sums, fragments, kPasses - kAhead + i / Atom::kInstructions,
                i % Atom::kInstructions);
     });
   }
