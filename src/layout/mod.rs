@@ -25,7 +25,7 @@ pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
 /// assert_eq!((block.shape(), block.strides(), block.offset()), (&[4, 8][..], &[1, 10][..], 2));
 /// # Ok::<(), trihip::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Layout {
     shape: PerAxis<usize>,
     strides: PerAxis<isize>,
@@ -60,7 +60,7 @@ impl Layout {
         check_size(extent, || {
             format!("the extent of shape {shape:?} with strides {strides:?} and offset {offset}")
         })?;
-        Ok(Self { shape: shape.into(), strides: tamed, offset })
+        Ok(Self { shape: PerAxis::from_slice(shape), strides: tamed, offset })
     }
 
     /// Densely packed, with the last axis fastest.
@@ -71,7 +71,7 @@ impl Layout {
         for axis in (1..shape.len()).rev() {
             strides[axis - 1] = strides[axis] * shape[axis].max(1) as isize;
         }
-        Ok(Self { shape: shape.into(), strides, offset: 0 })
+        Ok(Self { shape: PerAxis::from_slice(shape), strides, offset: 0 })
     }
 
     /// Densely packed matrices, each stored a column at a time as in BLAS.
@@ -232,6 +232,16 @@ pub(crate) fn check_size(value: u128, what: impl FnOnce() -> String) -> Result<(
         return Err(Error::TooLarge { what: what(), value, limit: MAX_ELEMENTS });
     }
     Ok(())
+}
+
+// The derived one would copy an axis at a time, and every call clones its views.
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Self {
+        let (shape, strides) =
+            (PerAxis::from_slice(&self.shape), PerAxis::from_slice(&self.strides));
+        Self { shape, strides, offset: self.offset }
+    }
 }
 
 impl fmt::Display for Layout {

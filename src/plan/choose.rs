@@ -86,12 +86,16 @@ impl Target<'_> {
         bid: impl Fn(&Kernel) -> Option<Bid>,
     ) -> Result<Geometry> {
         let limits = self.lowered(options)?;
+        let mut allowed = group.kernels(limits.family);
+        if let Some(name) = &options.kernel {
+            let named = allowed.iter().find(|kernel| kernel.name == *name);
+            allowed = named.map_or(&[], std::slice::from_ref);
+        }
         let cheapest = |must_fit: bool| {
             let mut best = None::<(&'static Kernel, Bid)>;
-            for &kernel in group.kernels(limits.family) {
+            for &kernel in allowed {
                 let usable = |needs| !must_fit || block(&limits, kernel, &needs).is_some();
-                if options.kernel.as_ref().is_none_or(|name| *name == kernel.name)
-                    && let Some(offer) = bid(kernel)
+                if let Some(offer) = bid(kernel)
                     && best.is_none_or(|(_, best)| offer.cost < best.cost)
                     && self.needs(kernel).is_some_and(usable)
                 {

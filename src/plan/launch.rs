@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::fmt;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::matmul::Work;
 use super::{Occupancy, Violation};
@@ -63,7 +63,7 @@ impl Launch {
 
     pub(super) fn new(geometry: Geometry, params: Params, work: Option<Work>) -> Self {
         let plan = Plan { geometry: Some(geometry), work, launches: Vec::new() };
-        Self { plan, params: smallvec![params] }
+        Self { plan, params: SmallVec::from_buf([params]) }
     }
 
     /// Single launches, one after another. The plan as a whole shows the one at `shown`.

@@ -84,6 +84,7 @@ impl Operand<'_> {
     }
 
     /// The size and the stride in bytes of an axis counted from the last. Missing ones broadcast.
+    #[inline]
     pub(super) fn axis_from_end(&self, back: usize) -> (u64, i64) {
         let (shape, strides) = (self.layout.shape(), self.layout.strides());
         match shape.len().checked_sub(back + 1) {

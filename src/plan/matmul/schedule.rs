@@ -19,7 +19,7 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(product: &Product, tile: &Tile) -> Option<Self> {
         let (rows, columns) = (i64::from(tile.rows), i64::from(tile.columns));
         let counts =
@@ -28,12 +28,12 @@ impl Tiling {
         if all > MAX_TILES {
             return None;
         }
-        let unit = rows.min(columns);
+        let unit_log2 = rows.min(columns).ilog2();
         let mut tiling = Self {
             counts: counts.map(|count| count as i64),
-            steps: [rows, columns].map(|side| side >> unit.ilog2()),
-            lo: -((columns - 1 - product.band.lo) >> unit.ilog2()),
-            hi: (product.band.hi + rows - 1) >> unit.ilog2(),
+            steps: [rows, columns].map(|side| side >> unit_log2),
+            lo: -((columns - 1 - product.band.lo) >> unit_log2),
+            hi: (product.band.hi + rows - 1) >> unit_log2,
             visited: all,
         };
         let dense = product.band.covers(product.c.rows, product.c.columns);
@@ -48,6 +48,7 @@ impl Tiling {
     }
 
     /// The tiles with `j * steps[1] - i * steps[0] <= most`. One of the steps is 1.
+    #[inline]
     fn tiles_up_to(&self, most: i64) -> u64 {
         let ([rows, columns], [row_step, column_step]) = (self.counts, self.steps);
         // One side of a triangle's band lies outside the matrix.
@@ -57,13 +58,14 @@ impl Tiling {
             return (rows * columns) as u64;
         }
         let scale = row_step * column_step;
+        let [row_shift, column_shift] = [row_step.trailing_zeros(), column_step.trailing_zeros()];
         let lattice = |phase: i64| {
             let (row, column) = if column_step > 1 { (phase, 0) } else { (0, phase) };
-            let rows = (rows - row + column_step - 1) >> column_step.ilog2();
-            let columns = (columns - column + row_step - 1) >> row_step.ilog2();
-            let most = (most + row - column) >> scale.ilog2();
-            let first = (-most).clamp(0, rows);
-            let full = (columns - 1 - most).clamp(first, rows);
+            let rows = (rows - row + column_step - 1) >> column_shift;
+            let columns = (columns - column + row_step - 1) >> row_shift;
+            let most = (most + row - column) >> (row_shift + column_shift);
+            let first = (-most).max(0).min(rows);
+            let full = (columns - 1 - most).max(first).min(rows);
             (full - first) * (first + full + 2 * most + 1) / 2 + (rows - full) * columns
         };
         (0..scale).map(lattice).sum::<i64>() as u64

@@ -17,7 +17,12 @@ pub(crate) struct Work {
 impl Work {
     pub(super) fn new(product: &Product, tile: [u64; 3]) -> Self {
         let size = [product.c.rows, product.c.columns, product.k];
-        Self { size, tile, reach: product.sides.map(|side| side.reach), output: product.band }
+        Self {
+            size,
+            tile,
+            reach: product.sides.each_ref().map(|side| side.reach),
+            output: product.band,
+        }
     }
 
     fn span(&self, axis: usize, index: u64) -> std::ops::Range<u64> {
