@@ -79,11 +79,12 @@ impl Target<'_> {
         able.map(|kernel| kernel.name.as_str()).collect()
     }
 
+    /// `bid` is also given the cost to beat, and need not answer for a kernel that cannot.
     pub(super) fn choose(
         &self,
         options: &Options,
         group: Group,
-        bid: impl Fn(&Kernel) -> Option<Bid>,
+        bid: impl Fn(&Kernel, f32) -> Option<Bid>,
     ) -> Result<Geometry> {
         let limits = self.lowered(options)?;
         let mut allowed = group.kernels(limits.family);
@@ -95,8 +96,9 @@ impl Target<'_> {
             let mut best = None::<(&'static Kernel, Bid)>;
             for &kernel in allowed {
                 let usable = |needs| !must_fit || block(&limits, kernel, &needs).is_some();
-                if let Some(offer) = bid(kernel)
-                    && best.is_none_or(|(_, best)| offer.cost < best.cost)
+                let to_beat = best.map_or(f32::INFINITY, |(_, best)| best.cost);
+                if let Some(offer) = bid(kernel, to_beat)
+                    && (offer.cost < to_beat || best.is_none())
                     && self.needs(kernel).is_some_and(usable)
                 {
                     best = Some((kernel, offer));
@@ -105,7 +107,7 @@ impl Target<'_> {
             best.and_then(|(kernel, offer)| Some((kernel, self.needs(kernel)?, offer)))
         };
         let Some((preferred, needs, offer)) = cheapest(false) else {
-            let able = self.candidates(group, &bid).join(", ");
+            let able = self.candidates(group, |kernel| bid(kernel, f32::INFINITY)).join(", ");
             let rule = format!("the kernels for these operands on {} are {able}", limits.target);
             return Err(Error::argument(
                 "the kernel",

@@ -25,7 +25,7 @@ impl Problem<'_> {
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let Some(list) = self.list()? else { return Ok(Launch::nothing()) };
-        let geometry = target.choose(options, self.group(), |kernel| bid(kernel, list.count))?;
+        let geometry = target.choose(options, self.group(), |kernel, _| bid(kernel, list.count))?;
         let params = IndicesParams { fold: geometry.fold_params(), ..list };
         Ok(Launch::new(geometry, Params::Indices(params), None))
     }

@@ -95,6 +95,7 @@ impl Operand<'_> {
         }
     }
 
+    #[inline]
     pub(super) fn matrix(&self) -> Result<Matrix> {
         if self.layout.shape().len() < 2 {
             return Err(self.shape_error("it needs at least two axes, for rows and columns"));
@@ -129,6 +130,7 @@ impl Operand<'_> {
     }
 
     /// The last axis, as a matrix of one row.
+    #[inline]
     pub(super) fn vector(&self) -> Result<Matrix> {
         if self.layout.shape().is_empty() {
             return Err(self.shape_error("it needs at least one axis"));

@@ -337,13 +337,7 @@ pub(crate) fn kernels() -> &'static [Kernel] {
                 add(Group::Solve(dtype), body, EVERYWHERE);
             }
         }
-        for &(atom, dtypes, families, tiles) in STAGED {
-            for (&dtype, &tile) in dtypes.iter().flat_map(|d| tiles.iter().map(move |t| (d, t))) {
-                for k_major in [[true, false], [true, true], [false, false], [false, true]] {
-                    add(Group::Matmul(dtype), Body::Staged { atom, tile, k_major }, families);
-                }
-            }
-        }
+        // The usual winners come first, so that the planner can rule out the others unseen.
         for &(dtypes, tile) in HOPPER {
             // Only the copy engine can share loads, and two blocks on a unit gain nothing by it.
             let pairs = !tile.realigns && tile.resident == 1;
@@ -352,6 +346,13 @@ pub(crate) fn kernels() -> &'static [Kernel] {
                 dtypes.iter().flat_map(|d| [tile].into_iter().chain(pair).map(move |t| (d, t)))
             {
                 add(Group::Matmul(dtype), Body::Hopper(tile), &[Family::Hopper]);
+            }
+        }
+        for &(atom, dtypes, families, tiles) in STAGED {
+            for (&dtype, &tile) in dtypes.iter().flat_map(|d| tiles.iter().map(move |t| (d, t))) {
+                for k_major in [[true, false], [true, true], [false, false], [false, true]] {
+                    add(Group::Matmul(dtype), Body::Staged { atom, tile, k_major }, families);
+                }
             }
         }
         for &dtype in PRODUCT_TYPES {

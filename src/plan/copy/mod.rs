@@ -122,7 +122,7 @@ impl Copy {
     }
 
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let geometry = target.choose(options, self.group(), |kernel| self.bid(kernel))?;
+        let geometry = target.choose(options, self.group(), |kernel, _| self.bid(kernel))?;
         let Body::Copy(body) = geometry.kernel.body else { unreachable!("only copies bid") };
         let (Pieces { lanes, per_line, align_mask }, down) = self.pieces(body);
         let [input_begin, input_end] = self.readable;

@@ -43,7 +43,7 @@ impl Problem<'_> {
             Some(Method::Copy(copy)) => copy.plan(target, options),
             Some(Method::Mask(axes, fill)) => {
                 let geometry =
-                    target.choose(options, self.group(), |k| axes.bid(k, target.limits))?;
+                    target.choose(options, self.group(), |k, _| axes.bid(k, target.limits))?;
                 let params = axes.params(&geometry, fill);
                 Ok(Launch::new(geometry, params, None))
             }

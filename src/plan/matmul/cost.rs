@@ -5,14 +5,16 @@
 
 use super::product::Product;
 use super::schedule::Tiling;
-use super::speeds::{HOPPER, PAIRING, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate};
+use super::speeds::{
+    HOPPER, PAIRING, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate,
+};
 use super::work::Work;
 use crate::dtype::DType;
 use crate::family::Family;
 use crate::plan::Limits;
 use crate::plan::choose::Bid;
 use crate::plan::operand::Matrix;
-use crate::variants::{Atom, Body, CHUNK_BYTES, Kernel, Tile};
+use crate::variants::{Atom, Body, CHUNK_BYTES, HopperTile, Kernel, Tile};
 
 /// What every kernel's estimate needs of a product, worked out once.
 pub(super) struct Estimator<'a> {
@@ -20,6 +22,8 @@ pub(super) struct Estimator<'a> {
     limits: &'a Limits,
     /// The k that an element of C sums over: typically, and at most.
     depths: [f32; 2],
+    /// The live elements of C, for each unit.
+    elements: f32,
     /// The power of two that every line of A, B and C starts at a multiple of.
     alignments: [u32; 3],
     k_major: [bool; 2],
@@ -27,6 +31,17 @@ pub(super) struct Estimator<'a> {
     contention: f32,
     /// Whether Hopper's pipeline can take it, and if so whether it must realign.
     hopper_realigns: Option<bool>,
+}
+
+/// What sets one kernel's speed, beside its tile.
+struct Pace {
+    pipeline: &'static Pipeline,
+    /// Multiply-adds in a microsecond.
+    rate: f32,
+    stages: u32,
+    waves: u32,
+    /// K is shorter than a step.
+    gathers: bool,
 }
 
 impl<'a> Estimator<'a> {
@@ -38,17 +53,23 @@ impl<'a> Estimator<'a> {
         let [a, b] = &product.sides;
         let alignments =
             [alignment(0, a.lines()), alignment(1, b.lines()), alignment(2, product.c)];
-        let triangular = product.sides.each_ref().map(|side| !side.is_dense());
-        let depths = match triangular {
+        let triangular = [!a.is_dense(), !b.is_dense()];
+        let [typical, longest] = match triangular {
             [false, false] => [product.k; 2],
             _ => Work::new(product, [1; 3]).depths(),
+        };
+        let Matrix { rows, columns, .. } = product.c;
+        let live = match product.band {
+            band if band.covers(rows, columns) => rows * columns,
+            band => band.count(rows, columns) as u64,
         };
         Self {
             product,
             limits,
-            depths: depths.map(|k| k as f32),
+            depths: [typical as f32, longest as f32],
+            elements: (live * product.matrices) as f32 / limits.units as f32,
             alignments,
-            k_major: product.sides.each_ref().map(|side| side.is_k_major()),
+            k_major: [a.is_k_major(), b.is_k_major()],
             triangular,
             contention: contention(limits.family, product.dtype),
             hopper_realigns: (limits.family == Family::Hopper)
@@ -66,29 +87,61 @@ impl<'a> Estimator<'a> {
 
     /// Most kernels are turned away here, without a call.
     #[inline]
-    pub(super) fn bid(&self, kernel: &Kernel) -> Option<Bid> {
-        match kernel.body {
-            Body::Direct => Some(self.direct_bid()),
-            Body::Staged { k_major, .. } if k_major == self.k_major => {
-                self.tiled_bid(kernel, kernel.threads, u64::MAX)
-            }
-            // It counts its tiles in 32 bits.
-            Body::Hopper(own) if self.hopper_realigns == Some(own.realigns) => {
-                self.tiled_bid(kernel, own.consumer_threads() * kernel.cluster(), i32::MAX as u64)
-            }
-            _ => None,
-        }
+    pub(super) fn bid(&self, kernel: &Kernel, to_beat: f32) -> Option<Bid> {
+        let takes = match kernel.body {
+            Body::Direct => return Some(self.direct_bid()),
+            Body::Staged { k_major, .. } => k_major == self.k_major,
+            Body::Hopper(own) => self.hopper_realigns == Some(own.realigns),
+            _ => false,
+        };
+        takes.then(|| self.tiled_bid(kernel, to_beat))?
     }
 
-    fn tiled_bid(&self, kernel: &Kernel, threads: u32, most_items: u64) -> Option<Bid> {
+    fn tiled_bid(&self, kernel: &Kernel, to_beat: f32) -> Option<Bid> {
+        let Self { product, limits, .. } = self;
         let tile = kernel.tile()?;
-        let tiling = Tiling::new(self.product, &tile)?;
-        let items = tiling.visited * self.product.matrices;
-        (items <= most_items).then(|| Bid {
-            cost: self.tiled_cost(kernel, &tile, &tiling, items),
-            items,
-            elements_per_thread: tile.rows * tile.columns / threads,
-        })
+        let (pace, most_items) = match kernel.body {
+            Body::Staged { atom, .. } => {
+                let pace = Pace {
+                    pipeline: if limits.family.is_nvidia() { &STAGED } else { &STAGED_ON_AMD },
+                    rate: self.staged_rate(&atom, &tile, kernel.threads),
+                    stages: 2,
+                    waves: kernel.threads / limits.wave_size,
+                    gathers: product.k < product.depth(&tile),
+                };
+                (pace, u64::MAX)
+            }
+            Body::Hopper(HopperTile { stages, .. }) => {
+                let rate = WGMMA_RATE * 2.0 / product.input_size as u32 as f32;
+                let waves = tile.waves[0];
+                // It counts its tiles in 32 bits.
+                (Pace { pipeline: &HOPPER, rate, stages, waves, gathers: false }, i32::MAX as u64)
+            }
+            _ => return None,
+        };
+        let least = self.least_cost(kernel, &tile, &pace);
+        if least > to_beat {
+            return None;
+        }
+        let tiling = Tiling::new(product, &tile)?;
+        let items = tiling.visited * product.matrices;
+        let cost = self.tiled_cost(kernel, &tile, &pace, &tiling, items);
+        debug_assert!(least <= cost * 1.001, "{} costs {cost}, not {least} or more", kernel.name);
+        let threads = match kernel.body {
+            Body::Hopper(own) => own.consumer_threads() * kernel.cluster(),
+            _ => kernel.threads,
+        };
+        let elements_per_thread = tile.rows * tile.columns / threads;
+        (items <= most_items).then_some(Bid { cost, items, elements_per_thread })
+    }
+
+    /// With no waste at edges or in the last round. It rules out most kernels, and is quick.
+    fn least_cost(&self, kernel: &Kernel, tile: &Tile, &Pace { pipeline, rate, .. }: &Pace) -> f32 {
+        let terms = tile.rows * tile.columns * self.product.depth(tile) as u32;
+        let steps = kernel.cluster() as f32 / terms as f32;
+        let per_term = 1.0 / rate + self.contention * pipeline.step * steps;
+        let busy = self.elements * (self.depths[0] * per_term + pipeline.store);
+        pipeline.start + busy.max(pipeline.tile)
     }
 
     fn direct_bid(&self) -> Bid {
@@ -111,21 +164,17 @@ impl<'a> Estimator<'a> {
         1.0 / (1.0 / peak(self.product.dtype) + self.contention * reads / peak(DType::F32))
     }
 
-    fn tiled_cost(&self, kernel: &Kernel, tile: &Tile, tiling: &Tiling, items: u64) -> f32 {
+    fn tiled_cost(
+        &self,
+        kernel: &Kernel,
+        tile: &Tile,
+        pace: &Pace,
+        tiling: &Tiling,
+        items: u64,
+    ) -> f32 {
         let Self { product, limits, alignments, .. } = self;
         let size = product.input_size as u32 as f32;
-        let (pipeline, rate, stages, waves, gathers) = match kernel.body {
-            Body::Staged { atom, .. } => {
-                let rate = self.staged_rate(&atom, tile, kernel.threads);
-                let gathers = product.k < product.depth(tile);
-                let pipeline = if limits.family.is_nvidia() { &STAGED } else { &STAGED_ON_AMD };
-                (pipeline, rate, 2, kernel.threads / limits.wave_size, gathers)
-            }
-            Body::Hopper(own) => {
-                (&HOPPER, WGMMA_RATE * 2.0 / size, own.stages, tile.waves[0], false)
-            }
-            _ => return f32::INFINITY,
-        };
+        let Pace { pipeline, rate, stages, waves, gathers } = *pace;
         let minds = |alignment: u32| alignment < CHUNK_BYTES && limits.family.is_nvidia();
         let (cluster, depth) = (kernel.cluster() as f32, product.depth(tile) as u32 as f32);
         // Powers of two, so that multiplying by these is exact, and quicker than dividing.

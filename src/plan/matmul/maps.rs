@@ -23,7 +23,8 @@ impl Product {
     }
 
     fn mappable_factors(&self) -> [bool; 2] {
-        [0, 1].map(|index| self.is_mappable(index, self.sides[index].lines()))
+        let [a, b] = &self.sides;
+        [self.is_mappable(0, a.lines()), self.is_mappable(1, b.lines())]
     }
 
     /// `None` if Hopper's pipeline cannot take it. The factors must have contiguous lines, and only

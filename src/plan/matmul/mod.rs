@@ -94,7 +94,8 @@ impl Problem<'_> {
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
         let Some(product) = self.product()? else { return Ok(Vec::new()) };
         let estimator = Estimator::new(&product, target.limits);
-        Ok(target.candidates(Group::Matmul(product.dtype), |kernel| estimator.bid(kernel)))
+        let bid = |kernel: &Kernel| estimator.bid(kernel, f32::INFINITY);
+        Ok(target.candidates(Group::Matmul(product.dtype), bid))
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
@@ -106,9 +107,9 @@ impl Product {
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let limits = target.limits;
         let estimator = Estimator::new(self, limits);
-        let bid = |kernel: &Kernel| {
+        let bid = |kernel: &Kernel, to_beat| {
             let considered = options.kernel.is_some() || estimator.contends(kernel);
-            considered.then(|| estimator.bid(kernel))?
+            considered.then(|| estimator.bid(kernel, to_beat))?
         };
         let geometry = target.choose(options, Group::Matmul(self.dtype), bid)?;
 

@@ -16,13 +16,8 @@ pub(crate) struct Work {
 
 impl Work {
     pub(super) fn new(product: &Product, tile: [u64; 3]) -> Self {
-        let size = [product.c.rows, product.c.columns, product.k];
-        Self {
-            size,
-            tile,
-            reach: product.sides.each_ref().map(|side| side.reach),
-            output: product.band,
-        }
+        let (size, [a, b]) = ([product.c.rows, product.c.columns, product.k], &product.sides);
+        Self { size, tile, reach: [a.reach, b.reach], output: product.band }
     }
 
     fn span(&self, axis: usize, index: u64) -> std::ops::Range<u64> {

@@ -27,7 +27,7 @@ impl Leaf<'_> {
     }
 
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let bid = |kernel: &Kernel| self.bid(kernel, target.limits);
+        let bid = |kernel: &Kernel, _| self.bid(kernel, target.limits);
         let geometry = target.choose(options, Group::Solve(self.dtype), bid)?;
         let (strips, teams) = self.shares(geometry.kernel);
         let describe = |matrix: Matrix| SolveMatrix {
