@@ -11,7 +11,7 @@ struct Mma {
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr int kLanes = 32, kSide = 16, kSums = 8, kSumRun = 2, kInstructions = 1;
-  static constexpr int kPieces = 1, kStepBytes = 32, kLookAhead = 2;
+  static constexpr int kPieces = 1, kStepBytes = 32, kLookAhead = 4;
   using Piece = Chunk;
   using Sums = SumOf<T>[kSums];
 

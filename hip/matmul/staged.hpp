@@ -139,6 +139,8 @@ struct Staged {
     };
     // The moves end early, so that the stores are done before the barrier.
     constexpr int kParts = Atom::kInstructions, kMoveBeats = (9 * kPasses * kParts + 15) / 16;
+    // With this many passes in hand, the first beat is better left to the reads.
+    constexpr int kFirstMove = kAhead >= 4;
     // Left alone, compilers bunch the moves, and the matrix cores idle meanwhile. Where holding the
     // order has a price, only a long step repays it.
     constexpr bool kWorthOrdering = kAhead > 0 && kPasses >= 16;
@@ -152,9 +154,10 @@ struct Staged {
       }
       if constexpr (kOrderIsFree) keep_order();
       multiply(Across(), sums, held, (pass + kPasses - kAhead) % kPasses, part);
-      if (kOrderIsFree || (kWorthOrdering && beat <= kMoveBeats)) keep_order();
-      if (before<Moves, kMoveBeats>(beat) < before<Moves, kMoveBeats>(beat + 1)) {
-        share<Moves, kMoveBeats>(beat, move);
+      const int turn = beat - kFirstMove;
+      if (kOrderIsFree || (kWorthOrdering && turn >= 0 && turn <= kMoveBeats)) keep_order();
+      if (turn >= 0 && before<Moves, kMoveBeats>(turn) < before<Moves, kMoveBeats>(turn + 1)) {
+        share<Moves, kMoveBeats>(turn, move);
       }
     });
   }
