@@ -30,6 +30,11 @@ fn planner(criterion: &mut Criterion) {
         bench(&format!("matmul on {target}"), &mut || {
             matmul(input(shape)?, input(shape)?, output(shape)?).plan_for(limits).map(keep)
         });
+        // The smallest tile wins, so few kernels are ruled out before it is seen.
+        let small = [1, 64, 64];
+        bench(&format!("small matmul on {target}"), &mut || {
+            matmul(input(small)?, input(small)?, output(small)?).plan_for(limits).map(keep)
+        });
         bench(&format!("syrk, mirrored, on {target}"), &mut || {
             syrk(Triangle::lower(), input(shape)?, output(shape)?)
                 .rest(Rest::Mirror)
