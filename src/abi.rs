@@ -138,12 +138,33 @@ const _: () = {
 };
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
+pub struct TileTriangle {
+    pub rows: i64,
+    pub columns: i64,
+    pub first_length: i64,
+    pub turned: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of TileTriangle"][::std::mem::size_of::<TileTriangle>() - 32usize];
+    ["Alignment of TileTriangle"][::std::mem::align_of::<TileTriangle>() - 8usize];
+    ["Offset of field: TileTriangle::rows"][::std::mem::offset_of!(TileTriangle, rows) - 0usize];
+    ["Offset of field: TileTriangle::columns"]
+        [::std::mem::offset_of!(TileTriangle, columns) - 8usize];
+    ["Offset of field: TileTriangle::first_length"]
+        [::std::mem::offset_of!(TileTriangle, first_length) - 16usize];
+    ["Offset of field: TileTriangle::turned"]
+        [::std::mem::offset_of!(TileTriangle, turned) - 24usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
 pub struct CopyParams {
     pub output: Lines,
     pub input_begin: u64,
     pub input_end: u64,
     pub fold: Fold,
     pub pieces: [Divisor; 2usize],
+    pub triangle: TileTriangle,
     pub lines: i64,
     pub lanes_log2: u32,
     pub align_mask: u32,
@@ -153,7 +174,7 @@ pub struct CopyParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 856usize];
+    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 888usize];
     ["Alignment of CopyParams"][::std::mem::align_of::<CopyParams>() - 8usize];
     ["Offset of field: CopyParams::output"][::std::mem::offset_of!(CopyParams, output) - 0usize];
     ["Offset of field: CopyParams::input_begin"]
@@ -162,15 +183,17 @@ const _: () = {
         [::std::mem::offset_of!(CopyParams, input_end) - 56usize];
     ["Offset of field: CopyParams::fold"][::std::mem::offset_of!(CopyParams, fold) - 64usize];
     ["Offset of field: CopyParams::pieces"][::std::mem::offset_of!(CopyParams, pieces) - 80usize];
-    ["Offset of field: CopyParams::lines"][::std::mem::offset_of!(CopyParams, lines) - 128usize];
+    ["Offset of field: CopyParams::triangle"]
+        [::std::mem::offset_of!(CopyParams, triangle) - 128usize];
+    ["Offset of field: CopyParams::lines"][::std::mem::offset_of!(CopyParams, lines) - 160usize];
     ["Offset of field: CopyParams::lanes_log2"]
-        [::std::mem::offset_of!(CopyParams, lanes_log2) - 136usize];
+        [::std::mem::offset_of!(CopyParams, lanes_log2) - 168usize];
     ["Offset of field: CopyParams::align_mask"]
-        [::std::mem::offset_of!(CopyParams, align_mask) - 140usize];
+        [::std::mem::offset_of!(CopyParams, align_mask) - 172usize];
     ["Offset of field: CopyParams::pass_count"]
-        [::std::mem::offset_of!(CopyParams, pass_count) - 144usize];
-    ["Offset of field: CopyParams::passes"][::std::mem::offset_of!(CopyParams, passes) - 152usize];
-    ["Offset of field: CopyParams::batch"][::std::mem::offset_of!(CopyParams, batch) - 464usize];
+        [::std::mem::offset_of!(CopyParams, pass_count) - 176usize];
+    ["Offset of field: CopyParams::passes"][::std::mem::offset_of!(CopyParams, passes) - 184usize];
+    ["Offset of field: CopyParams::batch"][::std::mem::offset_of!(CopyParams, batch) - 496usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]

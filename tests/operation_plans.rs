@@ -183,6 +183,18 @@ fn triangles_skip_their_dead_work() {
 }
 
 #[test]
+fn a_mirror_launches_blocks_for_little_more_than_half_of_its_tiles() -> Result<()> {
+    let (limits, side) = (Limits::for_target("gfx942")?, 9001);
+    for part in [Triangle::lower(), Triangle::upper()] {
+        let plan = mirror(part, ViewMut::<f32>::placeholder([side, side])?).plan_for(&limits)?;
+        let threads = u64::from(plan.grid()[0] * plan.block()[0]);
+        let share = (threads * plan.elements_per_thread()) as f64 / (side * side) as f64;
+        assert!((0.5..0.55).contains(&share), "{share}: {plan}");
+    }
+    Ok(())
+}
+
+#[test]
 fn unaligned_operands_still_use_the_matrix_cores() {
     for (target, atom) in
         [("gfx908", "mfma"), ("gfx942", "mfma"), ("gfx1100", "wmma"), ("sm_90", "wgmma")]

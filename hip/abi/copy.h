@@ -32,12 +32,22 @@ typedef struct CopyPass {
 
 #define TRIHIP_MAX_PASSES 3
 
+/* Numbers only a lower triangle of the tiles: each row of items has a row of tiles from the top,
+ * and then one from the bottom, so that all are equally long. */
+typedef struct TileTriangle {
+  int64_t rows; /* zero if every tile has an item */
+  int64_t columns;
+  int64_t first_length; /* each row has one more */
+  uint64_t turned;      /* by half a circle, which makes it an upper one */
+} TileTriangle;
+
 typedef struct CopyParams {
   Lines output;
   uint64_t input_begin; /* the bytes that may be read */
   uint64_t input_end;
   Fold fold;
   Divisor pieces[2]; /* items along a line, and down a matrix */
+  TileTriangle triangle;
   int64_t lines;
   uint32_t lanes_log2; /* threads that share a piece */
   uint32_t align_mask; /* pieces start at output addresses with these bits clear */

@@ -8,6 +8,18 @@
 
 namespace trihip {
 
+// Turns an item's row and column into its tile's. False if it has none.
+TRIHIP_DEVICE bool find_in_triangle(const TileTriangle& triangle, int64_t& row, int64_t& column) {
+  const int64_t length = triangle.first_length + row, from_bottom = triangle.rows - 1 - row;
+  if (column >= length) {
+    if (from_bottom == row) return false;
+    row = from_bottom, column -= length;
+  }
+  if (column >= triangle.columns) return false;
+  if (triangle.turned) row = triangle.rows - 1 - row, column = triangle.columns - 1 - column;
+  return true;
+}
+
 template <int Size, int Tile, int Threads>
 class TileCopy {
   static constexpr int kWidth = kPerChunk<Size>, kMargin = TRIHIP_SECTOR_BYTES / Size;
@@ -28,11 +40,14 @@ class TileCopy {
     static_assert(Tile * kPitch + kAcross * kGap <= SharedBytes);
     for_block_items(params, [&](const CopyParams& p, uint64_t item) TRIHIP_LAMBDA {
       const Division along = divide(item, p.pieces[0]), down = divide(along.quotient, p.pieces[1]);
+      int64_t row = down.remainder, column = along.remainder;
+      if (p.triangle.rows != 0 && !find_in_triangle(p.triangle, row, column)) return;
       const Offsets offsets = find_offsets(p, down.quotient);
       for_passes(p, [&](const CopyPass& pass) TRIHIP_LAMBDA {
-        const int64_t top = (pass.opposite ? along : down).remainder * Tile;
-        const int64_t left = (pass.opposite ? down : along).remainder * Tile;
-        const int height = clamp(p.lines - top, 0, Tile), margin = p.align_mask / Size;
+        const int64_t top = (pass.opposite ? column : row) * Tile;
+        const int64_t left = (pass.opposite ? row : column) * Tile;
+        const int height = clamp(reread(p).lines - top, 0, Tile);
+        const int margin = reread(p).align_mask / Size;
         const Span diagonals = live_span(pass.band, left - top, {1 - height - margin, Tile});
         if (height == 0 || diagonals.empty()) return;
         const TileCopy tile = {p, pass, offsets, top, left, height, opaque(thread_index())};

@@ -3,6 +3,7 @@
 
 pub(crate) mod pack;
 mod storage;
+mod triangle;
 
 use smallvec::SmallVec;
 pub(super) use storage::Storage;
@@ -11,7 +12,9 @@ use super::batch::Batch;
 use super::choose::Bid;
 use super::pieces::{CACHE_LINE, CHUNK, Pieces, SECTOR, longest_lead};
 use super::{Launch, Operand, Options, Params, Target};
-use crate::abi::{self, Band, CopyParams, CopyPass, Divisor, Lines, TRIHIP_MAX_PASSES};
+use crate::abi::{
+    self, Band, CopyParams, CopyPass, Divisor, Lines, TRIHIP_MAX_PASSES, TileTriangle,
+};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::triangle::Rest;
@@ -125,6 +128,8 @@ impl Copy {
         let geometry = target.choose(options, self.group(), |kernel, _| self.bid(kernel))?;
         let Body::Copy(body) = geometry.kernel.body else { unreachable!("only copies bid") };
         let (Pieces { lanes, per_line, align_mask }, down) = self.pieces(body);
+        let triangle = self.triangle(body, [down, per_line], align_mask);
+        let [down, per_line] = triangle.map_or([down, per_line], |triangle| triangle.items());
         let [input_begin, input_end] = self.readable;
         let mut params = CopyParams {
             output: self.output,
@@ -132,6 +137,7 @@ impl Copy {
             input_end,
             fold: geometry.fold_params(),
             pieces: [per_line, down].map(Divisor::new),
+            triangle: triangle.unwrap_or_default(),
             lines: self.lines as i64,
             lanes_log2: lanes.ilog2(),
             align_mask: align_mask as u32,
@@ -181,6 +187,12 @@ impl Copy {
         }
     }
 
+    fn triangle(&self, body: CopyBody, tiles: [u64; 2], align_mask: u64) -> Option<TileTriangle> {
+        let CopyBody::Tiles { tile, .. } = body else { return None };
+        let (tiles, margin) = (tiles.map(|count| count as i64), (align_mask / self.size) as i64);
+        TileTriangle::covering(&self.passes, tiles, tile, margin)
+    }
+
     /// The cost is about the time over that of a plain copy.
     fn bid(&self, kernel: &Kernel) -> Option<Bid> {
         let Body::Copy(body) = kernel.body else { return None };
@@ -212,6 +224,8 @@ impl Copy {
             }
             _ => return None,
         };
+        let triangle = self.triangle(body, [down, pieces.per_line], pieces.align_mask);
+        let per_matrix = triangle.map_or(per_matrix, |triangle| triangle.items().iter().product());
         let items =
             per_matrix.checked_mul(self.batch.matrices()).filter(|items| items >> 63 == 0)?;
         Some(Bid { cost, items, elements_per_thread })

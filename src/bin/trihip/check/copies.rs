@@ -44,6 +44,15 @@ pub fn add(suite: &mut Suite) {
             });
         }
     }
+    suite.add(Level::Quick, "copy/triangles of tiles", |context| {
+        let rng = &mut Rng::with_seed(7);
+        (0..12).try_for_each(|index| {
+            let part = [LOWER, UPPER][index % 2].diagonal(rng.i64(-40..40));
+            let matrices = tight(&[rng.usize(130..230), rng.usize(130..230)]);
+            let job = packing(DType::F64, part, Packing::Column, None, matrices);
+            context.check(&Job::Pack(job), Kernels::Planned)
+        })
+    });
     let side = 93_000;
     let large = [
         ("pack", Job::Pack(packing(DType::U8, UPPER, Packing::Row, None, tight(&[side, side])))),
