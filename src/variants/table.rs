@@ -10,7 +10,6 @@ pub(super) const EVERYWHERE: &[Family] =
 
 const NVIDIA: &[Family] = &[Ampere, Hopper];
 const UNALIGNED_CHUNKS: &[Family] = &[Gcn5, Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Host];
-const NOT_EARLY_GFX9: &[Family] = &[Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Ampere, Hopper];
 const NO_F64_CORES: &[Family] = &[Gcn5, Cdna1, Rdna2, Rdna3, Rdna4];
 
 const EVERY_SIZE: &[u32] = &[1, 2, 4, 8, 16];
@@ -39,7 +38,7 @@ pub(super) const COPIES: &[(CopyBody, &[u32], &[Family])] = &[
     (CopyBody::Tiles { tile: 64, threads: 256 }, &[4], EVERYWHERE),
     (CopyBody::Tiles { tile: 64, threads: 128 }, &[2], EVERYWHERE),
     (CopyBody::Tiles { tile: 128, threads: 128 }, &[1], NVIDIA),
-    (CopyBody::Tiles { tile: 128, threads: 256 }, &[1], NOT_EARLY_GFX9),
+    (CopyBody::Tiles { tile: 128, threads: 256 }, &[1], EVERYWHERE),
     (CopyBody::Tiles { tile: 128, threads: 256 }, &[2], NVIDIA),
 ];
 
