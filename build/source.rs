@@ -117,8 +117,8 @@ fn define(kernel: &Kernel) -> String {
         }
         Body::Direct => independent("MatmulParams", format!("matmul_direct<{input}>")),
         Body::Staged { tile, .. } => {
-            let class = kernel.staged_class().unwrap_or_default();
-            let body = format!("{class}::run<{threads}, {shared_bytes}>");
+            let orders = kernel.steps_classes().join(", ");
+            let body = format!("Staged<{orders}>::run<{threads}, {shared_bytes}>");
             // A compute unit has four SIMDs.
             let waves = (tile.waves[0] * tile.waves[1] * tile.resident).div_ceil(4);
             cooperative("MatmulParams", tile.resident, waves, body)

@@ -53,17 +53,18 @@ int store_ways() {
   return most;
 }
 
-template <class Kernel>
+template <class Order>
 void report(const char* name, Phases phases) {
-  using Atom = typename Kernel::Atom;
-  using Reader = typename Kernel::Reader;
-  constexpr int kThreads = Kernel::kThreads, kBytes = std::min(Atom::kStepBytes, 16);
+  using Kernel = Staged<Order>;
+  using Atom = typename Order::Atom;
+  using Reader = typename Order::Reader;
+  constexpr int kThreads = Order::kThreads, kBytes = std::min(Atom::kStepBytes, 16);
   int reads = 0, sums = 0;
-  for (int slice = 0; slice < Kernel::kSlices; ++slice) {
+  for (int slice = 0; slice < Order::kSlices; ++slice) {
     for (int piece = 0; piece < Atom::kPieces; ++piece) {
-      for (int i = 0; i < std::max(Kernel::kDown, Kernel::kAcross); ++i) {
-        const auto a = [&](int t) { return Reader(t).a(0, slice, i % Kernel::kDown, piece); };
-        const auto b = [&](int t) { return Reader(t).b(0, slice, i % Kernel::kAcross, piece); };
+      for (int i = 0; i < std::max(Order::kDown, Order::kAcross); ++i) {
+        const auto a = [&](int t) { return Reader(t).a(0, slice, i % Order::kDown, piece); };
+        const auto b = [&](int t) { return Reader(t).b(0, slice, i % Order::kAcross, piece); };
         reads =
             std::max({reads, ways(kThreads, kBytes, phases, a), ways(kThreads, kBytes, phases, b)});
       }
@@ -74,6 +75,6 @@ void report(const char* name, Phases phases) {
                                [&](int t) { return Kernel::sum_offset(t, 0, 0, first); }));
   }
   const int stores =
-      std::max(store_ways<typename Kernel::APanel>(), store_ways<typename Kernel::BPanel>());
+      std::max(store_ways<typename Order::APanel>(), store_ways<typename Order::BPanel>());
   std::printf("%s %d %d %d\n", name, reads, stores, sums);
 }

@@ -20,7 +20,6 @@ use family::Family;
 fn panels_are_stored_and_read_without_conflicts() {
     let mut calls = Vec::new();
     for kernel in variants::kernels() {
-        let Some(class) = kernel.staged_class() else { continue };
         let mut models: Vec<_> = (kernel.families.iter())
             .map(|family| match family {
                 Family::Gcn5 | Family::Cdna1 | Family::Cdna2 | Family::Cdna3 => "kCdnaReads",
@@ -29,11 +28,10 @@ fn panels_are_stored_and_read_without_conflicts() {
             })
             .collect();
         models.dedup();
-        calls.extend(
-            models
-                .iter()
-                .map(|model| format!("report<{class}>(\"{}/{model}\", {model});\n", kernel.name)),
-        );
+        for class in kernel.steps_classes() {
+            let call = |model| format!("report<{class}>(\"{class}/{model}\", {model});\n");
+            calls.extend(models.iter().map(call));
+        }
     }
 
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bank_conflicts");

@@ -11,6 +11,7 @@ mod family;
 #[path = "../src/variants/mod.rs"]
 mod variants;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::process::Command;
@@ -55,6 +56,7 @@ fn count(code: &[String], prefixes: &[&str]) -> usize {
 const WIDE_LOADS: &[&str] = &["global_load_dwordx4", "global_load_b128"];
 const WIDE_STORES: &[&str] = &["global_store_dwordx4", "global_store_b128"];
 const MATRIX: &[&str] = &["v_mfma", "v_wmma"];
+const LDS_READS: &[&str] = &["ds_read", "ds_load"];
 
 /// The instruction as the disassembler spells it, less underscores, which vary by generation.
 fn intended_instruction(atom: &Atom, dtype: DType) -> String {
@@ -74,6 +76,33 @@ fn intended_instruction(atom: &Atom, dtype: DType) -> String {
         None if dtype == DType::I8 => "vwmmai3216x16x16iu8".to_owned(),
         None => format!("vwmma{sum}16x16x16{dtype}"),
     }
+}
+
+/// The `orders` longest stretches with no branch that load 16 bytes and have a barrier.
+fn main_loops(code: &[String], orders: usize) -> Vec<&[String]> {
+    let mut loops: Vec<_> = code
+        .split(|text| text.starts_with("s_cbranch") || text.starts_with("s_branch"))
+        .filter(|body| count(body, WIDE_LOADS) > 0 && count(body, &["s_barrier"]) > 0)
+        .collect();
+    loops.sort_by_key(|body| Reverse((count(body, MATRIX), count(body, LDS_READS))));
+    loops.truncate(orders);
+    loops
+}
+
+/// The least and most of each kind, as cells of a table.
+fn instruction_counts(loops: &[&[String]]) -> String {
+    let counts = |body: &[String]| {
+        let [matrix, loads, reads, writes, vector, scalar] =
+            [MATRIX, &["global_"], LDS_READS, &["ds_write", "ds_store"], &["v_"], &["s_"]]
+                .map(|kind| count(body, kind));
+        [matrix, loads, reads, writes, vector - matrix, scalar]
+    };
+    let cells: [_; 6] = std::array::from_fn(|kind| {
+        let values = || loops.iter().map(|body| counts(body)[kind]);
+        let (least, most) = (values().min().unwrap_or(0), values().max().unwrap_or(0));
+        if least == most { least.to_string() } else { format!("{least} to {most}") }
+    });
+    cells.join(" | ")
 }
 
 fn audit(limits: &Limits, kernel: &Kernel, Compiled { facts, code }: &Compiled) -> Vec<String> {
@@ -119,17 +148,12 @@ fn audit(limits: &Limits, kernel: &Kernel, Compiled { facts, code }: &Compiled) 
     };
     require(resident.blocks_per_unit >= tile.resident, format!("its occupancy is {resident}"));
 
-    // The main loop is the longest stretch with no branch that loads 16 bytes and has a barrier.
-    let stretches =
-        code.split(|text| text.starts_with("s_cbranch") || text.starts_with("s_branch"));
-    let loops =
-        stretches.filter(|body| count(body, WIDE_LOADS) > 0 && count(body, &["s_barrier"]) > 0);
-    let body = loops
-        .max_by_key(|body| (count(body, MATRIX), count(body, &["ds_read", "ds_load"])))
-        .unwrap_or_default();
+    let loops = main_loops(code, kernel.steps_classes().len());
+    require(loops.len() == kernel.steps_classes().len(), "an order has no main loop".into());
     let chunks = ((tile.rows + tile.columns) * tile.step_bytes / 16 / kernel.threads) as usize;
-    let only_wide = count(body, WIDE_LOADS) == chunks && count(body, &["global_"]) == chunks;
-    require(only_wide, format!("its main loop does not make exactly {chunks} 16-byte loads"));
+    let only_wide = (loops.iter())
+        .all(|body| count(body, WIDE_LOADS) == chunks && count(body, &["global_"]) == chunks);
+    require(only_wide, format!("a main loop does not make exactly {chunks} 16-byte loads"));
 
     let matrix = code.iter().filter(|text| MATRIX.iter().any(|prefix| text.starts_with(prefix)));
     let used: BTreeSet<_> = matrix
@@ -138,22 +162,14 @@ fn audit(limits: &Limits, kernel: &Kernel, Compiled { facts, code }: &Compiled) 
     let intended = atom.matrix_cores.then(|| intended_instruction(&atom, dtype));
     require(used.iter().eq(intended.iter()), format!("it uses {used:?}, not {intended:?}"));
     if atom.matrix_cores {
-        let last_load = body.iter().rposition(|text| text.starts_with("global_load")).unwrap_or(0);
-        require(
-            count(&body[last_load..], MATRIX) > 0,
-            "no matrix instruction overlaps its last load".into(),
-        );
-        let kinds = [MATRIX, &["global_"], &["ds_read", "ds_load"], &["ds_write", "ds_store"]]
-            .map(|kind| count(body, kind));
-        let vector = count(body, &["v_"]) - kinds[0];
-        println!(
-            "| {} | {} | {} | {} | {kinds:?} | {vector} | {} |",
-            limits.target(),
-            kernel.name,
-            needs.registers_per_thread,
-            resident.waves_per_unit / 4,
-            count(body, &["s_"])
-        );
+        let overlap = loops.iter().all(|body| {
+            let last_load = body.iter().rposition(|text| text.starts_with("global_load"));
+            count(&body[last_load.unwrap_or(0)..], MATRIX) > 0
+        });
+        require(overlap, "no matrix instruction overlaps a main loop's last load".into());
+        let (registers, waves) = (needs.registers_per_thread, resident.waves_per_unit / 4);
+        let (target, counts) = (limits.target(), instruction_counts(&loops));
+        println!("| {target} | {} | {registers} | {waves} | {counts} |", kernel.name);
     }
     faults
 }

@@ -19,6 +19,8 @@ pub(crate) const FLAT_LANES: u32 = 64;
 pub(crate) const SOLVE_SIDE: u32 = 128;
 const BLOCK_THREADS: u32 = 256;
 const PAIRED: &str = "_paired";
+/// Every `k_major` of a staged kernel.
+const ORDERS: [[bool; 2]; 4] = [[true, false], [true, true], [false, false], [false, true]];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MaskBody {
@@ -142,11 +144,11 @@ pub(crate) enum Body {
     DirectSolve,
     TeamSolve(Teams),
     Direct,
-    /// `k_major` says of A and of B whether k is the contiguous axis.
+    /// `k_major` says of A and of B whether k is the contiguous axis. `None` serves every order.
     Staged {
         atom: Atom,
         tile: Tile,
-        k_major: [bool; 2],
+        k_major: Option<[bool; 2]>,
     },
     Hopper(HopperTile),
     Probe {
@@ -209,11 +211,10 @@ impl Kernel {
                 threads = tile.waves[0] * tile.waves[1] * atom.lanes;
                 shared_bytes = 2 * (tile.rows + tile.columns) * tile.step_bytes;
                 let depth = tile.step_bytes / group.element_size();
-                let a = if k_major[0] { 'r' } else { 'c' };
-                let b = if k_major[1] { 'c' } else { 'r' };
+                let order = k_major.map_or(String::new(), order_suffix);
                 let atom = atom.name.to_lowercase();
                 let unaligned = if tile.by_elements { "_unaligned" } else { "" };
-                format!("{atom}_{}x{}x{depth}_{a}{b}{unaligned}", tile.rows, tile.columns)
+                format!("{atom}_{}x{}x{depth}{order}{unaligned}", tile.rows, tile.columns)
             }
             Body::Hopper(tile) => {
                 (threads, shared_bytes) = (128 + tile.consumer_threads(), tile.shared_bytes());
@@ -232,19 +233,18 @@ impl Kernel {
         format!("trihip_{}", self.name.trim_end_matches(PAIRED))
     }
 
-    /// The C++ class of a staged kernel.
+    /// The C++ classes of a staged kernel's loops: one for each storage order that it serves.
     #[allow(dead_code)] // Only build.rs and tests need it.
-    pub(crate) fn staged_class(&self) -> Option<String> {
-        let (Body::Staged { atom, tile, k_major: [a, b] }, Group::Matmul(dtype)) =
-            (self.body, self.group)
+    pub(crate) fn steps_classes(&self) -> Vec<String> {
+        let (Body::Staged { atom, tile, k_major }, Group::Matmul(dtype)) = (self.body, self.group)
         else {
-            return None;
+            return Vec::new();
         };
         let Tile { rows, columns, step_bytes, waves: [down, across], by_elements, .. } = tile;
         let atom = format!("{}<{}>", atom.name, dtype.name().to_uppercase());
-        Some(format!(
-            "Staged<{atom}, {rows}, {columns}, {step_bytes}, {down}, {across}, {a}, {b}, {by_elements}>"
-        ))
+        let shape = format!("{atom}, {rows}, {columns}, {step_bytes}, {down}, {across}");
+        let served = ORDERS.into_iter().filter(|&order| k_major.is_none_or(|own| own == order));
+        served.map(|[a, b]| format!("Steps<{shape}, {a}, {b}, {by_elements}>")).collect()
     }
 
     /// A product's tile as the schedule sees it: that of a whole cluster.
@@ -287,6 +287,11 @@ impl Kernel {
             Group::Probe => "probe",
         }
     }
+}
+
+/// Whether A, and then B, is stored by rows or by columns.
+fn order_suffix([a, b]: [bool; 2]) -> String {
+    format!("_{}{}", if a { 'r' } else { 'c' }, if b { 'c' } else { 'r' })
 }
 
 impl Group {
@@ -349,8 +354,12 @@ pub(crate) fn kernels() -> &'static [Kernel] {
             }
         }
         for &(atom, dtypes, families, tiles) in STAGED {
+            // One kernel for all four is smaller and compiles sooner. On NVIDIA it spills, and without
+            // matrix cores its registers cost waves.
+            let shared = atom.matrix_cores && !families.iter().any(|family| family.is_nvidia());
+            let orders: &[_] = if shared { &[None] } else { &ORDERS.map(Some) };
             for (&dtype, &tile) in dtypes.iter().flat_map(|d| tiles.iter().map(move |t| (d, t))) {
-                for k_major in [[true, false], [true, true], [false, false], [false, true]] {
+                for &k_major in orders {
                     add(Group::Matmul(dtype), Body::Staged { atom, tile, k_major }, families);
                 }
             }

@@ -90,7 +90,7 @@ impl<'a> Estimator<'a> {
     pub(super) fn bid(&self, kernel: &Kernel, to_beat: f32) -> Option<Bid> {
         let takes = match kernel.body {
             Body::Direct => return Some(self.direct_bid()),
-            Body::Staged { k_major, .. } => k_major == self.k_major,
+            Body::Staged { k_major, .. } => k_major.is_none_or(|own| own == self.k_major),
             Body::Hopper(own) => self.hopper_realigns == Some(own.realigns),
             _ => false,
         };
