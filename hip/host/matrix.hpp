@@ -30,16 +30,18 @@ inline uint32_t value_of(int8_t x) { return uint32_t(int32_t(x)); }
 
 // Which row of D element `j` of the lanes in group `g` is.
 using RowOf = int (*)(int g, int j);
-inline int in_fours(int g, int j) { return 8 * (j / 4) + 4 * g + j % 4; }
-inline int by_quarters(int g, int j) { return 4 * j + g; }
-inline int by_halves(int g, int j) { return 2 * j + g; }
-inline int in_eights(int g, int j) { return 8 * g + j; }
+[[gnu::always_inline]] inline int in_fours(int g, int j) { return 8 * (j / 4) + 4 * g + j % 4; }
+[[gnu::always_inline]] inline int by_quarters(int g, int j) { return 4 * j + g; }
+[[gnu::always_inline]] inline int by_halves(int g, int j) { return 2 * j + g; }
+[[gnu::always_inline]] inline int in_eights(int g, int j) { return 8 * g + j; }
 
 // D = A * B + C, of Side x Side x K. Lane l is number l % Side of group l / Side. Its number is its
 // row of A and its column of B and D. The groups hold consecutive runs of k, or else, if one run is
-// all of k, must all hold the same.
+// all of k, must all hold the same. It stands for hardware, and would take over half of a sanitized
+// run.
 template <class T, int Side, int K, RowOf row_of, class Operand, class Sums>
-[[gnu::noinline]] Sums multiply(Operand a, Operand b, Sums sums) {
+__attribute__((noinline, no_sanitize("address", "undefined"))) Sums multiply(Operand a, Operand b,
+                                                                             Sums sums) {
   using Value = decltype(value_of(T{}));
   constexpr int kRun = sizeof(Operand) / sizeof(T), kSums = sizeof(Sums) / sizeof(Value);
   constexpr int kGroups = Side / kSums, kHeld = kGroups * kRun;
@@ -53,9 +55,10 @@ template <class T, int Side, int K, RowOf row_of, class Operand, class Sums>
   // Early lanes start the next instruction before late ones finish this, so there are two.
   Exchange& shared = reinterpret_cast<Exchange*>(running->exchange)[running->exchanges++ % 2];
   const int number = thread_index() % Side, group = thread_index() / Side % kGroups;
+  const auto own_a = bit_cast<Vector<T, kRun>>(a), own_b = bit_cast<Vector<T, kRun>>(b);
   for (int j = 0; j < kRun; ++j) {
-    shared.a[group * kRun + j][number] = value_of(bit_cast<Vector<T, kRun>>(a)[j]);
-    shared.b[group * kRun + j][number] = value_of(bit_cast<Vector<T, kRun>>(b)[j]);
+    shared.a[group * kRun + j][number] = value_of(own_a.lane[j]);
+    shared.b[group * kRun + j][number] = value_of(own_b.lane[j]);
   }
   wait_for(TRIHIP_SYNC_WAVE);
 
@@ -65,7 +68,7 @@ template <class T, int Side, int K, RowOf row_of, class Operand, class Sums>
   for (int k = 0; k < K; ++k) {
 #pragma GCC unroll 16
     for (int j = 0; j < kSums; ++j) {
-      result[j] += shared.a[a_copy + k][row_of(group, j)] * shared.b[b_copy + k][number];
+      result.lane[j] += shared.a[a_copy + k][row_of(group, j)] * shared.b[b_copy + k][number];
     }
   }
   return bit_cast<Sums>(result);
