@@ -1,0 +1,102 @@
+//! The rules for staged products.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use crate::dtype::DType;
+use crate::listing::{Built, Instruction, WIDE_LOADS, WIDE_STORES, count};
+use crate::variants::{Atom, Body, Group};
+use crate::{Faults, audit};
+
+const MATRIX: &[&str] = &["v_mfma", "v_wmma"];
+const LDS_READS: &[&str] = &["ds_read", "ds_load"];
+
+/// The instruction as the disassembler spells it, less underscores, which vary by generation.
+fn intended_instruction(atom: &Atom, dtype: DType) -> String {
+    match dtype {
+        DType::Complex64 => return "vmfmaf3232x32x2f32".to_owned(),
+        DType::Complex128 => return "vmfmaf6416x16x4f64".to_owned(),
+        _ => {}
+    }
+    let sum = match dtype {
+        DType::I8 => "i32",
+        DType::F64 => "f64",
+        _ => "f32",
+    };
+    match atom.name.strip_prefix("Mfma").map(|bytes| bytes.parse::<usize>().unwrap()) {
+        Some(_) if dtype == DType::F64 => "vmfmaf6416x16x4f64".to_owned(),
+        Some(bytes) => format!("vmfma{sum}32x32x{}{dtype}", 2 * bytes / dtype.size()),
+        None if dtype == DType::I8 => "vwmmai3216x16x16iu8".to_owned(),
+        None => format!("vwmma{sum}16x16x16{dtype}"),
+    }
+}
+
+/// The `orders` longest stretches with no branch that load 16 bytes and have a barrier.
+fn main_loops(code: &[Instruction], orders: usize) -> Vec<&[Instruction]> {
+    let mut loops: Vec<_> = code
+        .split(|instruction| instruction.target.is_some())
+        .filter(|body| count(body, WIDE_LOADS) > 0 && count(body, &["s_barrier"]) > 0)
+        .collect();
+    loops.sort_by_key(|body| Reverse((count(body, MATRIX), count(body, LDS_READS))));
+    loops.truncate(orders);
+    loops
+}
+
+/// The least and most of each kind, as cells of a table.
+fn instruction_counts(loops: &[&[Instruction]]) -> String {
+    let counts = |body: &[Instruction]| {
+        let [matrix, loads, reads, writes, vector, scalar] =
+            [MATRIX, &["global_"], LDS_READS, &["ds_write", "ds_store"], &["v_"], &["s_"]]
+                .map(|kind| count(body, kind));
+        [matrix, loads, reads, writes, vector - matrix, scalar]
+    };
+    let cells: [_; 6] = std::array::from_fn(|kind| {
+        let values = || loops.iter().map(|body| counts(body)[kind]);
+        let (least, most) = (values().min().unwrap_or(0), values().max().unwrap_or(0));
+        if least == most { least.to_string() } else { format!("{least} to {most}") }
+    });
+    cells.join(" | ")
+}
+
+#[test]
+#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+fn staged_products_have_the_intended_main_loops() {
+    audit(|built| matches!(built.kernel.body, Body::Staged { .. }), staged_rules);
+}
+
+fn staged_rules(built: &Built, faults: &mut Faults) {
+    let Built { limits, kernel, code, .. } = built;
+    let (Body::Staged { atom, tile, .. }, Group::Matmul(dtype)) = (kernel.body, kernel.group)
+    else {
+        unreachable!("only staged products are picked");
+    };
+    let wide = count(code, WIDE_LOADS) >= 2 && count(code, WIDE_STORES) >= 2;
+    faults.require(wide, "it lacks 16-byte accesses");
+    let resident = built.occupancy();
+    faults
+        .require(resident.blocks_per_unit >= tile.resident, format!("its occupancy is {resident}"));
+
+    let loops = main_loops(code, kernel.steps_classes().len());
+    faults.require(loops.len() == kernel.steps_classes().len(), "an order has no main loop");
+    let chunks = ((tile.rows + tile.columns) * tile.step_bytes / 16 / kernel.threads) as usize;
+    let only_wide = (loops.iter())
+        .all(|body| count(body, WIDE_LOADS) == chunks && count(body, &["global_"]) == chunks);
+    faults.require(only_wide, format!("a main loop does not make exactly {chunks} 16-byte loads"));
+
+    let matrix = code.iter().filter(|instruction| instruction.is(MATRIX));
+    let used: BTreeSet<_> = matrix
+        .map(|instruction| instruction.mnemonic().replace("_1k", "").replace('_', ""))
+        .collect();
+    let intended = atom.matrix_cores.then(|| intended_instruction(&atom, dtype));
+    faults.require(used.iter().eq(intended.iter()), format!("it uses {used:?}, not {intended:?}"));
+    if atom.matrix_cores {
+        let overlap = loops.iter().all(|body| {
+            let last_load = body.iter().rposition(|text| text.starts_with("global_load"));
+            count(&body[last_load.unwrap_or(0)..], MATRIX) > 0
+        });
+        faults.require(overlap, "no matrix instruction overlaps a main loop's last load");
+        let (registers, waves) = (built.registers(), resident.waves_per_unit / 4);
+        let (target, counts) = (limits.target(), instruction_counts(&loops));
+        println!("| {target} | {} | {registers} | {waves} | {counts} |", kernel.name);
+    }
+}
