@@ -19,6 +19,8 @@ mod gpu;
 #[cfg(feature = "host")]
 #[path = "build/host.rs"]
 mod host;
+#[path = "build/rocm.rs"]
+mod rocm;
 #[path = "build/source.rs"]
 mod source;
 #[path = "build/targets.rs"]
@@ -42,6 +44,13 @@ fn build() -> Result<()> {
     #[cfg(feature = "bindgen")]
     abi::generate(&out)?;
     gpu::compile(&out)?;
+    if cfg!(feature = "rocm") && !documenting() {
+        // ROCm does not always tell the loader where it is. LD_LIBRARY_PATH still comes first.
+        let run_path = format!("-rpath={}", rocm::run_path(setting));
+        for argument in ["--enable-new-dtags", &run_path] {
+            println!("cargo::rustc-link-arg=-Xlinker\ncargo::rustc-link-arg={argument}");
+        }
+    }
     #[cfg(feature = "host")]
     host::compile(&out)?;
     Ok(())

@@ -1,5 +1,6 @@
 //! Chooses the architectures to build: those in GPU_TARGETS, else the local cards, else all.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::family::{AMD_TARGETS, Family, NVIDIA_TARGETS};
@@ -22,7 +23,10 @@ pub fn choose(vendor: Vendor) -> crate::Result<Targets> {
     };
     let mut names: Vec<_> = named()?.into_iter().filter(ours).collect();
     if names.is_empty() {
-        let cards = if vendor == Vendor::Amd { amd_cards() } else { nvidia_cards() };
+        let cards = match vendor {
+            Vendor::Amd => crate::rocm::cards(Path::new(crate::rocm::NODES), crate::setting)?,
+            Vendor::Nvidia => nvidia_cards(),
+        };
         names = cards.into_iter().filter(ours).collect();
     }
     if names.is_empty() {
@@ -51,18 +55,6 @@ fn named() -> crate::Result<Vec<String>> {
                 .into()),
                 Some(_) => Ok(name.to_owned()),
             }
-        })
-        .collect()
-}
-
-fn amd_cards() -> Vec<String> {
-    let nodes = std::fs::read_dir("/sys/class/kfd/kfd/topology/nodes").into_iter().flatten();
-    nodes
-        .filter_map(|node| {
-            let properties = std::fs::read_to_string(node.ok()?.path().join("properties")).ok()?;
-            let line = properties.lines().find_map(|l| l.strip_prefix("gfx_target_version "))?;
-            let version: u32 = line.trim().parse().ok()?;
-            Some(format!("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100))
         })
         .collect()
 }

@@ -137,22 +137,4 @@ TRIHIP_DEVICE Chunk load_unaligned_chunk(const char* address) {
   }
 }
 
-// Loads chunks[i] from first + i * stride where wanted(i). The stride keeps the alignment, so it is
-// tested once and the loads go out together.
-template <int Size, int Count, class Wanted>
-TRIHIP_DEVICE void load_chunks(Chunk (&chunks)[Count], const char* first, int stride,
-                               Wanted wanted) {
-  if (kUnalignedChunks || reinterpret_cast<uintptr_t>(first) % kChunkBytes != 0) {
-    TRIHIP_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      if (wanted(i)) chunks[i] = load_unaligned_chunk<Size>(first + i * stride);
-    }
-  } else {
-    TRIHIP_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      if (wanted(i)) chunks[i] = load_global<Chunk>(first + i * stride);
-    }
-  }
-}
-
 }  // namespace trihip

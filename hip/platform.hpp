@@ -13,9 +13,17 @@
 #endif
 
 #if TRIHIP_AMD
+#define TRIHIP_HAS_NONTEMPORAL 1
 #if defined(__gfx906__) || defined(__gfx908__) || defined(__gfx90a__) || defined(__gfx942__) || \
     defined(__gfx950__) || defined(__GFX10__)
 #define TRIHIP_HAS_SDOT4 1
+#endif
+// gfx90a has the instruction too, but flushes subnormal inputs. It uses its matrix cores.
+#if defined(__gfx906__) || defined(__GFX10__)
+#define TRIHIP_HAS_F16_DOT 1
+#endif
+#if defined(__GFX12__)
+#define TRIHIP_HAS_SPLIT_BARRIER 1
 #endif
 #if __clang_major__ >= 19
 #define TRIHIP_HAS_SHARED_FENCE 1
@@ -34,6 +42,7 @@
 #define TRIHIP_HAS_BF16_CONVERT 1
 #include "arch/nvidia.hpp"
 #else
+#define TRIHIP_HAS_F16_DOT 1
 #include "host/matrix.hpp"
 #include "host/thread.hpp"
 #endif

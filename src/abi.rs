@@ -171,10 +171,12 @@ pub struct CopyParams {
     pub pass_count: u64,
     pub passes: [CopyPass; 3usize],
     pub batch: Batch,
+    pub nontemporal_loads: u32,
+    pub nontemporal_stores: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 888usize];
+    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 896usize];
     ["Alignment of CopyParams"][::std::mem::align_of::<CopyParams>() - 8usize];
     ["Offset of field: CopyParams::output"][::std::mem::offset_of!(CopyParams, output) - 0usize];
     ["Offset of field: CopyParams::input_begin"]
@@ -194,6 +196,10 @@ const _: () = {
         [::std::mem::offset_of!(CopyParams, pass_count) - 176usize];
     ["Offset of field: CopyParams::passes"][::std::mem::offset_of!(CopyParams, passes) - 184usize];
     ["Offset of field: CopyParams::batch"][::std::mem::offset_of!(CopyParams, batch) - 496usize];
+    ["Offset of field: CopyParams::nontemporal_loads"]
+        [::std::mem::offset_of!(CopyParams, nontemporal_loads) - 888usize];
+    ["Offset of field: CopyParams::nontemporal_stores"]
+        [::std::mem::offset_of!(CopyParams, nontemporal_stores) - 892usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -326,10 +332,12 @@ pub struct MaskParams {
     pub rank: u32,
     pub in_place: u32,
     pub axes: [MaskAxis; 10usize],
+    pub nontemporal_loads: u32,
+    pub nontemporal_stores: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of MaskParams"][::std::mem::size_of::<MaskParams>() - 624usize];
+    ["Size of MaskParams"][::std::mem::size_of::<MaskParams>() - 632usize];
     ["Alignment of MaskParams"][::std::mem::align_of::<MaskParams>() - 8usize];
     ["Offset of field: MaskParams::input"][::std::mem::offset_of!(MaskParams, input) - 0usize];
     ["Offset of field: MaskParams::output"][::std::mem::offset_of!(MaskParams, output) - 8usize];
@@ -349,6 +357,10 @@ const _: () = {
     ["Offset of field: MaskParams::in_place"]
         [::std::mem::offset_of!(MaskParams, in_place) - 140usize];
     ["Offset of field: MaskParams::axes"][::std::mem::offset_of!(MaskParams, axes) - 144usize];
+    ["Offset of field: MaskParams::nontemporal_loads"]
+        [::std::mem::offset_of!(MaskParams, nontemporal_loads) - 624usize];
+    ["Offset of field: MaskParams::nontemporal_stores"]
+        [::std::mem::offset_of!(MaskParams, nontemporal_stores) - 628usize];
 };
 impl Default for MaskParams {
     fn default() -> Self {
@@ -376,10 +388,12 @@ pub struct FlatMaskParams {
     pub lead: u32,
     pub phase: u32,
     pub in_place: u32,
+    pub nontemporal_loads: u32,
+    pub nontemporal_stores: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of FlatMaskParams"][::std::mem::size_of::<FlatMaskParams>() - 152usize];
+    ["Size of FlatMaskParams"][::std::mem::size_of::<FlatMaskParams>() - 160usize];
     ["Alignment of FlatMaskParams"][::std::mem::align_of::<FlatMaskParams>() - 8usize];
     ["Offset of field: FlatMaskParams::input"]
         [::std::mem::offset_of!(FlatMaskParams, input) - 0usize];
@@ -407,6 +421,10 @@ const _: () = {
         [::std::mem::offset_of!(FlatMaskParams, phase) - 144usize];
     ["Offset of field: FlatMaskParams::in_place"]
         [::std::mem::offset_of!(FlatMaskParams, in_place) - 148usize];
+    ["Offset of field: FlatMaskParams::nontemporal_loads"]
+        [::std::mem::offset_of!(FlatMaskParams, nontemporal_loads) - 152usize];
+    ["Offset of field: FlatMaskParams::nontemporal_stores"]
+        [::std::mem::offset_of!(FlatMaskParams, nontemporal_stores) - 156usize];
 };
 impl Default for FlatMaskParams {
     fn default() -> Self {

@@ -54,4 +54,6 @@ typedef struct CopyParams {
   uint64_t pass_count;
   CopyPass passes[TRIHIP_MAX_PASSES];
   Batch batch;
+  uint32_t nontemporal_loads;  /* on AMD, the input goes past the caches */
+  uint32_t nontemporal_stores; /* and the output */
 } CopyParams;

@@ -26,6 +26,8 @@ typedef struct MaskParams {
   uint32_t rank;
   uint32_t in_place;
   MaskAxis axes[TRIHIP_MAX_MASK_AXES]; /* by rising output stride; axis 0 has slope 0 or 1 */
+  uint32_t nontemporal_loads;          /* on AMD, the input goes past the caches */
+  uint32_t nontemporal_stores;         /* and the output */
 } MaskParams;
 
 /* An output of densely packed matrices, each of fewer than 2^30 elements. */
@@ -44,4 +46,6 @@ typedef struct FlatMaskParams {
   uint32_t lead;  /* elements between the output and the 16-byte boundary below it */
   uint32_t phase; /* -lead modulo the area */
   uint32_t in_place;
+  uint32_t nontemporal_loads;
+  uint32_t nontemporal_stores;
 } FlatMaskParams;

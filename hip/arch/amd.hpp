@@ -35,6 +35,9 @@ constexpr bool kUnalignedChunks = true;
 constexpr bool kUnrolls = true;
 constexpr bool kScalarAddresses = true;
 constexpr bool kOrderIsFree = true;  // keep_order() emits no instruction
+// A wave has no scoreboard, only a count of its loads in flight. To wait for one is to wait for all
+// before it, and on gfx9 for the stores before it too.
+constexpr bool kCountsLoads = true;
 
 TRIHIP_DEVICE uint32_t thread_index() { return __builtin_amdgcn_workitem_id_x(); }
 TRIHIP_DEVICE uint32_t block_index() { return __builtin_amdgcn_workgroup_id_x(); }
@@ -43,6 +46,11 @@ TRIHIP_DEVICE uint32_t block_index() { return __builtin_amdgcn_workgroup_id_x();
 TRIHIP_DEVICE void barrier() {
 #if TRIHIP_HAS_SHARED_FENCE
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+#if TRIHIP_HAS_SPLIT_BARRIER
+  // Some compilers of late 2025 emit nothing for that fence on gfx12 (LLVM pull request 159282), so
+  // a wave could signal the barrier before its writes to shared memory had landed.
+  asm volatile("s_wait_dscnt 0" ::: "memory");
+#endif
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
 #else
@@ -120,6 +128,34 @@ TRIHIP_DEVICE void store_global(char* address, const T& value) {
   *(__attribute__((address_space(1))) Stored*)address = bit_cast<Register<T>>(value);
 }
 
+// Accesses that tell the caches not to keep the data.
+template <class T, int Alignment = sizeof(T)>
+TRIHIP_DEVICE T load_nontemporal(const char* address) {
+  typedef Register<T> Stored __attribute__((aligned(Alignment)));
+  const Register<T> value =
+      __builtin_nontemporal_load((const __attribute__((address_space(1))) Stored*)address);
+  return bit_cast<T>(value);
+}
+
+template <class T, int Alignment = sizeof(T)>
+TRIHIP_DEVICE void store_nontemporal(char* address, const T& value) {
+  typedef Register<T> Stored __attribute__((aligned(Alignment)));
+  __builtin_nontemporal_store(bit_cast<Register<T>>(value),
+                              (__attribute__((address_space(1))) Stored*)address);
+}
+
+// Stops the optimizer from moving an access out of its branch. It would merge a nontemporal access
+// with the plain one in the other branch, and drop the hint.
+TRIHIP_DEVICE void keep_in_branch() { asm volatile(""); }
+
+// Makes the compiler wait here for a load of four bytes or more, and so never again later.
+template <class T>
+TRIHIP_DEVICE void wait_for_load(T& value) {
+  Register<T> held = bit_cast<Register<T>>(value);
+  asm volatile("" : "+v"(held));
+  value = bit_cast<T>(held);
+}
+
 // For memory that the launch does not write, and that this block will not read again.
 template <int Alignment>
 TRIHIP_DEVICE Chunk load_once(const char* address) {
@@ -170,6 +206,14 @@ TRIHIP_DEVICE uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
   return __builtin_amdgcn_sudot4(true, a, true, b, sum, false);
 #endif
 }
+
+#if TRIHIP_HAS_F16_DOT
+// Adds the products of two pairs of f16.
+TRIHIP_DEVICE float dot_halves(uint32_t a, uint32_t b, float sum) {
+  using Pair = Vector<NativeF16, 2>;
+  return __builtin_amdgcn_fdot2(bit_cast<Pair>(a), bit_cast<Pair>(b), sum, false);
+}
+#endif
 
 TRIHIP_DEVICE float widen(F16 value) { return bit_cast<_Float16>(value); }
 // Rounds two values to nearest, ties to even, and packs them.

@@ -7,14 +7,27 @@
 
 namespace trihip {
 
+// Whether one instruction multiplies a whole word of elements, and adds up the products.
+template <class T>
+constexpr bool kHasDot = kSame<T, I8>;
+
+TRIHIP_DEVICE I32 dot(uint32_t a, uint32_t b, I32 sum) { return dot_bytes(a, b, sum); }
+
+#if TRIHIP_HAS_F16_DOT
+template <>
+inline constexpr bool kHasDot<F16> = true;
+
+TRIHIP_DEVICE F32 dot(uint32_t a, uint32_t b, F32 sum) { return dot_halves(a, b, sum); }
+#endif
+
 template <class T>
 struct Fma {
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr int kLanes = 64, kSide = 8, kPieces = 1, kSums = 1, kSumRun = 1;
-  // 16-bit elements double when widened, so fewer are read at a time.
-  static constexpr int kStepBytes = sizeof(T) == 2 ? 8 : 16;
-  static constexpr int kInstructions = kStepBytes / (sizeof(T) == 1 ? 4 : sizeof(T));
+  // 16-bit elements that have to be widened double in size, so fewer are read at a time.
+  static constexpr int kStepBytes = sizeof(T) == 2 && !kHasDot<T> ? 8 : 16;
+  static constexpr int kInstructions = kStepBytes / (kHasDot<T> ? 4 : sizeof(T));
   static constexpr int kLookAhead = 0;
   using Piece = Chunk;
   using Sums = SumOf<T>[1];
@@ -31,8 +44,8 @@ struct Fma {
 
   static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int k) {
     constexpr int kSize = sizeof(T);
-    if constexpr (kSize == 1) {
-      sums[0] = dot_bytes(a->word[k], b->word[k], sums[0]);
+    if constexpr (kHasDot<T>) {
+      sums[0] = dot(a->word[k], b->word[k], sums[0]);
     } else {
       sums[0] = multiply_add(widen(bit_cast<T>(element<kSize>(*a, k))),
                              widen(bit_cast<T>(element<kSize>(*b, k))), sums[0]);

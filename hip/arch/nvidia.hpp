@@ -39,6 +39,7 @@ constexpr bool kUnalignedChunks = false;
 constexpr bool kUnrolls = true;
 constexpr bool kScalarAddresses = false;
 constexpr bool kOrderIsFree = false;
+constexpr bool kCountsLoads = false;
 
 TRIHIP_DEVICE uint32_t thread_index() { return threadIdx.x; }
 TRIHIP_DEVICE uint32_t block_index() { return blockIdx.x; }
@@ -95,6 +96,9 @@ TRIHIP_DEVICE void store_global(char* address, const T& value) {
   __builtin_assume(__isGlobal(address));
   *reinterpret_cast<Register<T>*>(address) = bit_cast<Register<T>>(value);
 }
+
+template <class T>
+TRIHIP_DEVICE void wait_for_load(T&) {}
 
 template <int Alignment>
 TRIHIP_DEVICE Chunk load_once(const char* address) {

@@ -3,7 +3,7 @@
 
 #include "../abi/copy.h"
 #include "../batch.hpp"
-#include "../chunk.hpp"
+#include "../traffic.hpp"
 
 namespace trihip {
 

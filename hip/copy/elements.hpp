@@ -20,8 +20,11 @@ TRIHIP_DEVICE void copy_elements(const CopyParams& params) {
       if (pass.kind != TRIHIP_PASS_FILLS) {
         const bool crosses = pass.kind == TRIHIP_PASS_CROSSES;
         const uint64_t source = address(pass.source, crosses ? at : line, crosses ? line : at);
+        Loaded<Size> loaded = load_global<Bits<Size>>(as_pointer(source + offsets.input));
+        // Here, so that a fill does not wait for the last pass's store.
+        wait_for_load(loaded);
         value = {};
-        put_element<Size>(value, 0, load_global<Bits<Size>>(as_pointer(source + offsets.input)));
+        put_element<Size>(value, 0, loaded);
         value = apply<Size>(pass, value);
       }
       store_global(as_pointer(address(p.output, line, at) + offsets.output),

@@ -25,13 +25,15 @@ TRIHIP_DEVICE Stretch find_stretch(const CopyParams& p, const CopyPass& pass, ui
 
 // Stores the live elements of the chunk that starts `x` elements into a stretch.
 template <int Size>
-TRIHIP_DEVICE void store_live(const Stretch& stretch, int x, const Chunk& chunk) {
+TRIHIP_DEVICE void store_live(const Stretch& stretch, int x, const Chunk& chunk, bool nontemporal) {
   char* output = as_pointer(stretch.address + x * Size);
-  if (stretch.live.holds(x, kPerChunk<Size>)) return store_global(output, chunk);
+  if (stretch.live.holds(x, kPerChunk<Size>)) return store_output(output, chunk, nontemporal);
   if constexpr (Size < kChunkBytes) {
     const Span cut = stretch.live & Span{x, x + kPerChunk<Size>};
     TRIHIP_NO_UNROLL
     for (int byte = (cut.begin - x) * Size; byte < (cut.end - x) * Size; byte += Size) {
+      // Clang would vectorize this loop, rare as it is, at the price of twenty registers.
+      byte = afresh(byte);
       const uint64_t half = byte < 8 ? element<8>(chunk, 0) : element<8>(chunk, 1);
       store_global(output + byte, Bits<Size>(half >> byte % 8 * 8));
     }
@@ -39,7 +41,8 @@ TRIHIP_DEVICE void store_live(const Stretch& stretch, int x, const Chunk& chunk)
 }
 
 // One lane's share of a pass that does not cross, over the piece of a line that starts at `first`.
-template <int Size, int Chunks>
+// Only if it `Streams` does it heed the planner's call for nontemporal accesses.
+template <int Size, int Chunks, bool Streams>
 TRIHIP_DEVICE void copy_piece(const CopyParams& p, const CopyPass& pass, const Offsets& offsets,
                               int64_t line, int64_t first, int lane, int lanes) {
   constexpr int kWidth = kPerChunk<Size>;
@@ -50,18 +53,21 @@ TRIHIP_DEVICE void copy_piece(const CopyParams& p, const CopyPass& pass, const O
   Fetch<Size> fetches[Chunks];
   if (!fills) {
     const uint64_t source = line_address(pass.source, line) + offsets.input + stretch.first * Size;
-    TRIHIP_UNROLL
-    for (int i = 0, x = lane * kWidth; i < Chunks; ++i, x += step) {
-      if (x + kWidth > stretch.live.begin && x < stretch.live.end) {
-        fetches[i].start_within(p, source + x * Size);
-      }
-    }
+    fetch_together<true>(fetches, p, Streams && p.nontemporal_loads,
+                         [&](const auto& start) TRIHIP_LAMBDA {
+                           TRIHIP_UNROLL
+                           for (int i = 0, x = afresh(lane) * kWidth; i < Chunks; ++i, x += step) {
+                             if (x + kWidth > stretch.live.begin && x < stretch.live.end) {
+                               start(fetches[i], source + x * Size);
+                             }
+                           }
+                         });
   }
   TRIHIP_UNROLL
-  for (int i = 0, x = lane * kWidth; i < Chunks; ++i, x += step) {
+  for (int i = 0, x = afresh(lane) * kWidth; i < Chunks; ++i, x += step) {
     Chunk chunk = chunk_of(pass.flipped);
     if (!fills) chunk = apply<Size>(pass, fetches[i].finish());
-    store_live<Size>(stretch, x, chunk);
+    store_live<Size>(stretch, x, chunk, Streams && p.nontemporal_stores);
   }
 }
 
@@ -76,7 +82,7 @@ TRIHIP_DEVICE void copy_lines(const CopyParams& params) {
     for_passes(p, [&](const CopyPass& pass) TRIHIP_LAMBDA {
       const int64_t diagonal = first - line;
       if (diagonal + width <= pass.band.lo || diagonal - p.align_mask / Size > pass.band.hi) return;
-      copy_piece<Size, Chunks>(p, pass, offsets, line, first, int(item) & (lanes - 1), lanes);
+      copy_piece<Size, Chunks, true>(p, pass, offsets, line, first, int(item) & (lanes - 1), lanes);
     });
   });
 }

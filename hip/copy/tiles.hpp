@@ -81,13 +81,13 @@ class TileCopy {
       return false;
     }
     if (!crosses) return follow_whole(source, output), true;
-    const auto start = [&](auto& fetch, int x) TRIHIP_LAMBDA {
-      fetch.start(source[x - before] + source_column() * Size);
+    const auto fetch_line = [&](int x, const auto& start) TRIHIP_LAMBDA {
+      start(source[x - before] + source_column() * Size);
     };
     if (Fetch<Size>::kShifts && source.aligned()) {
-      load<Fetch<kChunkBytes>, 10>(shared, {before, Tile}, start);
+      load<Fetch<kChunkBytes>, 10, true>(shared, {before, Tile}, fetch_line);
     } else {
-      load<Fetch<Size>, Fetch<Size>::kShifts ? 5 : 10>(shared, {before, Tile}, start);
+      load<Fetch<Size>, Fetch<Size>::kShifts ? 5 : 10, true>(shared, {before, Tile}, fetch_line);
     }
     barrier();
     store_whole(output, [&](int y, int x, int lead)
@@ -97,20 +97,25 @@ class TileCopy {
   }
 
   TRIHIP_DEVICE void follow_whole(const NearLines& source, const NearLines& output) const {
-    constexpr int kLines = Threads / kAcross;
+    constexpr int kLines = Threads / kAcross, kInFlight = kCountsLoads ? Tile / kLines : 4;
     const int byte = thread % kAcross * kChunkBytes;
     TRIHIP_NO_UNROLL
-    for (int y = thread / kAcross; y < Tile; y += 4 * kLines) {
-      Fetch<Size> fetches[4];
+    for (int y = thread / kAcross; y < Tile; y += kInFlight * kLines) {
+      Fetch<Size> fetches[kInFlight];
+      fetch_together<false>(
+          fetches, p, reread(p).nontemporal_loads, [&](const auto& start) TRIHIP_LAMBDA {
+            const int own = afresh(y);
+            TRIHIP_UNROLL
+            for (int i = 0; i < kInFlight; ++i) {
+              const int lead_bytes = uint32_t(output[own + i * kLines]) & p.align_mask;
+              start(fetches[i], source[own + i * kLines] + (byte - lead_bytes));
+            }
+          });
       TRIHIP_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        const int lead_bytes = uint32_t(output[y + i * kLines]) & p.align_mask;
-        fetches[i].start(source[y + i * kLines] + (byte - lead_bytes));
-      }
-      TRIHIP_UNROLL
-      for (int i = 0; i < 4; ++i) {
+      for (int i = 0; i < kInFlight; ++i) {
         const uint64_t start = output[y + i * kLines] & ~uint64_t(p.align_mask);
-        store_global(as_pointer(start + byte), apply<Size>(pass, fetches[i].finish()));
+        store_output(as_pointer(start + byte), apply<Size>(pass, fetches[i].finish()),
+                     p.nontemporal_stores);
       }
     }
   }
@@ -124,8 +129,8 @@ class TileCopy {
       TRIHIP_UNROLL
       for (int i = 0; i < kAcross / kLanes; ++i) {
         const int x = (thread % kLanes + i * kLanes) * kWidth;
-        store_global(as_pointer(output[y] - lead_bytes + x * Size),
-                     chunk_at(y, x, lead_bytes / Size));
+        store_output(as_pointer(output[y] - lead_bytes + x * Size),
+                     chunk_at(y, x, lead_bytes / Size), p.nontemporal_stores);
       }
     }
   }
@@ -134,7 +139,7 @@ class TileCopy {
     constexpr int kChunks = kAcross >= 16 ? 4 : 2, kShare = kAcross / kChunks;
     TRIHIP_NO_UNROLL
     for (int y = thread / kShare; y < height; y += Threads / kShare) {
-      copy_piece<Size, kChunks>(p, pass, offsets, top + y, left, thread % kShare, kShare);
+      copy_piece<Size, kChunks, false>(p, pass, offsets, top + y, left, thread % kShare, kShare);
     }
   }
 
@@ -144,10 +149,10 @@ class TileCopy {
     const Span wanted = inside & Span{diagonals.begin + y, diagonals.end + y + kWidth - 1};
     const uint64_t offset = offsets.input + (top + y) * Size;
     if (y >= height) return;
-    const auto start = [&](Fetch<Size>& fetch, int x) TRIHIP_LAMBDA {
-      if (wanted.holds(x)) fetch.start_within(p, line_address(pass.source, left + x) + offset);
+    const auto fetch_line = [&](int x, const auto& start) TRIHIP_LAMBDA {
+      if (wanted.holds(x)) start(line_address(pass.source, left + x) + offset);
     };
-    load<Fetch<Size>, 4>(shared, {inside.begin & -kRun, wanted.end}, start);
+    load<Fetch<Size>, 4, false>(shared, {inside.begin & -kRun, wanted.end}, fetch_line);
   }
 
   TRIHIP_DEVICE void store_cut(const char* shared) const {
@@ -157,7 +162,7 @@ class TileCopy {
       TRIHIP_UNROLL
       for (int i = 0; i < kAcross / kLanes; ++i) {
         const int x = (thread % kLanes + i * kLanes) * kWidth;
-        store_live<Size>(stretch, x, read_chunk(shared, y, x, stretch.lead));
+        store_live<Size>(stretch, x, read_chunk(shared, y, x, stretch.lead), false);
       }
     }
   }
@@ -166,20 +171,28 @@ class TileCopy {
 
   static TRIHIP_DEVICE int line_offset(uint32_t y) { return y * kPitch + y / kWidth * kGap; }
 
-  // Line x of the source becomes column x of shared memory.
-  template <class Loader, int InFlight, class Start>
-  TRIHIP_DEVICE void load(char* shared, Span lines, const Start& start) const {
+  // Line x of the source becomes column x of shared memory. fetch_line(x, start) calls
+  // start(address) if this thread wants its chunk of that line.
+  template <class Loader, int InFlight, bool Whole, class FetchLine>
+  TRIHIP_DEVICE void load(char* shared, Span lines, const FetchLine& fetch_line) const {
     constexpr int kRuns = lesser(InFlight / kRun, (kMargin + Tile + kStep - 1) / kStep);
     shared += line_offset(source_column()) + kMargin * Size;
     TRIHIP_NO_UNROLL
     for (int first = thread / kAcross * kRun + lines.begin; first < lines.end;
          first += kRuns * kStep) {
       Loader fetches[kRuns * kRun];
-      TRIHIP_UNROLL
-      for (int i = 0; i < kRuns * kRun; ++i) {
-        const int x = first + i / kRun * kStep;
-        if (x < lines.end) start(fetches[i], x + i % kRun);
-      }
+      fetch_together<!Whole>(
+          fetches, p, Whole && reread(p).nontemporal_loads, [&](const auto& start) TRIHIP_LAMBDA {
+            const int own = afresh(first);
+            TRIHIP_UNROLL
+            for (int i = 0; i < kRuns * kRun; ++i) {
+              const int x = own + i / kRun * kStep;
+              if (x < lines.end) {
+                fetch_line(x + i % kRun,
+                           [&](uint64_t address) TRIHIP_LAMBDA { start(fetches[i], address); });
+              }
+            }
+          });
       TRIHIP_UNROLL
       for (int run = 0; run < kRuns; ++run) {
         const int x = first + run * kStep;

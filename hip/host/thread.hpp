@@ -37,6 +37,7 @@ constexpr bool kUnalignedChunks = true;
 constexpr bool kUnrolls = false;
 constexpr bool kScalarAddresses = true;
 constexpr bool kOrderIsFree = true;
+constexpr bool kCountsLoads = true;
 
 inline thread_local HostThread* running;
 
@@ -100,6 +101,9 @@ void store_global(char* address, const T& value) {
   }
 }
 
+template <class T>
+void wait_for_load(T&) {}
+
 template <int Alignment>
 Chunk load_once(const char* address) {
   return load_global<Chunk, Alignment>(address);
@@ -152,6 +156,13 @@ inline float widen(F16 value) {
   const uint32_t magnitude = uint32_t(value.bits & 0x7fff) << 13;
   if (magnitude >= 0x0f800000) return bit_cast<float>(sign | magnitude | 0x7f800000);
   return bit_cast<float>(sign | magnitude) * 0x1p112f;
+}
+
+inline float dot_halves(uint32_t a, uint32_t b, float sum) {
+  for (int shift = 0; shift < 32; shift += 16) {
+    sum += widen(F16{uint16_t(a >> shift)}) * widen(F16{uint16_t(b >> shift)});
+  }
+  return sum;
 }
 
 inline uint32_t round_to_f16(float value) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../abi/mask.h"
-#include "../chunk.hpp"
+#include "../traffic.hpp"
 
 namespace trihip {
 
@@ -23,20 +23,20 @@ TRIHIP_DEVICE uint32_t live_elements(const FlatMaskParams& p, uint32_t position)
   return live;
 }
 
-// Loads the elements in `set` of the same chunk from an input with strides of its own.
+// Starts to load the elements in `set` of the same chunk from an input with strides of its own.
 template <int Size>
-TRIHIP_DEVICE Chunk gather_elements(const FlatMaskParams& p, uint64_t matrix, uint32_t position,
-                                    uint32_t set) {
+TRIHIP_DEVICE Gather<Size> gather_elements(const FlatMaskParams& p, uint64_t matrix,
+                                           uint32_t position, uint32_t set) {
   const int columns = int(p.columns.value);
   const int64_t across = p.input_strides[0], down = p.input_strides[1];
   const int64_t to_next_row = down - (columns - 1) * across;
   const int64_t to_next_matrix = to_next_row + p.input_strides[2] - p.rows * down;
   int row = divide_small(position, p.columns), column = position - row * columns;
   const char* input = p.input + matrix * p.input_strides[2] + row * down + column * across;
-  Chunk chunk = {};
+  Gather<Size> chunk;
   TRIHIP_UNROLL
   for (int i = 0; i < kPerChunk<Size>; ++i) {
-    if (set >> i & 1) put_element<Size>(chunk, i, load_global<Bits<Size>>(input));
+    if (set >> i & 1) chunk.start(i, input);
     const bool row_ends = ++column == columns, matrix_ends = row_ends && ++row == p.rows;
     input += matrix_ends ? to_next_matrix : row_ends ? to_next_row : across;
     column = row_ends ? 0 : column;
@@ -60,6 +60,7 @@ TRIHIP_DEVICE void mask_flat(const FlatMaskParams& params) {
 
     uint32_t live[Chunks];
     Chunk chunks[Chunks];
+    Gather<Size> gathers[Chunks];
     TRIHIP_UNROLL
     for (int i = 0; i < Chunks; ++i) {
       const uint32_t later = uint32_t(place.remainder) + i * kStep;
@@ -68,19 +69,26 @@ TRIHIP_DEVICE void mask_flat(const FlatMaskParams& params) {
       live[i] = live_elements<Size>(p, position);
       chunks[i] = fill;
       if constexpr (Gathers) {
-        const uint32_t wanted = live[i] & elements_in<Size>(inside, i * kStep);
-        chunks[i] = gather_elements<Size>(p, place.quotient + matrices, position, wanted);
+        const uint32_t wanted = afresh(live[i] & elements_in<Size>(inside, i * kStep));
+        gathers[i] = gather_elements<Size>(p, place.quotient + matrices, position, wanted);
       }
     }
     const auto written = [&](int i) TRIHIP_LAMBDA {
       return inside.holds(i * kStep, kWidth) && !(p.in_place && live[i] == kWhole);
     };
-    load_chunks<Size>(chunks, input, kStep * Size,
-                      [&](int i) TRIHIP_LAMBDA { return !Gathers && written(i) && live[i] != 0; });
+    if constexpr (Gathers) {
+      TRIHIP_UNROLL
+      for (int i = 0; i < Chunks; ++i) chunks[i] = gathers[i].finish();
+    } else {
+      load_chunks<Size>(chunks, input, kStep * Size, p.nontemporal_loads,
+                        [&](int i) TRIHIP_LAMBDA { return written(i) && live[i] != 0; });
+    }
     TRIHIP_UNROLL
     for (int i = 0; i < Chunks; ++i) {
-      if (written(i))
-        store_global(output + i * kStep * Size, blend<Size>(live[i], chunks[i], fill));
+      if (written(i)) {
+        store_output(output + i * kStep * Size, blend<Size>(live[i], chunks[i], fill),
+                     p.nontemporal_stores);
+      }
     }
 
     // Only the first and the last chunk of the whole run can be cut.

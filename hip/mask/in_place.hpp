@@ -55,7 +55,9 @@ TRIHIP_DEVICE void mask_in_place(const MaskParams& params) {
     TRIHIP_UNROLL
     for (int i = 0; i < Chunks; ++i) {
       const int x = (piece.lane + i * piece.lanes) * kWidth;
-      if (before.holds(x) || after.holds(x)) store_global(piece.start.output + x * Size, fill);
+      if (before.holds(x) || after.holds(x)) {
+        store_output(piece.start.output + x * Size, fill, p.nontemporal_stores);
+      }
     }
   });
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../abi/mask.h"
-#include "../chunk.hpp"
+#include "../traffic.hpp"
 
 namespace trihip {
 

@@ -14,19 +14,21 @@ TRIHIP_DEVICE void mask_strided(const MaskParams& params) {
     const int64_t input_step = along.input_stride * piece.lanes;
     const int64_t output_step = along.output_stride * piece.lanes;
 
-    Bits<Size> values[Elements];
-    TRIHIP_UNROLL
-    for (int i = 0; i < Elements; ++i) {
-      values[i] = element<Size>(chunk_of(p.fill), 0);
-      if (!p.in_place && piece.live.holds(piece.lane + i * piece.lanes)) {
-        values[i] = load_global<Bits<Size>>(piece.start.input + i * input_step);
+    Loaded<Size> values[Elements];
+    load_together(values, false, [&](auto) TRIHIP_LAMBDA {
+      TRIHIP_UNROLL
+      for (int i = 0; i < Elements; ++i) {
+        values[i] = unloaded<Size>(chunk_of(p.fill));
+        if (!p.in_place && piece.live.holds(piece.lane + i * piece.lanes)) {
+          values[i] = load_global<Bits<Size>>(piece.start.input + i * input_step);
+        }
       }
-    }
+    });
     TRIHIP_UNROLL
     for (int i = 0; i < Elements; ++i) {
       const int x = piece.lane + i * piece.lanes;
       if (piece.inside.holds(x) && !(p.in_place && piece.live.holds(x))) {
-        store_global(piece.start.output + i * output_step, values[i]);
+        store_global(piece.start.output + i * output_step, Bits<Size>(values[i]));
       }
     }
   });

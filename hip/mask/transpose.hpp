@@ -53,6 +53,8 @@ TRIHIP_DEVICE void mask_transpose(const MaskParams& params, char* shared) {
                 kPitch = kTransposePitch<Size, kMargin + Tile>;
   constexpr int kLines = Threads / Tile, kStores = Tile / kLines;
   constexpr int kLoads = (kMargin + Tile + kLines - 1) / kLines;
+  // Smaller elements come here only with strides that leave gaps, and then they need the cache.
+  constexpr bool kStreams = Size >= 8;
   static_assert(Tile * kPitch == SharedBytes);
 
   for_block_items(params, [&](const MaskParams& p, uint64_t item) TRIHIP_LAMBDA {
@@ -66,17 +68,21 @@ TRIHIP_DEVICE void mask_transpose(const MaskParams& params, char* shared) {
       if (lane >= tile.height) wanted = {};
       const char* input =
           tile.corner.input + lane * y.input_stride + (line - kMargin) * x.input_stride;
-      Bits<Size> values[kLoads];
-      TRIHIP_UNROLL
-      for (int i = 0; i < kLoads; ++i, input += kLines * x.input_stride) {
-        values[i] = element<Size>(fill, 0);
-        if (wanted.holds(line - kMargin + i * kLines)) values[i] = load_global<Bits<Size>>(input);
-      }
+      Loaded<Size> values[kLoads];
+      load_together(values, kStreams && p.nontemporal_loads, [&](auto policy) TRIHIP_LAMBDA {
+        TRIHIP_UNROLL
+        for (int i = 0; i < kLoads; ++i, input += kLines * x.input_stride) {
+          values[i] = unloaded<Size>(fill);
+          if (wanted.holds(line - kMargin + i * kLines)) {
+            values[i] = policy.template load<Bits<Size>>(input);
+          }
+        }
+      });
       TRIHIP_UNROLL
       for (int i = 0; i < kLoads; ++i) {
         const int column = line + i * kLines;
         if (column < kMargin + Tile)
-          store_shared(shared + lane * kPitch + column * Size, values[i]);
+          store_shared(shared + lane * kPitch + column * Size, Bits<Size>(values[i]));
       }
       barrier();
     }
@@ -90,7 +96,7 @@ TRIHIP_DEVICE void mask_transpose(const MaskParams& params, char* shared) {
         value = load_shared<Bits<Size>>(shared + row * kPitch + (kMargin + lane) * Size - back);
       }
       if (row < tile.height && tile.inside.holds(lane - back / Size))
-        store_global(output - back, value);
+        store_output(output - back, value, kStreams && p.nontemporal_stores);
     }
     if (!tile.live.empty()) barrier();
   });
@@ -112,13 +118,33 @@ TRIHIP_DEVICE void mask_transpose_chunks(const MaskParams& params, char* shared)
     Chunk chunks[kChunks] = {};
     if (!tile.live.empty()) {
       const uint32_t inside = elements_in<Size>({0, tile.height}, first);
-      TRIHIP_UNROLL
-      for (int i = 0; i < kChunks; ++i) {
-        const int x = line + i * kLines;
-        const char* input = tile.corner.input + x * p.axes[0].input_stride + first * Size;
-        if (x >= tile.inside.end) continue;
-        chunks[i] = inside == kWhole ? load_global<Chunk, kChunkAlignment<Size>>(input)
-                                     : gather_chunk<Size>(input, Size, inside);
+      // Calls load(chunk, address) for each chunk that lies inside along x.
+      const auto each = [&](const auto& load) TRIHIP_LAMBDA {
+        TRIHIP_UNROLL
+        for (int i = 0; i < kChunks; ++i) {
+          const int x = line + i * kLines;
+          const char* input = tile.corner.input + x * p.axes[0].input_stride + first * Size;
+          if (x < tile.inside.end) load(chunks[i], input);
+        }
+      };
+      // Elements have to be waited for to be packed, so where loads are counted the chunks that the
+      // ragged edge cuts come last.
+      load_together(chunks, p.nontemporal_loads, [&](auto policy) TRIHIP_LAMBDA {
+        each([&](Chunk& chunk, const char* input) TRIHIP_LAMBDA {
+          if (kCountsLoads && inside != kWhole) return;
+          chunk = inside == kWhole ? policy.template load<Chunk, kChunkAlignment<Size>>(input)
+                                   : gather_chunk<Size>(input, Size, inside);
+        });
+      });
+      if (kCountsLoads && inside != kWhole && inside != 0) {
+        each([&](Chunk& chunk, const char* input) TRIHIP_LAMBDA {
+          Gather<Size> elements;
+          TRIHIP_UNROLL
+          for (int i = 0; i < kWidth; ++i) {
+            if (inside >> i & 1) elements.start(i, input + i * Size);
+          }
+          chunk = elements.finish();
+        });
       }
       TRIHIP_UNROLL
       for (int i = 0; i < kChunks * kWidth; ++i) {
@@ -142,7 +168,7 @@ TRIHIP_DEVICE void mask_transpose_chunks(const MaskParams& params, char* shared)
           blend<Size>(elements_in<Size>(tile.live_along_x(y), first), chunks[i], chunk_of(p.fill));
       if (y >= tile.height) continue;
       if (inside == kWhole) {
-        store_global<Chunk, kChunkAlignment<Size>>(output, masked);
+        store_output<Chunk, kChunkAlignment<Size>>(output, masked, p.nontemporal_stores);
       } else {
         scatter_chunk<Size>(output, Size, inside, masked);
       }

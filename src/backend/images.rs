@@ -36,8 +36,12 @@ pub(super) fn not_built(device: &str, target: &str) -> Error {
         None => "trihip does not support that architecture".to_owned(),
     };
     let built = targets().join(", ");
-    Error::unavailable(
-        device,
-        format!("it is a {target}, and this build has only {built}: {advice}"),
-    )
+    let mut reason = format!("it is a {target}, and this build has only {built}: {advice}");
+    // ROCm takes a card's name from this variable, or from one with the card's node number added.
+    let mut variables = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+    let renaming = variables.find(|name| name.starts_with("HSA_OVERRIDE_GFX_VERSION"));
+    if let Some(variable) = renaming.filter(|_| target.starts_with("gfx")) {
+        reason += &format!("; or unset {variable}, which changes a card's name");
+    }
+    Error::unavailable(device, reason)
 }

@@ -86,7 +86,8 @@ pub(crate) fn open(id: &str, ordinal: usize) -> Result<Opened> {
     match count()? {
         0 => {
             let reason = "the HIP runtime sees no AMD GPU: install the amdgpu driver, let this user \
-                          open /dev/kfd (groups render and video), and check HIP_VISIBLE_DEVICES";
+                          open /dev/kfd (groups render and video), and check HIP_VISIBLE_DEVICES \
+                          and HSA_OVERRIDE_GFX_VERSION";
             return Err(Error::unavailable(id, reason));
         }
         count if ordinal >= count => {
@@ -148,8 +149,11 @@ impl Rocm {
     fn load(&self, target: &str, limits: &Limits) -> Result<Vec<(usize, Option<KernelLimits>)>> {
         let mut modules = HashMap::new();
         for image in IMAGES.iter().filter(|image| image.target == target) {
-            let (mut module, code) = (null_mut(), image.bytes.0.as_ptr().cast());
-            // SAFETY: the image is a whole, static code object.
+            // Given an address inside the program, ROCm 6 reads the image from the program's file,
+            // whose path it cuts at the first space. It takes a copy on the heap as it is.
+            let copy = bytemuck::pod_collect_to_vec::<u8, u128>(&image.bytes.0).leak();
+            let (mut module, code) = (null_mut(), copy.as_ptr().cast());
+            // SAFETY: the copy is a whole code object, and is never freed.
             unsafe { hip!(&self.id, hipModuleLoadData(&raw mut module, code))? };
             modules.insert(image.unit, module);
         }

@@ -19,6 +19,7 @@
 
 mod band;
 mod batch;
+mod caching;
 mod choose;
 pub(crate) mod copy;
 mod divisor;

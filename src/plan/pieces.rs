@@ -7,6 +7,8 @@ pub(super) const CHUNK: u64 = CHUNK_BYTES as u64;
 pub(super) const SECTOR: u64 = TRIHIP_SECTOR_BYTES as u64;
 pub(super) const BURST: u64 = TRIHIP_BURST_BYTES as u64;
 pub(super) const CACHE_LINE: u64 = 128;
+/// A line of this many bytes is cut where cache lines are, so that a wave touches whole ones.
+pub(super) const LONG_LINE: u64 = 8 * CACHE_LINE;
 
 /// A wave that moves one unbroken piece is faster than several that interleave.
 const MOST_LANES: u64 = 32;

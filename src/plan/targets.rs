@@ -59,9 +59,35 @@ impl Limits {
             },
             Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => rdna(cdna),
             Family::Ampere | Family::Hopper => nvidia(cdna),
-            // The tighter of ROCm's and CUDA's.
-            Family::Host => Self { max_block: [1024, 1024, 64], units: 1, ..cdna },
+            // The tighter of ROCm's and CUDA's, but with room for every AMD kernel's shared memory.
+            Family::Host => Self {
+                max_block: [1024, 1024, 64],
+                max_shared_bytes_per_block: 160 * KIB,
+                shared_bytes_per_unit: 160 * KIB,
+                units: 1,
+                ..cdna
+            },
         })
+    }
+
+    /// The last-level cache of the architecture's largest card, if its kernels can bypass that.
+    pub(super) fn cache_bytes(&self) -> Option<u32> {
+        let mebibytes = match self.family {
+            Family::Gcn5 => 4,
+            Family::Cdna1 | Family::Cdna2 => 8,
+            Family::Cdna3 | Family::Cdna4 => 256,
+            Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => match self.target.as_str() {
+                "gfx1030" => 128,
+                "gfx1031" | "gfx1100" => 96,
+                "gfx1101" | "gfx1201" => 64,
+                "gfx1032" | "gfx1102" | "gfx1151" | "gfx1200" => 32,
+                "gfx1034" => 16,
+                // The other integrated GPUs have no Infinity Cache.
+                _ => 2,
+            },
+            Family::Ampere | Family::Hopper | Family::Host => return None,
+        };
+        Some(mebibytes * KIB * KIB)
     }
 }
 

@@ -17,7 +17,6 @@ pub const WIDE_STORES: &[&str] = &["global_store_dwordx4", "global_store_b128"];
 /// It dereferences to its text, such as `s_waitcnt vmcnt(0)`.
 #[derive(Clone, Debug)]
 pub struct Instruction {
-    #[allow(dead_code)] // No rule follows branches yet.
     pub address: u64,
     pub text: String,
     /// The address that a branch goes to.
@@ -62,7 +61,6 @@ pub fn count(code: &[Instruction], prefixes: &[&str]) -> usize {
 /// One kernel, as compiled for one target.
 pub struct Built {
     pub limits: Limits,
-    #[allow(dead_code)] // No rule depends on it yet.
     pub family: Family,
     pub kernel: &'static Kernel,
     /// The numbers in its metadata.

@@ -11,10 +11,16 @@ mod family;
 #[path = "../../src/variants/mod.rs"]
 mod variants;
 
+mod barriers;
+mod dot;
 mod listing;
 mod masks;
 mod products;
+mod traffic;
 
+use std::io::Write;
+
+use family::Family;
 use listing::{Built, count};
 use variants::Body;
 
@@ -39,6 +45,20 @@ fn audit(wanted: impl Fn(&Built) -> bool, rules: impl Fn(&Built, &mut Faults)) {
         audited += 1;
     }
     assert!(audited > 0 && report.is_empty(), "of {audited} kernels:\n{}", report.join("\n"));
+}
+
+/// The same for rules that concern only some families, which this build may have left out.
+fn audit_families(
+    families: &[Family],
+    wanted: impl Fn(&Built) -> bool,
+    rules: impl Fn(&Built, &mut Faults),
+) {
+    let concerned = |built: &Built| families.contains(&built.family);
+    match listing::built().iter().any(concerned) {
+        true => audit(|built| concerned(built) && wanted(built), rules),
+        #[allow(clippy::explicit_write)] // The harness hides what a passing test prints by eprintln.
+        false => writeln!(std::io::stderr(), "skipped: GPU_TARGETS has no {families:?}").unwrap(),
+    }
 }
 
 #[test]

@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 pub(super) use storage::Storage;
 
 use super::batch::Batch;
+use super::caching::{Flow, nontemporal};
 use super::choose::Bid;
-use super::pieces::{CACHE_LINE, CHUNK, Pieces, SECTOR, longest_lead};
+use super::pieces::{CACHE_LINE, CHUNK, LONG_LINE, Pieces, SECTOR, longest_lead};
 use super::{Launch, Operand, Options, Params, Target};
 use crate::abi::{
     self, Band, CopyParams, CopyPass, Divisor, Lines, TRIHIP_MAX_PASSES, TileTriangle,
@@ -131,6 +132,8 @@ impl Copy {
         let triangle = self.triangle(body, [down, per_line], align_mask);
         let [down, per_line] = triangle.map_or([down, per_line], |triangle| triangle.items());
         let [input_begin, input_end] = self.readable;
+        let [nontemporal_loads, nontemporal_stores] =
+            nontemporal(target.limits, || self.flows(body));
         let mut params = CopyParams {
             output: self.output,
             input_begin,
@@ -144,6 +147,8 @@ impl Copy {
             pass_count: self.passes.len() as u64,
             passes: Default::default(),
             batch: self.batch.params(),
+            nontemporal_loads,
+            nontemporal_stores,
         };
         params.passes[..self.passes.len()].copy_from_slice(&self.passes);
         Ok(Launch::new(geometry, Params::Copy(params), None))
@@ -162,6 +167,34 @@ impl Copy {
         longest_lead(self.output.address, strides, align)
     }
 
+    /// What is read, and what is written.
+    fn flows(&self, body: CopyBody) -> [Flow; 2] {
+        let streams = |operand: usize, lines: &Lines| match body {
+            CopyBody::Elements => false,
+            CopyBody::Lines { .. } => self.width() * self.size >= LONG_LINE,
+            // Otherwise neighbouring tiles share cache lines.
+            CopyBody::Tiles { .. } => (self.batch)
+                .address_bits(operand, lines.address, lines.line_stride | lines.growth)
+                .is_multiple_of(CACHE_LINE),
+        };
+        let bytes = |pass: &CopyPass| {
+            let elements = pass.band.count(self.lines, self.width());
+            elements * u128::from(self.batch.matrices()) * u128::from(self.size)
+        };
+        let loading = || self.passes.iter().filter(|pass| pass.kind != abi::TRIHIP_PASS_FILLS);
+        // A mirror that also copies reads its triangle twice.
+        let mirrors = loading().any(|pass| pass.opposite != 0);
+        let copies = loading().any(|pass| pass.opposite == 0 && pass.band.lo != pass.band.hi);
+        let repeats = mirrors && copies || self.batch.axes.iter().any(|axis| axis.strides[0] == 0);
+        [
+            Flow {
+                bytes: loading().map(bytes).sum(),
+                streams: !repeats && loading().all(|pass| streams(0, &pass.source)),
+            },
+            Flow { bytes: self.passes.iter().map(bytes).sum(), streams: streams(2, &self.output) },
+        ]
+    }
+
     /// How a line is cut, and the items down a matrix.
     fn pieces(&self, body: CopyBody) -> (Pieces, u64) {
         let bytes = self.width() * self.size;
@@ -170,7 +203,7 @@ impl Copy {
                 (Pieces { lanes: 1, per_line: self.width(), align_mask: 0 }, self.lines)
             }
             CopyBody::Lines { chunks } => {
-                let align = if bytes >= 8 * CACHE_LINE { CACHE_LINE } else { CHUNK };
+                let align = if bytes >= LONG_LINE { CACHE_LINE } else { CHUNK };
                 let accesses = (self.longest_lead(align) + bytes).div_ceil(CHUNK);
                 (Pieces::new(accesses, chunks, align), self.lines)
             }

@@ -21,6 +21,8 @@ pub(super) struct Axes {
     pub band: Band,
     pub in_place: bool,
     pub element_size: u64,
+    /// The elements that are kept, and those that are filled.
+    pub live_and_dead: [u128; 2],
     /// By rising output stride, which is positive. There is at least one, and its slope is 0 or 1.
     pub axes: SmallVec<[Axis; TRIHIP_MAX_MASK_AXES as usize]>,
 }
@@ -45,12 +47,16 @@ impl Axes {
             let slope = if uniform || back > 1 { 0 } else { [1, -1][back] };
             Axis { size, input, output, slope }
         };
+        let matrices = shape[..shape.len() - 2].iter().product::<usize>() as u128;
+        let live = if all_dead { 0 } else { band.count(to.rows, to.columns) };
+        let dead = u128::from(to.rows) * u128::from(to.columns) - live;
         let mut all = Self {
             input: from.address,
             output: to.address,
             band: if uniform { Band { lo: all_dead.into(), hi: 0 } } else { band },
             in_place,
             element_size: output.dtype.size() as u64,
+            live_and_dead: [live * matrices, dead * matrices],
             axes: (0..shape.len()).map(axis).collect(),
         };
         if in_place && !uniform {

@@ -2,10 +2,11 @@
 
 use super::axes::{Axes, Axis};
 use crate::abi::{Divisor, FlatMaskParams, MaskAxis, MaskParams};
+use crate::plan::caching::{Flow, nontemporal};
 use crate::plan::choose::Bid;
 use crate::plan::launch::Geometry;
 use crate::plan::operand::pointer;
-use crate::plan::pieces::{BURST, CACHE_LINE, CHUNK, Pieces, SECTOR, longest_lead};
+use crate::plan::pieces::{BURST, CACHE_LINE, CHUNK, LONG_LINE, Pieces, SECTOR, longest_lead};
 use crate::plan::{Limits, Params};
 use crate::variants::{Body, CHUNK_BYTES, FLAT_LANES, Kernel, MaskBody};
 
@@ -50,8 +51,7 @@ impl Axes {
     fn pieces(&self, body: MaskBody) -> Pieces {
         match body {
             MaskBody::Rows { chunks } | MaskBody::InPlace { chunks } => {
-                // Long lines are cut where cache lines are, so that a wave touches whole ones.
-                let align = if self.line_bytes() >= 8 * CACHE_LINE {
+                let align = if self.line_bytes() >= LONG_LINE {
                     CACHE_LINE
                 } else if self.in_place {
                     BURST
@@ -169,13 +169,41 @@ impl Axes {
         }
     }
 
-    pub(super) fn params(mut self, geometry: &Geometry, fill: [u32; 4]) -> Params {
+    /// What is read, and what is written.
+    fn flows(&self, body: MaskBody) -> [Flow; 2] {
+        let size = self.element_size as i64;
+        // Whether an operand is contiguous along one axis, in lines that start where cache lines do.
+        let aligned = |address: u64, along: usize, stride: fn(&Axis) -> i64| {
+            let others = self.axes.iter().enumerate().filter(|&(axis, _)| axis != along);
+            let bits = others.fold(address, |all, (_, axis)| all | stride(axis) as u64);
+            stride(&self.axes[along]) == size && bits.is_multiple_of(CACHE_LINE)
+        };
+        let [loads, stores] = match body {
+            MaskBody::Flat { gathers, .. } => [!gathers, true],
+            MaskBody::Rows { .. } | MaskBody::InPlace { .. } => [self.line_bytes() >= LONG_LINE; 2],
+            MaskBody::Strided { .. } => [false; 2],
+            MaskBody::Transpose { .. } => [
+                self.input_axis().is_some_and(|y| aligned(self.input, y, |axis| axis.input)),
+                aligned(self.output, 0, |axis| axis.output),
+            ],
+        };
+        let broadcasts = self.axes.iter().any(|axis| axis.input == 0);
+        let [live, dead] = self.live_and_dead.map(|elements| elements * size as u128);
+        let copied = if self.in_place { 0 } else { live };
+        [
+            Flow { bytes: copied, streams: loads && !broadcasts },
+            Flow { bytes: copied + dead, streams: stores },
+        ]
+    }
+
+    pub(super) fn params(mut self, geometry: &Geometry, fill: [u32; 4], limits: &Limits) -> Params {
         let (input, output) = (pointer(self.input).cast_const(), pointer(self.output));
         let (fold, in_place) = (geometry.fold_params(), self.in_place.into());
         let body = match geometry.kernel.body {
             Body::Mask(body) => body,
             _ => unreachable!("only mask kernels bid"),
         };
+        let [nontemporal_loads, nontemporal_stores] = nontemporal(limits, || self.flows(body));
         if let (MaskBody::Flat { gathers, .. }, Some((rows, columns))) =
             (body, self.packed_matrices())
         {
@@ -201,6 +229,8 @@ impl Axes {
                 lead: lead as u32,
                 phase: ((area - lead % area) % area) as u32,
                 in_place,
+                nontemporal_loads,
+                nontemporal_stores,
             });
         }
 
@@ -225,6 +255,8 @@ impl Axes {
             rank: self.axes.len() as u32,
             in_place,
             axes: Default::default(),
+            nontemporal_loads,
+            nontemporal_stores,
         };
         for (to, axis) in params.axes.iter_mut().zip(&self.axes) {
             let (input_stride, output_stride, slope) = (axis.input, axis.output, axis.slope);

@@ -44,7 +44,7 @@ impl Problem<'_> {
             Some(Method::Mask(axes, fill)) => {
                 let geometry =
                     target.choose(options, self.group(), |k, _| axes.bid(k, target.limits))?;
-                let params = axes.params(&geometry, fill);
+                let params = axes.params(&geometry, fill, target.limits);
                 Ok(Launch::new(geometry, params, None))
             }
         }

@@ -76,6 +76,9 @@ enum Command {
     Compare { before: PathBuf, after: PathBuf },
     /// Print a saved sweep; with --out, write its files again
     Show { file: PathBuf },
+    /// A sweep runs this first, in a process that rocBLAS is free to abort
+    #[command(hide = true)]
+    TryBlas,
 }
 
 pub fn sweep(
@@ -90,6 +93,9 @@ pub fn sweep(
             let sweep = Sweep::load(&file)?;
             table::write_whole(&sweep, out)?;
             return name.map_or(Ok(()), |name| export::save(&sweep, &name));
+        }
+        Some(Command::TryBlas) => {
+            return blas::try_products(&args::device(device.as_deref())?, method.blas.as_deref());
         }
         Some(Command::Grid(grid)) => Some(grid.points()?),
         None => None,

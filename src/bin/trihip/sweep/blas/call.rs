@@ -82,6 +82,26 @@ fn narrow(size: usize) -> Option<Int> {
 }
 
 impl Call {
+    /// The product of a square matrix and itself.
+    pub fn of_squares(
+        types: (DType, DType),
+        side: Int,
+        [factors, c]: [Pointer; 2],
+    ) -> Option<Self> {
+        let square = |data| Matrix { data, transposed: false, leading: side, stride: 0 };
+        Some(Self {
+            routine: Routine::Gemm,
+            is_equivalent: true,
+            types,
+            size: [side; 3],
+            batch: 1,
+            a: square(factors),
+            b: square(factors),
+            c: square(c),
+            scalars: [bits(types.0, "1")?, bits(types.0, "0")?],
+        })
+    }
+
     /// BLAS solves one real system of f32 or f64 at a time, in place.
     pub fn of_solve(job: &SolveJob, [a, x]: [usize; 2]) -> Option<Self> {
         let &[1, rows, columns] = job.x.layout.shape() else { return None };
@@ -100,6 +120,7 @@ impl Call {
             scalars: [bits(job.dtype, "1")?; 2],
         })
     }
+
     pub fn new(job: &MatmulJob, [a, b, c]: [usize; 3], has_trmm: bool) -> Option<Self> {
         let (&[batch, m, k], &[_, _, n]) = (job.a.layout.shape(), job.c.layout.shape()) else {
             return None;

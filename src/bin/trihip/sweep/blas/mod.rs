@@ -1,6 +1,7 @@
 //! The vendor's BLAS as a peer. It is loaded at run time, so nothing links to it.
 
 mod call;
+mod trial;
 mod vendor;
 
 use std::ffi::{c_int, c_void};
@@ -11,6 +12,7 @@ use anyhow::{Context, Result, bail};
 pub use call::Call;
 use call::Routine;
 use libloading::{Library, Symbol};
+pub use trial::try_products;
 use trihip::{DType, Stream, native};
 use vendor::{CUBLAS, ROCBLAS, Vendor};
 
@@ -35,7 +37,7 @@ macro_rules! call {
         let fail = |code: Int, message| native::failure($blas.stream.device(), name, code as u32, message);
         let function: Result<Symbol<unsafe extern "C" fn($($Type),*) -> Int>, _> = $blas.library.get(name.as_bytes());
         match function.map(|function| function($($value),*)) {
-            Ok(0) => Ok(()),
+            Ok(status) if $blas.vendor.successes.contains(&status) => Ok(()),
             Ok(status) => Err(fail(status, format!("{} refused it", $blas.name))),
             Err(error) => Err(fail(0, error.to_string())),
         }
@@ -43,10 +45,27 @@ macro_rules! call {
 }
 
 impl<'a> Blas<'a> {
-    /// `None` if it is not installed, or not wanted. A file that is named must load.
+    /// `None` if it is not installed, not wanted, or of no use on this card. A file that is named
+    /// must work.
     pub fn open(stream: &'a Stream, file: Option<&Path>) -> Result<Option<Self>> {
+        if file == Some(Path::new("none")) {
+            return Ok(None);
+        }
+        let device = stream.device();
+        let crash =
+            if device.id().starts_with("rocm") { trial::crash(device, file)? } else { None };
+        match (crash, file) {
+            (None, _) => Self::load(stream, file),
+            (Some(crash), Some(file)) => bail!("--blas is {file:?}, but {crash}"),
+            (Some(crash), None) => {
+                eprintln!("warning: the sweep has no peer, because {crash}");
+                Ok(None)
+            }
+        }
+    }
+
+    fn load(stream: &'a Stream, file: Option<&Path>) -> Result<Option<Self>> {
         let vendor = match (stream.device().id().split(':').next(), file) {
-            (_, Some(file)) if file == Path::new("none") => return Ok(None),
             (Some("rocm"), _) => &ROCBLAS,
             (Some("cuda"), _) => &CUBLAS,
             (_, None) => return Ok(None),

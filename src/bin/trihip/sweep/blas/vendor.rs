@@ -9,6 +9,8 @@ pub struct Vendor {
     pub name: &'static str,
     pub is_amd: bool,
     pub files: &'static [&'static str],
+    /// The statuses of a call that did its work.
+    pub successes: &'static [Int],
     pub create: &'static str,
     pub destroy: &'static str,
     pub set_stream: &'static str,
@@ -28,6 +30,8 @@ pub const ROCBLAS: Vendor = Vendor {
     name: "rocBLAS",
     is_amd: true,
     files: &["librocblas.so", "/opt/rocm/lib/librocblas.so", "librocblas.so.5", "librocblas.so.4"],
+    // 7 is rocblas_status_perf_degraded: it had little spare memory, and took a slower way.
+    successes: &[0, 7],
     create: "rocblas_create_handle",
     destroy: "rocblas_destroy_handle",
     set_stream: "rocblas_set_stream",
@@ -67,6 +71,7 @@ pub const CUBLAS: Vendor = Vendor {
         "libcublas.so.12",
         "/usr/local/cuda/lib64/libcublas.so",
     ],
+    successes: &[0],
     create: "cublasCreate_v2",
     destroy: "cublasDestroy_v2",
     set_stream: "cublasSetStream_v2",

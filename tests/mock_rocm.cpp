@@ -1,0 +1,75 @@
+// Stands in for the HIP runtime and for rocBLAS, with the habits of theirs that a program has to
+// allow for. It has one card, whose memory is the heap. Its kernels do nothing.
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#define SUCCEEDS(name) \
+  int name() { return 0; }
+#define GIVES(name, Type, value) \
+  int name(Type* result) { return *result = value, 0; }
+
+constexpr int kOutOfMemory = 2, kFileNotFound = 301;
+static char handle;
+
+extern "C" {
+
+GIVES(hipGetDeviceCount, int, 1)
+GIVES(hipGetDevice, int, 0)
+GIVES(hipDriverGetVersion, int, 60400000)
+GIVES(hipModuleGetFunction, void*, &handle)
+GIVES(hipStreamCreateWithFlags, void*, &handle)
+GIVES(hipEventCreate, void*, &handle)
+GIVES(hipEventElapsedTime, float, 1)
+GIVES(rocblas_create_handle, void*, &handle)
+SUCCEEDS(hipSetDevice)
+SUCCEEDS(hipGetLastError)
+SUCCEEDS(hipModuleLaunchKernel)
+SUCCEEDS(hipMemcpyDtoDAsync)
+SUCCEEDS(hipMemsetAsync)
+SUCCEEDS(hipStreamSynchronize)
+SUCCEEDS(hipStreamDestroy)
+SUCCEEDS(hipEventRecord)
+SUCCEEDS(hipEventSynchronize)
+SUCCEEDS(hipEventDestroy)
+SUCCEEDS(rocblas_set_stream)
+SUCCEEDS(rocblas_destroy_handle)
+
+const char* hipGetErrorString(int) { return "the mock refused it"; }
+
+// The test saves the bytes of the structure.
+int hipGetDeviceProperties(void* properties) {
+  FILE* file = fopen(getenv("MOCK_PROPERTIES"), "rb");
+  for (char* to = static_cast<char*>(properties); fread(to, 1, 1, file) == 1;) ++to;
+  return fclose(file);
+}
+
+// ROCm 6 reads an image that lies in a mapped file from that file, and cuts its path at a space.
+int hipModuleLoadData(void** module, const void* image) {
+  Dl_info mapped;
+  if (dladdr(image, &mapped) != 0 && strchr(mapped.dli_fname, ' ')) return kFileNotFound;
+  *module = &handle;
+  return memcmp(image, "\177ELF", 4) != 0;
+}
+
+// Attribute 0 is the most threads in a block.
+int hipFuncGetAttribute(int* value, int which) { return *value = which == 0 ? 1024 : 0, 0; }
+
+int hipMalloc(void** memory, size_t bytes) {
+  return bytes < 64 << 20 && (*memory = calloc(bytes, 1)) ? 0 : kOutOfMemory;
+}
+int hipFree(void* memory) { return free(memory), 0; }
+int hipMemcpyHtoDAsync(void* to, void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
+int hipMemcpyDtoHAsync(void* to, void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
+
+int rocblas_get_version_string(char* text) { return strcpy(text, "4.4.0"), 0; }
+
+int rocblas_gemm_strided_batched_ex() {
+  const char* outcome = getenv("MOCK_GEMM");
+  if (strcmp(outcome, "abort") != 0) return atoi(outcome);
+  fputs("rocBLAS error: Cannot read TensileLibrary.dat\n", stderr);
+  abort();
+}
+}

@@ -1,0 +1,104 @@
+//! The program on ROCm as people have it, with mock_rocm.cpp in the place of ROCm's libraries.
+#![cfg(all(feature = "cli", feature = "rocm"))]
+
+use std::ffi::c_char;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use hip_runtime_sys::hipDeviceProp_t;
+use serde_json::Value;
+
+/// A product for which the peer is a dense gemm, whose result is not checked.
+const SWEEP: &str = "sweep matmul --shape 8x8x8 --dtype f16 --a-part lower --repeats 1 --out saved";
+
+/// A folder with the mock, and the program under a path that has a space.
+struct Machine(PathBuf);
+
+impl Machine {
+    fn new(name: &str, card: &str) -> Self {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mock_rocm").join(name);
+        let _ = std::fs::remove_dir_all(&folder);
+        std::fs::create_dir_all(folder.join("My Projects")).unwrap();
+        let program = folder.join("My Projects/trihip");
+        std::fs::hard_link(env!("CARGO_BIN_EXE_trihip"), program).unwrap();
+
+        let mut compiler = Command::new(std::env::var("CXX").unwrap_or("c++".to_owned()));
+        compiler.args(["-shared", "-fPIC", "tests/mock_rocm.cpp", "-ldl", "-o"]);
+        assert!(compiler.arg(folder.join("librocblas.so")).status().unwrap().success());
+
+        let mut properties = hipDeviceProp_t::default();
+        for (to, byte) in properties.gcnArchName.iter_mut().zip(card.bytes()) {
+            *to = byte as c_char;
+        }
+        (properties.maxGridSize, properties.maxThreadsDim) = ([i32::MAX; 3], [1024; 3]);
+        (properties.maxThreadsPerBlock, properties.multiProcessorCount) = (1024, 32);
+        (properties.sharedMemPerBlock, properties.totalGlobalMem) = (64 << 10, 1 << 20);
+        // SAFETY: the structure is plain data, and its default is all zero bytes.
+        let bytes = unsafe {
+            std::slice::from_raw_parts((&raw const properties).cast(), size_of_val(&properties))
+        };
+        std::fs::write::<_, &[u8]>(folder.join("properties"), bytes).unwrap();
+        Self(folder)
+    }
+
+    fn with_a_built_card(name: &str) -> Self {
+        let targets = trihip::Device::built_targets();
+        Self::new(name, targets.iter().find(|target| target.starts_with("gfx")).unwrap())
+    }
+
+    /// What it printed, on either stream. It must not be killed.
+    fn run(&self, arguments: &str, variables: &[(&str, &str)]) -> String {
+        let mut program = Command::new(self.0.join("My Projects/trihip"));
+        program.current_dir(&self.0).args(arguments.split(' ')).envs(variables.iter().copied());
+        program.env("LD_PRELOAD", "./librocblas.so").env("LD_LIBRARY_PATH", library_path());
+        let output = program.env("MOCK_PROPERTIES", "properties").output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(output.status.code().is_some(), "{}:\n{text}", output.status);
+        text
+    }
+
+    fn saved(&self) -> Value {
+        serde_json::from_slice(&std::fs::read(self.0.join("saved.json")).unwrap()).unwrap()
+    }
+}
+
+fn library_path() -> String {
+    format!(".:{}", std::env::var("LD_LIBRARY_PATH").unwrap_or_default())
+}
+
+#[test]
+fn kernels_load_in_a_program_whose_path_has_a_space() {
+    let info = Machine::with_a_built_card("space").run("info", &[]);
+    let card = info.split("\n\n").find(|part| part.contains("rocm:0")).unwrap();
+    assert!(card.contains("kernel variants"), "{info}");
+}
+
+#[test]
+fn a_card_with_no_kernels_may_have_been_renamed() {
+    let machine = Machine::new("renamed", "gfx900:xnack-");
+    let info = machine.run("info", &[("HSA_OVERRIDE_GFX_VERSION", "9.0.0")]);
+    assert!(info.contains("a gfx900") && info.contains("unset HSA_OVERRIDE_GFX_VERSION"), "{info}");
+}
+
+#[test]
+fn a_sweep_outlives_a_rocblas_that_aborts() {
+    let (machine, aborts) = (Machine::with_a_built_card("aborts"), [("MOCK_GEMM", "abort")]);
+    let text = machine.run(&format!("{SWEEP} --blas ./librocblas.so"), &aborts);
+    assert!(text.contains("error: --blas is") && text.contains("TensileLibrary.dat"), "{text}");
+
+    let text = machine.run(SWEEP, &aborts);
+    assert!(text.contains("has no peer") && text.contains("TensileLibrary.dat"), "{text}");
+    let saved = machine.saved();
+    assert!(saved["machine"]["blas"].is_null() && saved["points"][0]["runs"][0].is_object());
+}
+
+#[test]
+fn a_slow_rocblas_is_timed_and_a_failing_one_is_not() {
+    let machine = Machine::with_a_built_card("statuses");
+    for (status, timed) in [("0", true), ("7", true), ("6", false)] {
+        let text = machine.run(SWEEP, &[("MOCK_GEMM", status)]);
+        let peer = &machine.saved()["points"][0]["peer"];
+        let outcome = (peer["seconds"].is_number(), peer["error"].is_string());
+        assert_eq!(outcome, (timed, !timed), "status {status}: {peer}\n{text}");
+    }
+}
