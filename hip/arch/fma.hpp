@@ -25,8 +25,8 @@ struct Fma {
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr int kLanes = 64, kSide = 8, kPieces = 1, kSums = 1, kSumRun = 1;
-  // 16-bit elements that have to be widened double in size, so fewer are read at a time.
-  static constexpr int kStepBytes = sizeof(T) == 2 && !kHasDot<T> ? 8 : 16;
+  // 16-bit elements are read fewer at a time, to leave registers for more waves.
+  static constexpr int kStepBytes = sizeof(T) == 2 ? 8 : 16;
   static constexpr int kInstructions = kStepBytes / (kHasDot<T> ? 4 : sizeof(T));
   static constexpr int kLookAhead = 0;
   using Piece = Chunk;

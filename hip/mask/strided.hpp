@@ -16,11 +16,12 @@ TRIHIP_DEVICE void mask_strided(const MaskParams& params) {
 
     Loaded<Size> values[Elements];
     load_together(values, false, [&](auto) TRIHIP_LAMBDA {
+      const char* input = piece.start.input;
       TRIHIP_UNROLL
-      for (int i = 0; i < Elements; ++i) {
+      for (int i = 0; i < Elements; ++i, input += input_step) {
         values[i] = unloaded<Size>(chunk_of(p.fill));
         if (!p.in_place && piece.live.holds(piece.lane + i * piece.lanes)) {
-          values[i] = load_global<Bits<Size>>(piece.start.input + i * input_step);
+          values[i] = load_global<Bits<Size>>(input);
         }
       }
     });
