@@ -71,7 +71,6 @@ fn matches_its_row(built: &Built, faults: &mut Faults) {
     let Built { limits, kernel, facts, code, .. } = built;
     for (fact, value) in [
         (".private_segment_fixed_size", 0),
-        (".vgpr_spill_count", 0),
         (".sgpr_spill_count", 0),
         (".wavefront_size", limits.wave_size),
         (".group_segment_fixed_size", kernel.shared_bytes),
@@ -79,6 +78,10 @@ fn matches_its_row(built: &Built, faults: &mut Faults) {
     ] {
         faults.require(facts[fact] == value, format!("{fact} is {}, not {value}", facts[fact]));
     }
+    // A probe is meant to crowd the registers, and clang 19 moves some of its values to AGPRs.
+    let spills = facts[".vgpr_spill_count"];
+    let is_probe = matches!(kernel.body, Body::Probe { .. });
+    faults.require(spills == 0 || is_probe, format!("it spills {spills} vector registers"));
     let stray = count(code, &["flat_", "scratch_", "s_swappc"]);
     faults.require(stray == 0, "it has flat accesses or calls");
     if let Body::TeamSolve(_) = kernel.body {
