@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::family::Family;
-use crate::variants::{Body, CopyBody, FLAT_LANES, Group, HopperTile, Kernel, MaskBody, kernels};
+use crate::variants::{Body, CopyBody, FLAT_LANES, Group, HopperTile, Kernel, Mainloop, MaskBody, kernels};
 
 /// Writes one file for each unit of `family`, and returns the units with their files.
 pub fn write_units(
@@ -45,8 +45,14 @@ fn headers_of(kernel: &Kernel) -> Vec<String> {
         Body::DirectSolve => "solve/direct",
         Body::TeamSolve(_) => "solve/teams",
         Body::Direct => "matmul/direct",
-        Body::Staged { atom, .. } => {
-            return vec!["matmul/staged".into(), format!("arch/{}", atom.header)];
+        Body::Staged { atom, tile, .. } => {
+            let mainloop: &[_] = match tile.mainloop {
+                Mainloop::DoubleBuffered => &["steps"],
+                Mainloop::PingPong => &["pingpong/mainloop", "pingpong/register_loader"],
+                Mainloop::PingPongDirect { .. } => &["pingpong/mainloop", "pingpong/direct_loader"],
+            };
+            let own = mainloop.iter().chain(&["staged"]).map(|name| format!("matmul/{name}"));
+            return own.chain([format!("arch/{}", atom.header)]).collect();
         }
         Body::Hopper(_) => "matmul/hopper/pipeline",
         Body::Probe { .. } => "probe",

@@ -27,6 +27,9 @@
 #define TRIHIP_HAS_BF16_CONVERT 1
 #endif
 #include "arch/amd.hpp"
+#if defined(__gfx950__)
+#include "arch/lds.hpp"
+#endif
 #elif TRIHIP_NVIDIA
 #if __CUDA_ARCH__ >= 900
 #define TRIHIP_HAS_WIDE_F64_MMA 1
@@ -34,6 +37,7 @@
 #define TRIHIP_HAS_BF16_CONVERT 1
 #include "arch/nvidia.hpp"
 #else
+#include "host/lds.hpp"
 #include "host/matrix.hpp"
 #include "host/thread.hpp"
 #endif

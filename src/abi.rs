@@ -563,7 +563,8 @@ pub struct MatmulParams {
     pub last_step_k: i32,
     pub fold: Fold,
     pub schedule: Schedule,
-    pub paired: u64,
+    pub paired: u32,
+    pub stagger_mask: u32,
     pub batch: Batch,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
@@ -583,6 +584,8 @@ const _: () = {
         [::std::mem::offset_of!(MatmulParams, schedule) - 352usize];
     ["Offset of field: MatmulParams::paired"]
         [::std::mem::offset_of!(MatmulParams, paired) - 448usize];
+    ["Offset of field: MatmulParams::stagger_mask"]
+        [::std::mem::offset_of!(MatmulParams, stagger_mask) - 452usize];
     ["Offset of field: MatmulParams::batch"]
         [::std::mem::offset_of!(MatmulParams, batch) - 456usize];
 };

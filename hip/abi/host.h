@@ -13,10 +13,10 @@ typedef struct HostThread {
   uint32_t block_size[3];
   uint32_t grid_size[3];
   char* shared;
-  char* exchange;                /* where a wave's lanes meet for a matrix instruction */
+  char* exchange;                /* where a wave's lanes leave values for one another */
   void (*sync)(void*, uint32_t); /* suspends the thread until its wave or block arrives */
   void* fiber;                   /* sync's first argument */
-  uint64_t exchanges;            /* matrix instructions that this thread has issued */
+  uint64_t exchanges;            /* that this thread has taken part in */
 } HostThread;
 
 #define TRIHIP_EXCHANGE_BYTES 16384

@@ -71,7 +71,8 @@ typedef struct MatmulParams {
   int32_t last_step_k; /* the last step starts here, and so may overlap the one before */
   Fold fold;
   Schedule schedule;
-  uint64_t paired; /* two blocks, one below the other, take each tile and share its loads of B */
+  uint32_t paired; /* two blocks, one below the other, take each tile and share its loads of B */
+  uint32_t stagger_mask; /* a tile starts (its place & this) steps into its k, and wraps round */
   Batch batch;
 } MatmulParams;
 

@@ -52,6 +52,19 @@ TRIHIP_DEVICE void barrier() {
 #endif
 }
 
+// Lets a lane read what other lanes of its wave have written to shared memory. A wave's accesses
+// there are made in order, so this only restrains the compiler.
+TRIHIP_DEVICE void sync_wave() {
+  __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+}
+
+// Of the waves on a SIMD that are ready, the one with the highest priority, from 0 to 3, issues.
+template <int Priority>
+TRIHIP_DEVICE void set_priority() {
+  __builtin_amdgcn_s_setprio(Priority);
+}
+
 // No instruction is scheduled across this.
 TRIHIP_DEVICE void keep_order() {
 #if TRIHIP_HAS_SCHEDULE_BARRIER

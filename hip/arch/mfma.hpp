@@ -8,13 +8,14 @@
 
 namespace trihip {
 
-// OperandBytes is what one instruction takes from each lane, and so picks the generation.
-template <class T, int OperandBytes>
+// OperandBytes is what one instruction takes from each lane, and so picks the generation. Of the
+// two sides, 32 reads half as much for each multiplication, and 16 draws less power.
+template <class T, int OperandBytes, int Side = 32>
 struct MfmaAtom {
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr bool kDouble = kSame<T, F64>;
-  static constexpr int kLanes = 64, kSide = kDouble ? 16 : 32, kPieces = 1;
+  static constexpr int kLanes = 64, kSide = kDouble ? 16 : Side, kPieces = 1;
   static constexpr int kSums = kSide * kSide / kLanes, kSumRun = kDouble ? 1 : 4;
   static constexpr int kStepBytes = kLanes / kSide * kChunkBytes;
   static constexpr int kInstructions = kChunkBytes / OperandBytes;
@@ -47,6 +48,18 @@ struct MfmaAtom {
     constexpr int kCount = OperandBytes / sizeof(T);
     if constexpr (kDouble) {
       return TRIHIP_MFMA(mfma_f64_16x16x4f64, T);
+    } else if constexpr (Side == 16 && kSame<T, F16> && kCount == 4) {
+      return TRIHIP_MFMA(mfma_f32_16x16x16f16, Vector<NativeF16, kCount>);
+    } else if constexpr (Side == 16 && kSame<T, F16>) {
+      return TRIHIP_MFMA(mfma_f32_16x16x32_f16, Vector<NativeF16, kCount>);
+    } else if constexpr (Side == 16 && kSame<T, BF16> && kCount == 4) {
+      return TRIHIP_MFMA(mfma_f32_16x16x16bf16_1k, Vector<short, kCount>);
+    } else if constexpr (Side == 16 && kSame<T, BF16>) {
+      return TRIHIP_MFMA(mfma_f32_16x16x32_bf16, Vector<NativeBF16, kCount>);
+    } else if constexpr (Side == 16 && kCount == 8) {
+      return TRIHIP_MFMA(mfma_i32_16x16x32_i8, Signed<Bits<kCount>>);
+    } else if constexpr (Side == 16) {
+      return TRIHIP_MFMA(mfma_i32_16x16x64_i8, Vector<int, kCount / 4>);
     } else if constexpr (kSame<T, F32>) {
       return TRIHIP_MFMA(mfma_f32_32x32x2f32, T);
     } else if constexpr (kSame<T, F16> && kCount == 4) {
@@ -73,10 +86,10 @@ struct MfmaAtom {
 
 template <class T>
 using Mfma4 = MfmaAtom<T, 4>;
-template <class T>
-using Mfma8 = MfmaAtom<T, 8>;
-template <class T>
-using Mfma16 = MfmaAtom<T, 16>;
+template <class T, int Side = 32>
+using Mfma8 = MfmaAtom<T, 8, Side>;
+template <class T, int Side = 32>
+using Mfma16 = MfmaAtom<T, 16, Side>;
 template <class T>
 using ComplexMfma = ComplexAtom<MfmaAtom<typename T::Part, sizeof(T) / 2>>;
 

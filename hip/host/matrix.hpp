@@ -52,15 +52,14 @@ __attribute__((noinline, no_sanitize("address", "undefined"))) Sums multiply(Ope
   };
   static_assert(2 * sizeof(Exchange) <= TRIHIP_EXCHANGE_BYTES);
 
-  // Early lanes start the next instruction before late ones finish this, so there are two.
-  Exchange& shared = reinterpret_cast<Exchange*>(running->exchange)[running->exchanges++ % 2];
+  Exchange& shared = *reinterpret_cast<Exchange*>(next_exchange());
   const int number = thread_index() % Side, group = thread_index() / Side % kGroups;
   const auto own_a = bit_cast<Vector<T, kRun>>(a), own_b = bit_cast<Vector<T, kRun>>(b);
   for (int j = 0; j < kRun; ++j) {
     shared.a[group * kRun + j][number] = value_of(own_a.lane[j]);
     shared.b[group * kRun + j][number] = value_of(own_b.lane[j]);
   }
-  wait_for(TRIHIP_SYNC_WAVE);
+  sync_wave();
 
   // Taking A and B from different copies shows it when the copies differ.
   const int a_copy = kRun == K ? group * K : 0, b_copy = kRun == K ? (1 - group) * K : 0;
@@ -88,6 +87,12 @@ __attribute__((noinline, no_sanitize("address", "undefined"))) Sums multiply(Ope
   }
 
 TRIHIP_EMULATE(mfma_f64_16x16x4f64, double, 16, 4, by_quarters)
+TRIHIP_EMULATE(mfma_f32_16x16x16f16, F16, 16, 16, in_fours)
+TRIHIP_EMULATE(mfma_f32_16x16x32_f16, F16, 16, 32, in_fours)
+TRIHIP_EMULATE(mfma_f32_16x16x16bf16_1k, BF16, 16, 16, in_fours)
+TRIHIP_EMULATE(mfma_f32_16x16x32_bf16, BF16, 16, 32, in_fours)
+TRIHIP_EMULATE(mfma_i32_16x16x32_i8, int8_t, 16, 32, in_fours)
+TRIHIP_EMULATE(mfma_i32_16x16x64_i8, int8_t, 16, 64, in_fours)
 TRIHIP_EMULATE(mfma_f32_32x32x2f32, float, 32, 2, in_fours)
 TRIHIP_EMULATE(mfma_f32_32x32x8f16, F16, 32, 8, in_fours)
 TRIHIP_EMULATE(mfma_f32_32x32x16_f16, F16, 32, 16, in_fours)

@@ -57,10 +57,19 @@ inline void wait_for(uint32_t scope) {
   running = self;
 }
 
+// Where the lanes of a wave leave values for one another. Early lanes start the next exchange
+// before late ones finish this, so there are two places.
+inline char* next_exchange() {
+  return running->exchange + running->exchanges++ % 2 * (TRIHIP_EXCHANGE_BYTES / 2);
+}
+
 inline uint32_t thread_index() { return running->thread[0]; }
 inline uint32_t block_index() { return running->block[0]; }
 inline void barrier() { wait_for(TRIHIP_SYNC_BLOCK); }
+inline void sync_wave() { wait_for(TRIHIP_SYNC_WAVE); }
 inline void keep_order() {}
+template <int Priority>
+void set_priority() {}
 inline int pinned(int value) { return value; }
 inline const char* advance(const char* address, int steps, int stride) {
   return address + int64_t(steps) * stride;

@@ -36,8 +36,12 @@ class ScalarCursor {
     // Widened here and not before the loop, the offset becomes part of the instruction.
     uint32_t& offset = offsets_[chunk / kRun];
     offset = opaque(offset);
-    return base_ + int64_t(k) * k_stride_ + chunk % kRun * k_stride_ + offset;
+    return base(k) + chunk % kRun * k_stride_ + offset;
   }
+
+  // The two parts of the address of a run's first chunk.
+  TRIHIP_DEVICE const char* base(int k) const { return base_ + int64_t(k) * k_stride_; }
+  TRIHIP_DEVICE uint32_t offset(int run) const { return offsets_[run]; }
 
  private:
   const char* base_;

@@ -20,8 +20,8 @@ struct WholeBlock {
   static TRIHIP_DEVICE void meet() { barrier(); }
 };
 
-// The Team is the threads that share the slab.
-template <class Output, int SlabRows, int Columns, class Team>
+// The Team is the threads that share the slab. A whole tile fills TileColumns of the slab's Columns.
+template <class Output, int SlabRows, int Columns, class Team, int TileColumns = Columns>
 class Epilogue {
   using Sum = SumOf<Output>;
   static constexpr int kSize = sizeof(Output), kSumSize = sizeof(Sum);
@@ -48,7 +48,7 @@ class Epilogue {
   TRIHIP_DEVICE void store_slab(int first_row) const {
     if (!c_.vectors) {
       store_elements(first_row);
-    } else if (tile_.columns == Columns && first_row + SlabRows <= tile_.rows && tile_.all_live()) {
+    } else if (tile_.columns == TileColumns && first_row + SlabRows <= tile_.rows && tile_.all_live()) {
       store_interior(first_row);
     } else {
       store_edge(first_row);
@@ -129,6 +129,7 @@ class Epilogue {
   TRIHIP_DEVICE void store_interior(int first_row) const {
     constexpr int kInFlight = lesser(int(kChunks), 4);
     const int column = thread_ % kAcross * kWidth;
+    if (TileColumns < Columns && column >= TileColumns) return;
     const int64_t step = kRowStep * c_.row_stride;
     int row = thread_ / kAcross;
     char* first = address(tile_.row + first_row + row, tile_.column + column);

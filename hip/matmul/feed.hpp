@@ -2,25 +2,10 @@
 #pragma once
 
 #include "../transpose.hpp"
-#include "cursor.hpp"
 #include "cut.hpp"
+#include "strip.hpp"
 
 namespace trihip {
-
-// The rows of one factor that a tile needs.
-struct Strip {
-  const Factor& factor;
-  const char* data;  // the first row, at k = 0
-  int64_t row;
-  int rows;
-};
-
-// Steps that start after this must be gathered.
-template <class Panel>
-TRIHIP_DEVICE int last_vector_k(const Strip& strip) {
-  const bool ragged = !Panel::kKMajor && strip.rows % Panel::kWidth != 0;
-  return ragged ? strip.factor.last_ragged_vector_k : strip.factor.last_vector_k;
-}
 
 // The fast path, which has no branch: the same loads and stores run at every step. At a step that
 // cannot be loaded this way they move bytes that are safe to read, and gather() overwrites them.
@@ -32,7 +17,7 @@ class Feed {
   static constexpr int kMoves = Panel::kStores + Panel::kChunks;
 
   TRIHIP_DEVICE Feed(const Strip& strip, uint32_t thread)
-      : cursor_(lattice(strip), thread),
+      : cursor_(lattice_of<Panel>(strip), thread),
         last_k_(last_vector_k<Panel>(strip)),
         first_store_(pinned(Panel::offset(Panel::source(thread, 0)))),
         conjugates_(strip.factor.conjugate) {}
@@ -56,12 +41,6 @@ class Feed {
   }
 
  private:
-  static TRIHIP_DEVICE Lattice lattice(const Strip& strip) {
-    if (last_vector_k<Panel>(strip) < 0) return {spare_chunk(), 0, 0, 0};
-    return {strip.data, int(strip.factor.row_stride), int(strip.factor.k_stride),
-            Panel::kKMajor ? strip.rows - 1 : (strip.rows - 1) & -Panel::kWidth};
-  }
-
   TRIHIP_DEVICE void load(int k, int chunk) {
     held_[chunk] = load_once<Alignment>(cursor_.address(lesser(k, last_k_), chunk));
   }

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "epilogue.hpp"
-#include "steps.hpp"
 
 namespace trihip {
 
-// Takes the Steps of one tile for each storage order that it serves. They share the epilogue.
+// Takes the mainloop of one tile for each storage order that it serves. They share the epilogue.
 template <class First, class... Others>
 struct Staged {
   using Atom = typename First::Atom;
@@ -18,10 +17,14 @@ struct Staged {
   static constexpr int kDown = First::kDown, kAcross = First::kAcross;
   static constexpr int kThreads = First::kThreads, kSharedBytes = First::kSharedBytes;
 
+  // The epilogue divides a slab among the threads by powers of two.
+  static constexpr int kSlabColumns = kColumns == 192 ? 256 : kColumns;
   static constexpr int slab_rows(int rows) {
-    return rows * kColumns * int(sizeof(Sum)) <= kSharedBytes ? rows : slab_rows(rows / 2);
+    const bool fits = rows * kSlabColumns * int(sizeof(Sum)) <= kSharedBytes;
+    return fits ? rows : slab_rows(rows / 2);
   }
-  static constexpr int kSlabRows = slab_rows(kRows);
+  // It starts from the largest power of two that divides the tile, so that every slab is whole.
+  static constexpr int kSlabRows = slab_rows(kRows & -kRows);
   static_assert(kSlabRows >= kRowStep);
 
   template <class Order, class... Rest>
@@ -38,7 +41,7 @@ struct Staged {
     const Spot lane = Atom::sum_spot(thread % Atom::kLanes, 0), own = Atom::sum_spot(0, index);
     const Spot first = {First::corner(thread).row + lane.row, First::corner(thread).at + lane.at};
     const Spot fixed = {down * kRowStep + own.row, across * kColumnStep + own.at};
-    return combine(slab_offset<Sum, kColumns>(first), slab_offset<Sum, kColumns>(fixed));
+    return combine(slab_offset<Sum, kSlabColumns>(first), slab_offset<Sum, kSlabColumns>(fixed));
   }
 
   static TRIHIP_DEVICE void write_slab(const Sums& sums, int first_row, char* slab) {
@@ -69,7 +72,7 @@ struct Staged {
                                           Write write) {
     with_output_type<Input>(p.c, [&](auto output) TRIHIP_LAMBDA {
       write(
-          Epilogue<decltype(output), kSlabRows, kColumns, WholeBlock<kThreads>>(p.c, tile, shared));
+          Epilogue<decltype(output), kSlabRows, kSlabColumns, WholeBlock<kThreads>, kColumns>(p.c, tile, shared));
     });
   }
 

@@ -12,7 +12,6 @@
 #pragma once
 
 #include "feed.hpp"
-#include "schedule.hpp"
 
 namespace trihip {
 
@@ -162,25 +161,6 @@ struct Steps {
     return p.a.k_major == AKMajor && p.b.k_major == BKMajor;
   }
 
-  static TRIHIP_DEVICE int steps_to(int k) { return (uint32_t(k) + kDepth - 1) / kDepth; }
-
-  struct Strips {
-    Strip a;
-    Strip b;
-
-    TRIHIP_DEVICE Strips(const MatmulParams& p, const Tile& tile)
-        : a{p.a, tile.at.a + tile.row * p.a.row_stride, tile.row, tile.rows},
-          b{p.b, tile.at.b + tile.column * p.b.row_stride, tile.column, tile.columns} {}
-  };
-
-  // The steps at which the fast path gives the right panel.
-  template <class Panel>
-  static TRIHIP_DEVICE Span plain_steps(const Strip& strip, int k) {
-    const Span stored = every_row_live(strip.factor.stored, strip.row, strip.rows, k);
-    const int loadable = (last_vector_k<Panel>(strip) + kDepth) / kDepth;
-    return {steps_to(stored.begin), lesser(stored.end / kDepth, loadable)};
-  }
-
   // Puts right the panels of a step that is not plain.
   static TRIHIP_DEVICE void mend(const MatmulParams& p, const TileIndex& index, int step,
                                  char* a_panel) {
@@ -209,7 +189,7 @@ struct Steps {
     BFeed b_feed(strips.b, thread);
     Reader reader(thread);
     reader.pin();
-    const Span steps = {tile.depth.begin / kDepth, steps_to(tile.depth.end)};
+    const Span steps = {tile.depth.begin / kDepth, steps_to<kDepth>(tile.depth.end)};
     const Span plain = plain_steps<APanel>(strips.a, p.k) & plain_steps<BPanel>(strips.b, p.k);
     const uint32_t last_k = lesser((steps.end - 1) * kDepth, int(p.last_step_k));
 

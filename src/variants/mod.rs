@@ -65,6 +65,35 @@ pub(crate) struct Atom {
     pub matrix_cores: bool,
 }
 
+/// How the k-tiles of a staged kernel get to its atoms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mainloop {
+    /// All waves alike, through registers into two buffers: hip/matmul/steps.hpp.
+    DoubleBuffered,
+    /// Two groups of waves in turn, through registers into one buffer: hip/matmul/pingpong.
+    PingPong,
+    /// The same, with direct-to-LDS loads into a ring of buffers.
+    PingPongDirect { buffers: u32 },
+}
+
+impl Mainloop {
+    pub(crate) fn buffers(self) -> u32 {
+        match self {
+            Self::DoubleBuffered => 2,
+            Self::PingPong => 1,
+            Self::PingPongDirect { buffers } => buffers,
+        }
+    }
+
+    pub(crate) fn is_ping_pong(self) -> bool {
+        self != Self::DoubleBuffered
+    }
+
+    pub(crate) fn loads_direct(self) -> bool {
+        matches!(self, Self::PingPongDirect { .. })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Tile {
     pub rows: u32,
@@ -77,6 +106,7 @@ pub(crate) struct Tile {
     pub resident: u32,
     /// It loads a chunk an element at a time, which NVIDIA can do at any alignment.
     pub by_elements: bool,
+    pub mainloop: Mainloop,
 }
 
 impl Tile {
@@ -84,7 +114,20 @@ impl Tile {
         Self { by_elements: true, ..self }
     }
     const fn new(size: [u32; 2], step_bytes: u32, waves: [u32; 2], resident: u32) -> Self {
-        Self { rows: size[0], columns: size[1], step_bytes, waves, resident, by_elements: false }
+        let ([rows, columns], mainloop) = (size, Mainloop::DoubleBuffered);
+        Self { rows, columns, step_bytes, waves, resident, by_elements: false, mainloop }
+    }
+    const fn ping_pong(size: [u32; 2], waves: [u32; 2]) -> Self {
+        Self { mainloop: Mainloop::PingPong, ..Self::new(size, 128, waves, 1) }
+    }
+    const fn direct(self, buffers: u32) -> Self {
+        Self { mainloop: Mainloop::PingPongDirect { buffers }, ..self }
+    }
+
+    /// The rows of A and of B in a buffer. A ping-pong loader takes 64 at a time.
+    pub(crate) fn panel_rows(&self) -> [u32; 2] {
+        let unit = if self.mainloop.is_ping_pong() { 64 } else { 1 };
+        [self.rows, self.columns].map(|rows| rows.next_multiple_of(unit))
     }
 }
 
@@ -209,12 +252,18 @@ impl Kernel {
             Body::Direct | Body::DirectSolve => "direct".to_owned(),
             Body::Staged { atom, tile, k_major } => {
                 threads = tile.waves[0] * tile.waves[1] * atom.lanes;
-                shared_bytes = 2 * (tile.rows + tile.columns) * tile.step_bytes;
+                let [a_rows, b_rows] = tile.panel_rows();
+                shared_bytes = tile.mainloop.buffers() * (a_rows + b_rows) * tile.step_bytes;
                 let depth = tile.step_bytes / group.element_size();
                 let order = k_major.map_or(String::new(), order_suffix);
                 let atom = atom.name.to_lowercase();
-                let unaligned = if tile.by_elements { "_unaligned" } else { "" };
-                format!("{atom}_{}x{}x{depth}{order}{unaligned}", tile.rows, tile.columns)
+                let method = match tile.mainloop {
+                    Mainloop::PingPong => "_pingpong",
+                    Mainloop::PingPongDirect { .. } => "_pingpong_lds",
+                    Mainloop::DoubleBuffered if tile.by_elements => "_unaligned",
+                    Mainloop::DoubleBuffered => "",
+                };
+                format!("{atom}_{}x{}x{depth}{order}{method}", tile.rows, tile.columns)
             }
             Body::Hopper(tile) => {
                 (threads, shared_bytes) = (128 + tile.consumer_threads(), tile.shared_bytes());
@@ -241,10 +290,19 @@ impl Kernel {
             return Vec::new();
         };
         let Tile { rows, columns, step_bytes, waves: [down, across], by_elements, .. } = tile;
-        let atom = format!("{}<{}>", atom.name, dtype.name().to_uppercase());
-        let shape = format!("{atom}, {rows}, {columns}, {step_bytes}, {down}, {across}");
+        let (atom, input, buffers) = (atom.name, dtype.name().to_uppercase(), tile.mainloop.buffers());
+        let class = |[a, b]: [bool; 2]| {
+            if tile.mainloop.is_ping_pong() {
+                let loader = if tile.mainloop.loads_direct() { "Direct" } else { "Register" };
+                let shape = format!("{atom}<{input}, 16>, {rows}, {columns}, {down}, {across}");
+                format!("PingPong<Timetable<{shape}, {buffers}>, {loader}Loader, {a}, {b}>")
+            } else {
+                let shape = format!("{atom}<{input}>, {rows}, {columns}, {step_bytes}");
+                format!("Steps<{shape}, {down}, {across}, {a}, {b}, {by_elements}>")
+            }
+        };
         let served = ORDERS.into_iter().filter(|&order| k_major.is_none_or(|own| own == order));
-        served.map(|[a, b]| format!("Steps<{shape}, {a}, {b}, {by_elements}>")).collect()
+        served.map(class).collect()
     }
 
     /// A product's tile as the schedule sees it: that of a whole cluster.
@@ -277,12 +335,16 @@ impl Kernel {
     #[allow(dead_code)] // As for `symbol`.
     pub(crate) fn unit(&self) -> &'static str {
         let hopper = matches!(self.body, Body::Hopper(_));
+        let ping_pong = self.tile().is_some_and(|tile| tile.mainloop.is_ping_pong());
         match self.group {
             Group::Mask { .. } => "mask",
             Group::Copy { .. } | Group::Indices { .. } => "copy",
             Group::Solve(_) => "solve",
             Group::Matmul(DType::F16) if hopper => "hopper_f16",
             Group::Matmul(DType::BF16) if hopper => "hopper_bf16",
+            Group::Matmul(DType::I8) if ping_pong => "pingpong_i8",
+            Group::Matmul(DType::F16) if ping_pong => "pingpong_f16",
+            Group::Matmul(DType::BF16) if ping_pong => "pingpong_bf16",
             Group::Matmul(dtype) => dtype.name(),
             Group::Probe => "probe",
         }

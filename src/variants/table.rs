@@ -69,15 +69,17 @@ pub(super) const STAGED: &[StagedRow] = &[
     (FMA,    &[I64],           EVERYWHERE,                    &[FMA_WIDE]),
     (FMA,    &[I8, F16, BF16], &[Gcn5, Rdna2],                &[FMA_LARGE, FMA_SMALL]),
     (FMA,    &[F64],           NO_F64_CORES,                  &[FMA_SMALL]),
+    (MFMA8,  &[I8, F16, BF16], &[Cdna3],                      CDNA3_PING_PONG),
+    (MFMA16, &[I8, F16, BF16], &[Cdna4],                      CDNA4_PING_PONG),
     (MFMA4,  &[BF16],          &[Cdna1],                      &[CDNA_MEDIUM, CDNA_SMALL]),
     (MFMA4,  &[I8],            &[Cdna1, Cdna2],               &[CDNA_MEDIUM, CDNA_SMALL]),
     (MFMA4,  &[F32],           &[Cdna1, Cdna2, Cdna3, Cdna4], &[CDNA_MEDIUM, CDNA_SMALL]),
     (MFMA8,  &[F16],           &[Cdna1, Cdna2, Cdna3],        &[CDNA_MEDIUM, CDNA_SMALL]),
     (MFMA8,  &[BF16],          &[Cdna2, Cdna3],               &[CDNA_MEDIUM, CDNA_SMALL]),
-    (MFMA8,  &[F16, BF16],     &[Cdna2, Cdna3],               &[CDNA_LARGE]),
-    (MFMA8,  &[I8],            &[Cdna3],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA8,  &[F16, BF16],     &[Cdna2],                      &[CDNA_LARGE]),
+    (MFMA8,  &[I8],            &[Cdna3],                      &[CDNA_MEDIUM, CDNA_SMALL]),
     (MFMA8,  &[F64],           &[Cdna2, Cdna3, Cdna4],        &[CDNA_F64, CDNA_SMALL]),
-    (MFMA16, &[I8, F16, BF16], &[Cdna4],                      &[CDNA_LARGE, CDNA_MEDIUM, CDNA_SMALL]),
+    (MFMA16, &[I8, F16, BF16], &[Cdna4],                      &[CDNA_MEDIUM, CDNA_SMALL]),
     (WMMA11, &[I8, F16, BF16], &[Rdna3],                      &[WAVE32_MEDIUM, WAVE32_SMALL]),
     (WMMA12, &[I8, F16, BF16], &[Rdna4],                      &[RDNA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
     (MMA,    &[I8, F16, BF16], NVIDIA,                        &[NVIDIA_LARGE, WAVE32_SMALL]),
@@ -116,6 +118,16 @@ const CMFMA: Atom = Atom { name: "ComplexMfma", ..MFMA4 };
 const WMMA11: Atom = Atom { name: "Wmma11", header: "wmma", lanes: 32, matrix_cores: true };
 const WMMA12: Atom = Atom { name: "Wmma12", ..WMMA11 };
 const MMA: Atom = Atom { name: "Mma", header: "mma", lanes: 32, matrix_cores: true };
+
+/// The smaller two fill MI300X's 304 units where the square leaves many idle. A product of 4096 has
+/// exactly 304 tiles of 224 x 256, and its triangle has 272 of 256 x 128.
+const CDNA3_PING_PONG: &[Tile] = &[SQUARE, Tile::ping_pong([224, 256], [2, 4]), HALF];
+/// The triangle of 4096 has 253 tiles of 192 x 192 for MI355X's 256 units. The last loads through
+/// registers, for lines that do not start at a multiple of 4 bytes.
+const CDNA4_PING_PONG: &[Tile] =
+    &[SQUARE.direct(2), HALF.direct(3), Tile::ping_pong([192, 192], [2, 4]).direct(3), SQUARE];
+const SQUARE: Tile = Tile::ping_pong([256, 256], [2, 4]);
+const HALF: Tile = Tile::ping_pong([256, 128], [4, 2]);
 
 const CDNA_LARGE: Tile = Tile::new([256, 256], 64, [2, 4], 1);
 const CDNA_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);

@@ -1,6 +1,8 @@
 //! Plans products, dense and structured.
 
 mod cost;
+#[cfg(test)]
+mod fill_tests;
 mod maps;
 mod product;
 mod schedule;
@@ -130,6 +132,7 @@ impl Product {
             && let Some(tiling) = Tiling::new(self, &tile)
         {
             params.schedule = tiling.schedule(self, &tile, limits);
+            params.stagger_mask = self.stagger_mask(&tile);
             match geometry.kernel.body {
                 Body::Hopper(_) => self.plan_maps(&mut params),
                 _ => self.plan_loads(&tile, limits, &mut params),
@@ -153,7 +156,7 @@ impl Product {
             _ => scalars.alpha,
         };
         let vectors = c.column_stride == size as i64
-            && self.chunks_allowed(2, c.address, c.row_stride, limits);
+            && limits.takes_chunks_at(self.batch.address_bits(2, c.address, c.row_stride));
         abi::Product {
             data: pointer(c.address),
             row_stride: c.row_stride,
@@ -170,6 +173,16 @@ impl Product {
             real_diagonal: self.real_diagonal.into(),
             ..Default::default()
         }
+    }
+}
+
+impl Tile {
+    /// Whether its loader takes lines that start at an address with these bits.
+    fn loads_at(&self, address_bits: u64, limits: &Limits) -> bool {
+        if self.mainloop.loads_direct() {
+            return address_bits.is_multiple_of(4);
+        }
+        self.by_elements || limits.takes_chunks_at(address_bits)
     }
 }
 
@@ -191,10 +204,6 @@ impl Side {
 }
 
 impl Product {
-    fn chunks_allowed(&self, operand: usize, address: u64, stride: i64, limits: &Limits) -> bool {
-        limits.takes_chunks_at(self.batch.address_bits(operand, address, stride))
-    }
-
     /// Whether a factor can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.
     fn loads_chunks(&self, index: usize, tile: &Tile, limits: &Limits) -> bool {
         let (tile_rows, depth) = ([tile.rows, tile.columns][index], self.depth(tile));
@@ -204,7 +213,15 @@ impl Product {
         self.k >= depth
             && along == self.input_size as i64
             && across.unsigned_abs().saturating_mul(lines) < 1 << 30
-            && (tile.by_elements || self.chunks_allowed(index, matrix.address, across, limits))
+            && tile.loads_at(self.batch.address_bits(index, matrix.address, across), limits)
+    }
+
+    /// Lines that are a multiple of 512 bytes apart put a step's loads on a quarter of an MI300's 16
+    /// channels of L2 cache, or fewer. Then neighbouring tiles start up to 7 steps apart: further,
+    /// and what one has loaded would leave the 4 MB cache before the next came to it.
+    fn stagger_mask(&self, tile: &Tile) -> u32 {
+        let queues = |side: &Side| side.is_k_major() && side.matrix.row_stride % 512 == 0;
+        if tile.mainloop.is_ping_pong() && self.sides.iter().any(queues) { 7 } else { 0 }
     }
 
     /// The k in one step.
@@ -218,8 +235,7 @@ impl Product {
         let fast = [0, 1].map(|index| self.loads_chunks(index, tile, limits));
 
         // A short last step is moved back to end at K, unless that misaligns a load.
-        let misaligned = !tile.by_elements
-            && !limits.takes_chunks_at(k * self.input_size)
+        let misaligned = !tile.loads_at(k * self.input_size, limits)
             && (0..2).any(|index| fast[index] && self.sides[index].is_k_major());
         let last_whole_step = |end: u64| (end / depth * depth) as i32 - depth as i32;
         let (last_step_k, last_vector_k) = match k.checked_sub(depth) {

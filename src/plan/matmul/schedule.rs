@@ -28,20 +28,18 @@ impl Tiling {
         if all > MAX_TILES {
             return None;
         }
-        let unit_log2 = rows.min(columns).ilog2();
-        let mut tiling = Self {
-            counts: counts.map(|count| count as i64),
-            steps: [rows, columns].map(|side| side >> unit_log2),
-            lo: -((columns - 1 - product.band.lo) >> unit_log2),
-            hi: (product.band.hi + rows - 1) >> unit_log2,
-            visited: all,
-        };
+        let unit = rows.min(columns);
+        let steps = [rows, columns].map(|side| if side < 2 * unit { 1 } else { side / unit });
+        let counts = counts.map(|count| count as i64);
+        let mut tiling = Self { counts, steps, lo: 0, hi: 0, visited: all };
         let dense = product.band.covers(product.c.rows, product.c.columns);
         if !dense && !matches!(product.rest, Rest::Fill(_)) {
-            // Only such tiles can be counted.
-            if !tile.columns.is_power_of_two() {
+            // Tiles can be counted only where one side is the other times a power of two.
+            if rows.max(columns) != unit << (steps[0] * steps[1]).ilog2() {
                 return None;
             }
+            tiling.lo = -(columns - 1 - product.band.lo).div_euclid(unit);
+            tiling.hi = (product.band.hi + rows - 1).div_euclid(unit);
             tiling.visited = tiling.tiles_up_to(tiling.hi) - tiling.tiles_up_to(tiling.lo - 1);
         }
         Some(tiling)
@@ -84,10 +82,16 @@ impl Tiling {
         let square = u64::from(in_flight) * self.steps[place] as u64 / self.steps[line] as u64;
         let stripe_log2 = (square.max(1).ilog2() / 2).saturating_sub((!leader.is_dense()).into());
         let stripe_log2 = stripe_log2.min((self.counts[line] as u64).next_power_of_two().ilog2());
+        let stripe_tiles = (self.counts[place] as u64) << stripe_log2;
+
+        // No die can take over another's blocks. So where stripes differ in length, every die gets
+        // a share of each.
+        let share = stripe_tiles.saturating_mul(product.matrices) / u64::from(limits.dies);
+        let die_run = u64::from(in_flight).min(if leader.is_dense() { u64::MAX } else { share });
         let (lo, hi) = if transposed { (-self.hi, -self.lo) } else { (self.lo, self.hi) };
         Schedule {
             matrices: Divisor::new(product.matrices),
-            stripe_tiles: Divisor::new((self.counts[place] as u64) << stripe_log2),
+            stripe_tiles: Divisor::new(stripe_tiles),
             lines: self.counts[line] as i32,
             places: self.counts[place] as i32,
             line_step_log2: self.steps[line].ilog2() as i32,
@@ -99,7 +103,7 @@ impl Tiling {
             reversed: grows_downward(leader).into(),
             stripe_log2,
             dies_log2: limits.dies.ilog2().min(4),
-            die_run_log2: in_flight.ilog2().min(8),
+            die_run_log2: die_run.max(1).ilog2().min(8),
         }
     }
 }
