@@ -1,11 +1,11 @@
 //! Finding and opening devices.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use crate::backend::{self, Backend, Opened};
 use crate::error::{Error, Result};
-use crate::plan::{Limits, Target};
+use crate::plan::{Limits, Target, Terms};
 use crate::variants::kernels;
 
 /// A GPU, or the CPU running the same kernels. Clones, and later opens of it, are the same device.
@@ -15,6 +15,8 @@ pub struct Device(Arc<Inner>);
 struct Inner {
     id: String,
     opened: Opened,
+    /// A plan takes its own reference, so it sees one tuning throughout.
+    tuning: RwLock<Option<Arc<[Terms]>>>,
 }
 
 /// Kernels are loaded once for each device.
@@ -70,7 +72,7 @@ impl Device {
             ),
             _ => Err(Error::unavailable(&id, format!("rebuild trihip with `--features {kind}`"))),
         };
-        let device = Self(Arc::new(Inner { opened: opened?, id }));
+        let device = Self::new(opened?, id);
         open.push(device.clone());
         Ok(device)
     }
@@ -94,7 +96,7 @@ impl Device {
     #[cfg(feature = "host")]
     pub fn host_with_limits(limits: Limits) -> Result<Self> {
         let id = format!("host:{} with custom limits", limits.target());
-        Ok(Self(Arc::new(Inner { opened: backend::host::open(&id, limits)?, id })))
+        Ok(Self::new(backend::host::open(&id, limits)?, id))
     }
 
     /// The GPU architectures that this build has kernels for.
@@ -131,12 +133,22 @@ impl Device {
         fits.map(|(kernel, _)| kernel.name.as_str()).collect()
     }
 
+    fn new(opened: Opened, id: String) -> Self {
+        Self(Arc::new(Inner { id, opened, tuning: RwLock::default() }))
+    }
+
+    #[cfg(feature = "tuning")]
+    pub(crate) fn set_tuning(&self, tuning: Option<Arc<[Terms]>>) {
+        *self.0.tuning.write().unwrap_or_else(PoisonError::into_inner) = tuning;
+    }
+
     pub(crate) fn backend(&self) -> &dyn Backend {
         &*self.0.opened.backend
     }
 
     pub(crate) fn target(&self) -> Target<'_> {
-        Target { limits: self.limits(), loaded: Some(&self.0.opened.kernels) }
+        let tuning = self.0.tuning.read().unwrap_or_else(PoisonError::into_inner).clone();
+        Target { limits: self.limits(), loaded: Some(&self.0.opened.kernels), tuning }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The crate's one error type.
 
+use std::path::PathBuf;
+
 use crate::dtype::DType;
 use crate::violation::Violation;
 
@@ -165,6 +167,34 @@ pub enum Error {
         /// The runtime's text for it.
         message: String,
     },
+
+    /// A tuning file was refused.
+    #[error("cannot use {} as a tuning: {reason}", .path.display())]
+    #[non_exhaustive]
+    Tuning {
+        /// The file.
+        path: PathBuf,
+        /// The kind of cause.
+        fault: TuningFault,
+        /// The cause, and what to do.
+        reason: String,
+    },
+}
+
+/// Why a tuning file was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TuningFault {
+    /// The system could not read it.
+    Unreadable(std::io::ErrorKind),
+    /// It is cut short, changed, or no tuning file at all.
+    Damaged,
+    /// A later release wrote it, in a format that this one does not know.
+    NewerFormat,
+    /// It was measured on another model of card, or on one with other units.
+    OtherCard,
+    /// It was measured with another release, or with other kernel variants or estimates.
+    OtherBuild,
 }
 
 fn explain(violations: &[Violation]) -> String {

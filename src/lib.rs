@@ -28,18 +28,24 @@ mod view;
 
 mod ops;
 
+#[cfg(feature = "tuning")]
+mod tuning;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod native;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod probe;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod tuner;
 
 pub use buffer::Buffer;
 pub use device::Device;
 pub use dtype::DType;
 pub use element::{Element, IndexType, Item, Multiplicand, ProductOf, Solvable};
-pub use error::{Error, Result};
+pub use error::{Error, Result, TuningFault};
 pub use half::{bf16, f16};
 pub use layout::{IntoLayout, Layout};
 pub use num_complex::Complex;

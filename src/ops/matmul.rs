@@ -178,7 +178,7 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
         [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)].into_iter()
     }
 
-    fn problem(&self) -> Result<Problem<'_>> {
+    pub(crate) fn problem(&self) -> Result<Problem<'_>> {
         let [a, b, c] = [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)]
             .map(|(name, view)| view.operand(name));
         check_types([&a, &b, &c])?;

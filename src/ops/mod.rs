@@ -27,10 +27,9 @@ macro_rules! launch_methods {
             Ok(self.problem()?.plan(&device.target(), &self.options)?.plan)
         }
 
-        /// The same for a device that need not be present.
+        /// The same for a device that need not be present, and has no tuning.
         pub fn plan_for(&self, limits: &crate::plan::Limits) -> crate::Result<crate::plan::Plan> {
-            let target = crate::plan::Target { limits, loaded: None };
-            Ok(self.problem()?.plan(&target, &self.options)?.plan)
+            Ok(self.problem()?.plan(&crate::plan::Target::of(limits), &self.options)?.plan)
         }
 
         /// Puts the operation on `stream`, and returns its plan without waiting.

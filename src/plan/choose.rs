@@ -1,12 +1,13 @@
 //! Picks the cheapest kernel that fits, and folds its launch. Every operation plans through here.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::fold::least_fold;
 use super::launch::Geometry;
 use super::occupancy::estimate;
 use super::validate::{require_legal, validate};
-use super::{KernelLimits, Limits, Violation};
+use super::{KernelLimits, Limits, Terms, Violation};
 use crate::error::{Error, Result};
 use crate::variants::{Body, Group, Kernel};
 
@@ -18,11 +19,12 @@ pub(crate) struct Options {
 }
 
 /// What to plan for.
-#[derive(Clone, Copy)]
 pub(crate) struct Target<'a> {
     pub limits: &'a Limits,
     /// What the runtime reports of each kernel in the table, if there is a device.
     pub loaded: Option<&'a [Option<KernelLimits>]>,
+    /// The factors that correct the estimate of each kernel in the table, if the device is tuned.
+    pub tuning: Option<Arc<[Terms]>>,
 }
 
 /// How a kernel would do a problem.
@@ -35,7 +37,16 @@ pub(super) struct Bid {
     pub elements_per_thread: u32,
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    /// For a device that need not be present.
+    pub(crate) fn of(limits: &'a Limits) -> Self {
+        Self { limits, loaded: None, tuning: None }
+    }
+
+    pub(super) fn factors(&self, kernel: &Kernel) -> &Terms {
+        self.tuning.as_ref().map_or(&const { Terms::all(1.0) }, |tuning| &tuning[kernel.index])
+    }
+
     fn needs(&self, kernel: &Kernel) -> Option<KernelLimits> {
         match self.loaded {
             Some(loaded) => loaded[kernel.index],

@@ -34,6 +34,7 @@ mod pieces;
 mod range;
 pub(crate) mod solve;
 mod targets;
+pub(crate) mod terms;
 mod validate;
 
 pub(crate) use choose::{Options, Target};
@@ -43,6 +44,7 @@ pub use limits::{KernelLimits, Limits};
 pub use occupancy::{Occupancy, OccupancyBound, occupancy};
 pub(crate) use operand::Operand;
 pub use range::{Range, RangePlan};
+pub(crate) use terms::Terms;
 pub use validate::validate;
 
 pub use crate::violation::{Axis, Violation};

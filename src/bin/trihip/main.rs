@@ -1,4 +1,4 @@
-//! The `trihip` program: lists devices, plans launches, and runs, checks and times the kernels.
+//! The `trihip` program: lists devices, plans launches, and runs, checks, times and tunes the kernels.
 
 mod args;
 mod check;
@@ -8,6 +8,7 @@ mod plan;
 mod run;
 mod stopwatch;
 mod sweep;
+mod tune;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -30,7 +31,8 @@ Examples:
   trihip plan triu --shape 1000000x1000000 --target gfx942
   trihip plan range --shape 1x100000000 --target sm_90 --registers 108
   trihip check --level full
-  trihip sweep";
+  trihip sweep
+  trihip tune";
 
 #[derive(Subcommand)]
 enum Command {
@@ -46,6 +48,8 @@ enum Command {
     Check(check::Options),
     /// Check and time many shapes, types and variants, beside rocBLAS or cuBLAS
     Sweep(sweep::Options),
+    /// Time the product variants on this card, and save a file that corrects the planner's choices
+    Tune(tune::Options),
 }
 
 fn main() -> ExitCode {
@@ -56,6 +60,7 @@ fn main() -> ExitCode {
         Command::Plan(command) => plan::plan(command, out),
         Command::Check(options) => check::check(&options, out),
         Command::Sweep(options) => sweep::sweep(options, out),
+        Command::Tune(options) => tune::tune(&options, out),
     };
     match outcome.and_then(|()| Ok(out.flush()?)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -29,7 +29,7 @@ Examples:
 #[derive(Args)]
 pub struct Target {
     /// An architecture, such as gfx942 or sm_90, in place of a device
-    #[arg(long, conflicts_with = "device")]
+    #[arg(long, conflicts_with_all = ["device", "tuning_file"])]
     target: Option<String>,
 }
 
@@ -38,8 +38,9 @@ pub struct RangeArgs {
     /// The size of the range
     #[arg(long, value_name = "X[xY[xZ]]", value_parser = sizes::<1, 3>)]
     shape: Sizes,
-    #[command(flatten)]
-    target: Target,
+    /// An architecture, such as gfx942 or sm_90, in place of a device
+    #[arg(long, conflicts_with = "device")]
+    target: Option<String>,
     /// A device to take the limits from [default: the best]
     #[arg(long)]
     device: Option<String>,
@@ -99,7 +100,7 @@ pub fn to_json(plan: &Plan) -> Value {
 }
 
 fn plan_range(args: RangeArgs, out: &mut impl Write) -> Result<()> {
-    let mut limits = match args.target.target {
+    let mut limits = match args.target {
         Some(target) => Limits::for_target(&target)?,
         None => args::device(args.device.as_deref())?.limits().clone(),
     };

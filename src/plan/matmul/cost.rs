@@ -1,7 +1,8 @@
 //! Estimates each kernel's time in microseconds, from the sizes, the alignments and the device.
 //!
 //! A launch is bound by its busiest unit's arithmetic, by the L2 cache, or by the latency of blocks
-//! that are too few to hide it. The estimate is a soft maximum of the three.
+//! that are too few to hide it. The estimate is a soft maximum of the three. It is made
+//! as named [`Terms`], so that a device's tuning can correct each.
 
 use super::product::Product;
 use super::schedule::Tiling;
@@ -11,15 +12,16 @@ use super::speeds::{
 use super::work::Work;
 use crate::dtype::DType;
 use crate::family::Family;
-use crate::plan::Limits;
 use crate::plan::choose::Bid;
 use crate::plan::operand::Matrix;
+use crate::plan::{Limits, Target, Terms};
 use crate::variants::{Atom, Body, CHUNK_BYTES, HopperTile, Kernel, Tile};
 
 /// What every kernel's estimate needs of a product, worked out once.
 pub(super) struct Estimator<'a> {
     product: &'a Product,
     limits: &'a Limits,
+    target: &'a Target<'a>,
     /// The k that an element of C sums over: typically, and at most.
     depths: [f32; 2],
     /// The live elements of C, for each unit.
@@ -45,7 +47,8 @@ struct Pace {
 }
 
 impl<'a> Estimator<'a> {
-    pub(super) fn new(product: &'a Product, limits: &'a Limits) -> Self {
+    pub(super) fn new(product: &'a Product, target: &'a Target<'a>) -> Self {
+        let limits = target.limits;
         let alignment = |operand, lines: Matrix| {
             let bits = product.batch.address_bits(operand, lines.address, lines.row_stride);
             1 << bits.trailing_zeros().min(7)
@@ -66,6 +69,7 @@ impl<'a> Estimator<'a> {
         Self {
             product,
             limits,
+            target,
             depths: [typical as f32, longest as f32],
             elements: (live * product.matrices) as f32 / limits.units as f32,
             alignments,
@@ -85,11 +89,16 @@ impl<'a> Estimator<'a> {
         kernel.cluster() == 1 || self.alignments[0].min(self.alignments[1]) < 128
     }
 
-    /// Most kernels are turned away here, without a call.
     #[inline]
     pub(super) fn bid(&self, kernel: &Kernel, to_beat: f32) -> Option<Bid> {
+        self.bid_with_terms(kernel, to_beat).map(|(bid, _)| bid)
+    }
+
+    /// Most kernels are turned away here, without a call.
+    #[inline]
+    fn bid_with_terms(&self, kernel: &Kernel, to_beat: f32) -> Option<(Bid, Terms)> {
         let takes = match kernel.body {
-            Body::Direct => return Some(self.direct_bid()),
+            Body::Direct => return Some(self.direct_bid(kernel)),
             Body::Staged { k_major, .. } => k_major.is_none_or(|own| own == self.k_major),
             Body::Hopper(own) => self.hopper_realigns == Some(own.realigns),
             _ => false,
@@ -97,7 +106,7 @@ impl<'a> Estimator<'a> {
         takes.then(|| self.tiled_bid(kernel, to_beat))?
     }
 
-    fn tiled_bid(&self, kernel: &Kernel, to_beat: f32) -> Option<Bid> {
+    fn tiled_bid(&self, kernel: &Kernel, to_beat: f32) -> Option<(Bid, Terms)> {
         let Self { product, limits, .. } = self;
         let tile = kernel.tile()?;
         let (pace, most_items) = match kernel.body {
@@ -119,39 +128,60 @@ impl<'a> Estimator<'a> {
             }
             _ => return None,
         };
-        let least = self.least_cost(kernel, &tile, &pace);
-        if least > to_beat {
+        let (least, factors) =
+            (self.least_terms(kernel, &tile, &pace), self.target.factors(kernel));
+        if least.least_total(factors) > to_beat {
             return None;
         }
         let tiling = Tiling::new(product, &tile)?;
         let items = tiling.visited * product.matrices;
-        let cost = self.tiled_cost(kernel, &tile, &pace, &tiling, items);
-        debug_assert!(least <= cost * 1.001, "{} costs {cost}, not {least} or more", kernel.name);
+        let terms = self.tiled_terms(kernel, &tile, &pace, &tiling, items);
+        debug_assert!(least.are_each_within(&terms), "{}: {terms:?} < {least:?}", kernel.name);
+        let cost = terms.total(factors);
         let threads = match kernel.body {
             Body::Hopper(own) => own.consumer_threads() * kernel.cluster(),
             _ => kernel.threads,
         };
         let elements_per_thread = tile.rows * tile.columns / threads;
-        (items <= most_items).then_some(Bid { cost, items, elements_per_thread })
+        (items <= most_items).then_some((Bid { cost, items, elements_per_thread }, terms))
     }
 
-    /// With no waste at edges or in the last round. It rules out most kernels, and is quick.
-    fn least_cost(&self, kernel: &Kernel, tile: &Tile, &Pace { pipeline, rate, .. }: &Pace) -> f32 {
+    /// With no waste at edges or in the last round. It rules out most kernels, and is quick. Each
+    /// term must be a lower bound by itself, because a tuning scales each by its own factor.
+    fn least_terms(
+        &self,
+        kernel: &Kernel,
+        tile: &Tile,
+        &Pace { pipeline, rate, .. }: &Pace,
+    ) -> Terms {
         let terms = tile.rows * tile.columns * self.product.depth(tile) as u32;
         let steps = kernel.cluster() as f32 / terms as f32;
-        let per_term = 1.0 / rate + self.contention * pipeline.step * steps;
-        let busy = self.elements * (self.depths[0] * per_term + pipeline.store);
-        pipeline.start + busy.max(pipeline.tile)
+        let multiply_adds = self.elements * self.depths[0];
+        Terms {
+            start: pipeline.start,
+            arithmetic: multiply_adds / rate,
+            loads: multiply_adds * steps * self.contention * pipeline.step,
+            stores: self.elements * pipeline.store,
+            tile_start: pipeline.tile,
+            ..Terms::all(0.0)
+        }
     }
 
-    fn direct_bid(&self) -> Bid {
+    fn direct_bid(&self, kernel: &Kernel) -> (Bid, Terms) {
         let Self { product, limits, .. } = self;
         let items = product.c.rows * product.c.columns * product.matrices;
         // Each term costs two loads, and with few threads nothing hides their latency.
         let least = if limits.family == Family::Host { 0.0 } else { 1000.0 };
-        let threads = (items as f32 / limits.units as f32).max(least);
-        let cost = STAGED.start + threads * (self.depths[0] + 8.0) * 115e-6;
-        Bid { cost, items, elements_per_thread: 1 }
+        let (threads, per_term) = (items as f32 / limits.units as f32, 115e-6);
+        let terms = Terms {
+            start: STAGED.start,
+            arithmetic: threads * self.depths[0] * per_term,
+            loads: (least - threads).max(0.0) * (self.depths[0] + 8.0) * per_term,
+            stores: threads * 8.0 * per_term,
+            ..Terms::all(0.0)
+        };
+        let cost = terms.total(self.target.factors(kernel));
+        (Bid { cost, items, elements_per_thread: 1 }, terms)
     }
 
     /// Plain arithmetic shares its issue slots with reads, which cost a small tile as much as a large.
@@ -164,14 +194,14 @@ impl<'a> Estimator<'a> {
         1.0 / (1.0 / peak(self.product.dtype) + self.contention * reads / peak(DType::F32))
     }
 
-    fn tiled_cost(
+    fn tiled_terms(
         &self,
         kernel: &Kernel,
         tile: &Tile,
         pace: &Pace,
         tiling: &Tiling,
         items: u64,
-    ) -> f32 {
+    ) -> Terms {
         let Self { product, limits, alignments, .. } = self;
         let size = product.input_size as u32 as f32;
         let Pace { pipeline, rate, stages, waves, gathers } = *pace;
@@ -213,31 +243,48 @@ impl<'a> Estimator<'a> {
             longest.max(typical * if crossed > 0.0 { (share + tiles) / 2.0 } else { tiles });
 
         let area = (tile.rows * tile.columns) as f32 * per_block;
-        let arithmetic = area * depth / rate + unaligned * pipeline.unaligned_byte;
+        let (arithmetic, gathering) = (area * depth / rate, unaligned * pipeline.unaligned_byte);
         let per_byte = pipeline.byte + if tile.by_elements { pipeline.element / size } else { 0.0 };
         let store = area
             * pipeline.store
             * if minds(alignments[2]) { pipeline.unaligned_store } else { 1.0 };
         let moving = self.contention * (pipeline.step + bytes * per_byte);
-        let busy = steps * (arithmetic + moving) + tiles * store;
-
-        let feeding = share * typical * traffic / pipeline.feed_rate;
 
         let (rounds, spread) =
             (rounded_up(tiles / tile.resident as f32), 4.0 / waves.max(1) as f32);
         let realigning = if unaligned > 0.0 { pipeline.unaligned_latency } else { 0.0 };
-        let lone_step = pipeline.latency / stages as f32
-            + realigning
-            + PAIRING.step * (cluster - 1.0)
-            + arithmetic * pipeline.lone_pace * spread;
-        let waiting =
-            longest.max(rounds * typical) * lone_step + rounds * (pipeline.tile + store * spread);
+        let (lone_steps, lone_pace) = (longest.max(rounds * typical), pipeline.lone_pace * spread);
+        let latency = pipeline.latency / stages as f32 + PAIRING.step * (cluster - 1.0);
 
-        let repairs = tiles * crossed.min(longest) * pipeline.repair;
-        pipeline.start
-            + PAIRING.start * (cluster - 1.0)
-            + soft_maximum([busy, feeding, waiting])
-            + repairs
+        Terms {
+            start: pipeline.start + PAIRING.start * (cluster - 1.0),
+            diagonal: tiles * crossed.min(longest) * pipeline.repair,
+            arithmetic: steps * arithmetic,
+            loads: steps * moving,
+            unaligned_loads: steps * gathering,
+            stores: tiles * store,
+            cache: share * typical * traffic / pipeline.feed_rate,
+            latency: lone_steps * latency,
+            unaligned_latency: lone_steps * (realigning + gathering * lone_pace),
+            lone_arithmetic: lone_steps * arithmetic * lone_pace,
+            lone_stores: rounds * store * spread,
+            tile_start: rounds * pipeline.tile,
+        }
+    }
+}
+
+#[cfg(feature = "tuning")]
+impl super::Problem<'_> {
+    /// Each of its [`candidates`](Self::candidates), with the terms of its estimate before tuning.
+    pub(crate) fn estimates(&self, target: &Target) -> crate::Result<Vec<(&'static str, Terms)>> {
+        let Some(product) = self.product()? else { return Ok(Vec::new()) };
+        let (estimator, able) = (Estimator::new(&product, target), self.candidates(target)?);
+        let kernels = crate::variants::Group::Matmul(product.dtype).kernels(target.limits.family);
+        let estimate = |&kernel: &&'static Kernel| {
+            let (_, terms) = estimator.bid_with_terms(kernel, f32::INFINITY)?;
+            able.contains(&kernel.name.as_str()).then_some((kernel.name.as_str(), terms))
+        };
+        Ok(kernels.iter().filter_map(estimate).collect())
     }
 }
 
@@ -247,8 +294,4 @@ fn rounded_up(value: f32) -> f32 {
     const SHIFT: f32 = (1 << 23) as f32;
     let nearest = value + SHIFT - SHIFT;
     if nearest < value { nearest + 1.0 } else { nearest }
-}
-
-fn soft_maximum(times: [f32; 3]) -> f32 {
-    times.iter().map(|&time| f64::from(time).powi(4)).sum::<f64>().sqrt().sqrt() as f32
 }

@@ -93,7 +93,7 @@ impl Settings {
 impl Problem<'_> {
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
         let Some(product) = self.product()? else { return Ok(Vec::new()) };
-        let estimator = Estimator::new(&product, target.limits);
+        let estimator = Estimator::new(&product, target);
         let bid = |kernel: &Kernel| estimator.bid(kernel, f32::INFINITY);
         Ok(target.candidates(Group::Matmul(product.dtype), bid))
     }
@@ -106,7 +106,7 @@ impl Problem<'_> {
 impl Product {
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let limits = target.limits;
-        let estimator = Estimator::new(self, limits);
+        let estimator = Estimator::new(self, target);
         let bid = |kernel: &Kernel, to_beat| {
             let considered = options.kernel.is_some() || estimator.contends(kernel);
             considered.then(|| estimator.bid(kernel, to_beat))?

@@ -7,10 +7,12 @@ mod pack;
 mod solve;
 mod values;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use trihip::Device;
-pub use values::{Sizes, sizes};
+pub use values::{Sizes, dtype, sizes};
 
 use crate::job::{Job, Tuning};
 
@@ -66,6 +68,9 @@ pub struct Common {
     /// rocm:N, cuda:N, host, or host:gfx942 for an AMD card's plan on the CPU [default: the best]
     #[arg(long)]
     pub device: Option<String>,
+    /// Plan with a file that `trihip tune` saved for this card
+    #[arg(long = "tuning", value_name = "FILE")]
+    tuning_file: Option<PathBuf>,
     /// Lower the limit on blocks x threads, to force a fold
     #[arg(long, value_name = "N")]
     max_threads: Option<u64>,
@@ -88,8 +93,9 @@ impl Common {
 }
 
 impl<Extra: Args> Operation<Extra> {
+    /// It also gives the device its `--tuning`, which every later open of that device then has.
     pub fn into_parts(self) -> Result<(Job, Common, Extra)> {
-        Ok(match self {
+        let (job, common, extra) = match self {
             Self::Triu(args) => (args.own.job(true)?, args.common, args.extra),
             Self::Tril(args) => (args.own.job(false)?, args.common, args.extra),
             Self::Band(args) => (args.own.job()?, args.common, args.extra),
@@ -101,6 +107,10 @@ impl<Extra: Args> Operation<Extra> {
             Self::Unpack(args) => (args.own.job()?, args.common, args.extra),
             Self::TrilIndices(args) => (args.own.job(false)?, args.common, args.extra),
             Self::TriuIndices(args) => (args.own.job(true)?, args.common, args.extra),
-        })
+        };
+        if let Some(path) = &common.tuning_file {
+            device(common.device.as_deref())?.load_tuning(path)?;
+        }
+        Ok((job, common, extra))
     }
 }

@@ -43,6 +43,9 @@ pub struct Options {
     /// rocm:N, cuda:N, host, or host:gfx942 for an AMD card's kernels on the CPU [default: the best]
     #[arg(long, global = true, help_heading = "Sweep")]
     device: Option<String>,
+    /// Plan with a file that `trihip tune` saved for this card
+    #[arg(long, global = true, help_heading = "Sweep", value_name = "FILE")]
+    tuning: Option<PathBuf>,
     /// Write NAME.json, NAME.csv and NAME.svg [default: trihip-sweep-TIME]
     #[arg(long, global = true, help_heading = "Sweep", value_name = "NAME")]
     out: Option<PathBuf>,
@@ -79,7 +82,7 @@ enum Command {
 }
 
 pub fn sweep(
-    Options { command, mut method, device, out: name }: Options,
+    Options { command, mut method, device, tuning, out: name }: Options,
     out: &mut impl Write,
 ) -> Result<()> {
     let points = match command {
@@ -95,6 +98,9 @@ pub fn sweep(
         None => None,
     };
     let stream = args::device(device.as_deref())?.stream()?;
+    if let Some(path) = tuning {
+        stream.device().load_tuning(path)?;
+    }
     if method.kernels.is_empty() {
         method.kernels.push(if points.is_some() { "planned" } else { "all" }.to_owned());
     }

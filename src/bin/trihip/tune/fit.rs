@@ -1,0 +1,204 @@
+//! Finds the factors that bring the variants' estimates closest to their times.
+//!
+//! A variant has more terms than its own times can settle, so it leans on its relatives. Names go
+//! from the general to the particular, as in `matmul_f32_outer_64x64x16_rr`. All the variants are
+//! fitted as one, then those that share each longer start of a name, each group being pulled toward
+//! the factors of the group above. A variant that was never timed takes those of its nearest group.
+//!
+//! It works on logarithms: an error is then a ratio of times, and no factor can be negative.
+
+use trihip::tuner::{MOST_FACTOR, Terms};
+
+const N: usize = Terms::COUNT;
+type Logs = [f64; N];
+
+/// The error that is usual in an estimate. Larger ones count in proportion, not squared, so that
+/// one disturbed time does little harm.
+const USUAL_ERROR: f64 = 0.05;
+/// How far a factor is expected to lie from the built-in constant, and from the group's above.
+const SPREAD_AT_TOP: f64 = 1.0;
+const SPREAD_BELOW: f64 = 0.3;
+/// A variant's time counts as (the product's best time over it) to this power: an estimate must be
+/// right where the variant might win.
+const RELEVANCE: f64 = 1.0;
+const ROUNDS: usize = 3;
+const MOST_STEPS: usize = 40;
+
+/// One variant on one product.
+#[derive(Clone, Debug)]
+pub struct Timed {
+    pub variant: &'static str,
+    pub terms: Terms,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Sample<'a> {
+    timed: &'a Timed,
+    /// The logarithm of the microseconds that its estimate should have.
+    goal: f64,
+    weight: f64,
+}
+
+/// The factors of each of `variants`, from the times of some products.
+pub fn fit(variants: &[&'static str], products: &[Vec<Timed>]) -> Vec<(&'static str, Terms)> {
+    let mut products: Vec<_> = products.iter().map(|timed| samples(timed)).collect();
+    let mut fitted = Vec::new();
+    for _ in 0..ROUNDS {
+        if !fitted.is_empty() {
+            products.iter_mut().for_each(|product| forgive_shared_error(product, &fitted));
+        }
+        fitted.clear();
+        fit_group(variants, &products.concat(), [0.0; N], SPREAD_AT_TOP, &mut fitted);
+    }
+    fitted.into_iter().map(|(variant, logs)| (variant, rounded(&logs))).collect()
+}
+
+fn samples(product: &[Timed]) -> Vec<Sample<'_>> {
+    let best = product.iter().map(|timed| timed.seconds).fold(f64::INFINITY, f64::min);
+    let weight = |timed: &Timed| (best / timed.seconds).powf(RELEVANCE);
+    let sample = |timed| Sample { timed, goal: log_microseconds(timed), weight: weight(timed) };
+    product.iter().map(sample).collect()
+}
+
+fn log_microseconds(timed: &Timed) -> f64 {
+    (timed.seconds * 1e6).ln()
+}
+
+/// An error that all of a product's variants share changes no choice. It is taken out of the goals,
+/// so that the next round spends the factors on the differences.
+fn forgive_shared_error(product: &mut [Sample], fitted: &[(&str, Logs)]) {
+    // A start above zero keeps part of the error, without which the times would lose their scale.
+    let (mut errors, mut weights) = (0.0, 0.5);
+    for &Sample { timed, weight, .. } in &*product {
+        if let Some((_, logs)) = fitted.iter().find(|(variant, _)| *variant == timed.variant) {
+            errors += weight * (log_estimate(timed, &factors(logs)) - log_microseconds(timed));
+            weights += weight;
+        }
+    }
+    for sample in product {
+        sample.goal = log_microseconds(sample.timed) + errors / weights;
+    }
+}
+
+fn fit_group(
+    variants: &[&'static str],
+    samples: &[Sample],
+    above: Logs,
+    spread: f64,
+    fitted: &mut Vec<(&'static str, Logs)>,
+) {
+    let logs = Problem { samples, above, spread }.solve();
+    for group in subgroups(variants) {
+        if group.len() == variants.len() {
+            return fitted.extend(group.iter().map(|&variant| (variant, logs)));
+        }
+        let own = samples.iter().filter(|sample| group.contains(&sample.timed.variant));
+        fit_group(&group, &own.copied().collect::<Vec<_>>(), logs, SPREAD_BELOW, fitted);
+    }
+}
+
+/// Splits names at the first word in which they differ.
+fn subgroups(variants: &[&'static str]) -> Vec<Vec<&'static str>> {
+    let word = |name: &'static str, index| name.split('_').nth(index);
+    let words = variants.iter().map(|name| name.split('_').count()).max().unwrap_or(0);
+    let differ =
+        |&index: &usize| variants.iter().any(|v| word(v, index) != word(variants[0], index));
+    let index = (0..words).find(differ).unwrap_or(0);
+    let mut sorted = variants.to_vec();
+    sorted.sort_by_key(|name| word(name, index));
+    sorted.chunk_by(|a, b| word(a, index) == word(b, index)).map(<[_]>::to_vec).collect()
+}
+
+fn factors(logs: &Logs) -> Terms {
+    Terms::from_array(logs.map(|log| log.exp() as f32))
+}
+
+/// Four digits are more than the times can tell.
+fn rounded(logs: &Logs) -> Terms {
+    let round = |factor: f32| format!("{factor:.3e}").parse().unwrap_or(factor);
+    Terms::from_array(factors(logs).to_array().map(|factor| round(factor.min(MOST_FACTOR))))
+}
+
+fn log_estimate(timed: &Timed, factors: &Terms) -> f64 {
+    f64::from(timed.terms.total(factors)).ln()
+}
+
+/// One set of factors for some samples.
+struct Problem<'a> {
+    samples: &'a [Sample<'a>],
+    above: Logs,
+    spread: f64,
+}
+
+impl Problem<'_> {
+    /// The samples' errors in a soft absolute value, and the pull toward the group above.
+    fn loss(&self, logs: &Logs) -> f64 {
+        let factors = factors(logs);
+        let errors = self.samples.iter().map(|sample| {
+            let error = (log_estimate(sample.timed, &factors) - sample.goal) / USUAL_ERROR;
+            sample.weight * (1.0 + error * error).sqrt()
+        });
+        let pulls = (0..N).map(|term| ((logs[term] - self.above[term]) / self.spread).powi(2));
+        errors.sum::<f64>() + pulls.sum::<f64>() / 2.0
+    }
+
+    /// Gauss-Newton steps, each halved until it helps.
+    fn solve(&self) -> Logs {
+        let (mut logs, mut loss) = (self.above, self.loss(&self.above));
+        for _ in 0..MOST_STEPS {
+            let step = self.step(&logs);
+            // The slopes hold only nearby, so no factor moves by more than e.
+            let most = step.iter().fold(1.0, |most, one| one.abs().max(most));
+            let tries = (0..8).map(|halvings| {
+                let length = 0.5f64.powi(halvings) / most;
+                let moved = std::array::from_fn(|term| logs[term] + length * step[term]);
+                (moved, self.loss(&moved))
+            });
+            match { tries }.find(|(_, lower)| *lower < loss - 1e-3) {
+                Some(better) => (logs, loss) = better,
+                None => break,
+            }
+        }
+        logs
+    }
+
+    /// Slopes are taken by differences, so the fit need not know how the terms combine.
+    fn step(&self, logs: &Logs) -> Logs {
+        const NUDGE: f64 = 0.01;
+        let here = factors(logs);
+        let nudged: [Terms; N] = std::array::from_fn(|term| {
+            let mut logs = *logs;
+            logs[term] += NUDGE;
+            factors(&logs)
+        });
+        let (mut matrix, mut right) = ([[0.0; N]; N], [0.0; N]);
+        for term in 0..N {
+            matrix[term][term] = self.spread.powi(-2);
+            right[term] = (self.above[term] - logs[term]) * self.spread.powi(-2);
+        }
+        for &Sample { timed, goal, weight } in self.samples {
+            let estimate = log_estimate(timed, &here);
+            let slopes = nudged.map(|factors| (log_estimate(timed, &factors) - estimate) / NUDGE);
+            let weight = weight / (USUAL_ERROR * USUAL_ERROR.hypot(goal - estimate));
+            for (row, slope) in slopes.iter().enumerate() {
+                right[row] += weight * slope * (goal - estimate);
+                (0..N).for_each(|column| matrix[row][column] += weight * slope * slopes[column]);
+            }
+        }
+        solve_linear(matrix, right)
+    }
+}
+
+/// Gauss-Jordan elimination. The pull makes the matrix positive definite, so it needs no pivoting.
+fn solve_linear(mut matrix: [Logs; N], mut right: Logs) -> Logs {
+    for pivot in 0..N {
+        let line = matrix[pivot];
+        for row in (0..N).filter(|&row| row != pivot) {
+            let scale = matrix[row][pivot] / line[pivot];
+            matrix[row].iter_mut().zip(line).for_each(|(own, other)| *own -= scale * other);
+            right[row] -= scale * right[pivot];
+        }
+    }
+    std::array::from_fn(|row| right[row] / matrix[row][row])
+}
