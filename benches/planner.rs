@@ -42,6 +42,18 @@ fn planner(criterion: &mut Criterion) {
                 .map(keep)
         });
     }
+    #[cfg(all(feature = "cli", feature = "host"))]
+    {
+        use trihip::tuner::{Terms, apply, variants};
+        // Each variant looks cheaper than the one before, so that few are ruled out early.
+        let device = &Device::host_with_limits(limits.clone()).unwrap();
+        let factors = variants(device, trihip::DType::BF16).into_iter().zip(0..);
+        let factors = factors.map(|(name, index)| (name, Terms::all(0.5f32.powi(index))));
+        apply(device, &factors.collect::<Vec<_>>()).unwrap();
+        bench("matmul on gfx942, tuned", &mut || {
+            matmul(input(shape)?, input(shape)?, output(shape)?).plan(device).map(keep)
+        });
+    }
     for (name, size) in
         [("range", [1_000_003, 1, 1]), ("range, folded in 3 dimensions", [3001, 3001, 3001])]
     {

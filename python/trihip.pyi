@@ -1,3 +1,4 @@
+import os
 from collections.abc import Callable
 from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypeVar, final, overload
 
@@ -9,8 +10,10 @@ __all__ = [
     "Upper",
     "__version__",
     "band",
+    "clear_tuning",
     "copy_triangle",
     "inverse",
+    "load_tuning",
     "matmul",
     "mirror",
     "pack",
@@ -189,3 +192,5 @@ def triu_indices(
 def plan(
     operation: Callable[..., Any], /, *args: Any, target: str | None = None, **kwargs: Any
 ) -> Plan: ...
+def load_tuning(path: str | os.PathLike[str], *, like: _Shared | None = None) -> None: ...
+def clear_tuning(*, like: _Shared | None = None) -> None: ...

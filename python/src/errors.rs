@@ -24,6 +24,9 @@ impl From<trihip::Error> for Error {
             trihip::Error::Unavailable { .. } | trihip::Error::Runtime { .. } => {
                 PyRuntimeError::new_err(message)
             }
+            trihip::Error::Tuning { fault: trihip::TuningFault::Unreadable(kind), .. } => {
+                std::io::Error::new(kind, message).into()
+            }
             _ => PyValueError::new_err(message),
         })
     }

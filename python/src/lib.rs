@@ -9,6 +9,7 @@ mod masks;
 mod options;
 mod packing;
 mod plan;
+mod tuning;
 
 /// Triangular matrices on AMD GPUs, for PyTorch, CuPy and NumPy arrays.
 ///
@@ -30,4 +31,6 @@ mod module {
     use crate::packing::{pack, tril_indices, triu_indices, unpack};
     #[pymodule_export]
     use crate::plan::{Plan, plan};
+    #[pymodule_export]
+    use crate::tuning::{clear_tuning, load_tuning};
 }

@@ -1,8 +1,8 @@
 //! Estimates each kernel's time in microseconds, from the sizes, the alignments and the device.
 //!
 //! A launch is bound by its busiest unit's arithmetic, by the L2 cache, or by the latency of blocks
-//! that are too few to hide it. The estimate is a soft maximum of the three. It is made
-//! as named [`Terms`], so that a device's tuning can correct each.
+//! that are too few to hide it. The estimate is a soft maximum of the three. It is made as named
+//! [`Terms`], so that a device's tuning can correct each.
 
 use super::product::Product;
 use super::schedule::Tiling;

@@ -202,3 +202,55 @@ fn solve_linear(mut matrix: [Logs; N], mut right: Logs) -> Logs {
     }
     std::array::from_fn(|row| right[row] / matrix[row][row])
 }
+
+#[cfg(all(test, feature = "host"))]
+mod tests {
+    use anyhow::Result;
+    use fastrand::Rng;
+    use trihip::{DType, Device, tuner};
+
+    use super::super::shapes::{Room, Shape, estimates};
+    use super::*;
+
+    /// A made-up card, whose true factors are up to 8 times out for all the variants and up to twice
+    /// more for each. Its times have 4% of noise, and one in 30 is disturbed.
+    #[test]
+    fn it_finds_the_best_variants_of_a_card_that_the_estimates_do_not_suit() -> Result<()> {
+        let (device, rng) = (Device::open("host:gfx942")?, &mut Rng::with_seed(3));
+        let variants = tuner::variants(&device, DType::BF16);
+        let mut up_to = |most: f32| most.powf(2.0 * rng.f32() - 1.0);
+        let shared = [(); N].map(|()| up_to(8.0));
+        let mut own = || Terms::from_array(shared.map(|factor| factor * up_to(2.0)));
+        let truth: Vec<_> = variants.iter().map(|&variant| (variant, own())).collect();
+        let total = |factors: &[(&str, Terms)], variant: &str, terms: &Terms| {
+            let found = factors.iter().find(|(name, _)| *name == variant);
+            f64::from(terms.total(&found.map_or(Terms::all(1.0), |&(_, factors)| factors)))
+        };
+
+        let mut products = Vec::new();
+        for _ in 0..300 {
+            let room = Room { multiply_adds: 1e12, elements: 1 << 26 };
+            let able = estimates(&Shape::random(rng, DType::BF16, room).job()?, &device)?;
+            let timed = able.into_iter().map(|(variant, terms)| {
+                let noise = if rng.u8(..30) == 0 { 3.0 } else { 0.98 + 0.04 * rng.f64() };
+                Timed { variant, terms, seconds: total(&truth, variant, &terms) * noise * 1e-6 }
+            });
+            products.push(timed.collect::<Vec<_>>());
+        }
+        let (fitted_to, held_out) = products.split_at(200);
+        let mean_loss = |factors: &[(&str, Terms)]| {
+            let losses = held_out.iter().map(|product| {
+                let choice = |factors: &[(&str, Terms)]| {
+                    let cost = |one: &Timed| total(factors, one.variant, &one.terms);
+                    let one = product.iter().min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap();
+                    total(&truth, one.variant, &one.terms)
+                };
+                choice(factors) / choice(&truth) - 1.0
+            });
+            losses.sum::<f64>() / held_out.len() as f64
+        };
+        let (before, after) = (mean_loss(&[]), mean_loss(&fit(&variants, fitted_to)));
+        assert!(before > 0.1 && after < 0.02, "{before} before, and {after} after");
+        Ok(())
+    }
+}
