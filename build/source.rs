@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::family::Family;
-use crate::variants::{Body, CopyBody, FLAT_LANES, Group, HopperTile, Kernel, Mainloop, MaskBody, kernels};
+use crate::variants::{
+    Body, CopyBody, FLAT_LANES, Group, HopperTile, Kernel, Mainloop, MaskBody, kernels,
+};
 
 /// Writes one file for each unit of `family`, and returns the units with their files.
 pub fn write_units(

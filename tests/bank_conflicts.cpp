@@ -10,15 +10,21 @@
 #include "arch/mma.hpp"
 #include "arch/outer.hpp"
 #include "arch/wmma.hpp"
+#include "matmul/pingpong/direct_loader.hpp"
+#include "matmul/pingpong/mainloop.hpp"
+#include "matmul/pingpong/register_loader.hpp"
 #include "matmul/staged.hpp"
+#include "matmul/steps.hpp"
 
 using namespace trihip;
 
 // Which lanes are served together. Most accesses take consecutive lanes, 128 bytes at a time.
-// CDNA's 16-byte reads pair other lanes, and gfx950's have 64 banks (the HipKittens paper).
+// The 16-byte reads of CDNA and RDNA3 pair other lanes. gfx950 reads from 64 banks, and so serves
+// twice the lanes (the HipKittens paper, and the LDS measurements in nod-ai/amd-shark-ai).
 enum Phases { kConsecutive, kCdnaReads, kCdna4Reads };
 
 int phase_of(int lane, int bytes, Phases phases) {
+  if (bytes == 8 && phases == kCdna4Reads) return lane / 32;
   if (bytes < 16 || phases == kConsecutive) return lane / (128 / std::max(bytes, 4));
   const int quad = lane / 4 % 8;
   const int cdna[] = {0, 1, 2, 3, 1, 0, 3, 2}, cdna4[] = {0, 1, 1, 0, 1, 0, 0, 1};
@@ -28,7 +34,7 @@ int phase_of(int lane, int bytes, Phases phases) {
 // The most different words that one bank must serve in one phase: 1 is free of conflicts.
 template <class Offset>
 int ways(int threads, int bytes, Phases phases, Offset offset) {
-  const int banks = bytes == 16 && phases == kCdna4Reads ? 64 : 32;
+  const int banks = bytes >= 8 && phases == kCdna4Reads ? 64 : 32;
   std::map<std::pair<int, int>, std::set<int>> words;
   size_t most = 0;
   for (int thread = 0; thread < threads; ++thread) {
@@ -54,12 +60,58 @@ int store_ways() {
 }
 
 template <class Order>
-void report(const char* name, Phases phases) {
+void print(const char* name, int reads, int stores) {
   using Kernel = Staged<Order>;
+  using Atom = typename Order::Atom;
+  int sums = 0;
+  for (int first = 0; first < Atom::kSums; first += Atom::kSumRun) {
+    sums = std::max(
+        sums, ways(Order::kThreads, Atom::kSumRun * sizeof(typename Kernel::Sum), kConsecutive,
+                   [&](int t) { return Kernel::sum_offset(t, 0, 0, first); }));
+  }
+  std::printf("%s %d %d %d\n", name, reads, stores, sums);
+}
+
+// `wave_row` gives the first row of a thread's wave, whose `atoms` are `step` rows apart.
+template <class Order, class Layout, class WaveRow>
+int fragment_ways(int atoms, int step, Phases phases, WaveRow wave_row) {
+  int most = 0;
+  for (int i = 0; i < atoms * Order::kSlices * Layout::kReads; ++i) {
+    const Spot corner = {i % atoms * step, i / atoms % Order::kSlices * kKSliceBytes};
+    most = std::max(most, ways(Order::kThreads, Layout::kReadBytes, phases, [&](int t) {
+                      const int first = Order::template first_read<Layout>(t, wave_row(t));
+                      return Layout::read_offset(first, corner, i / atoms / Order::kSlices);
+                    }));
+  }
+  return most;
+}
+
+template <class Map>
+int copy_ways() {
+  int most = 0;
+  for (int i = 0; i < Map::kStores; ++i) {
+    most = std::max(most, ways(kPingPongThreads, Map::kStoreBytes, kConsecutive,
+                               [&](int t) { return Map::store_offset(Map::first_store(t), i); }));
+  }
+  return most;
+}
+
+template <class Order>
+void report_ping_pong(const char* name, Phases phases) {
+  const int a = fragment_ways<Order, typename Order::ALayout>(
+      Order::kDown, Order::kRowStep, phases, [](int t) { return Order::corner(t).row; });
+  const int b = fragment_ways<Order, typename Order::BLayout>(
+      Order::kAcross, Order::kColumnStep, phases, [](int t) { return Order::corner(t).at; });
+  print<Order>(name, std::max(a, b),
+               std::max(copy_ways<typename Order::AMap>(), copy_ways<typename Order::BMap>()));
+}
+
+template <class Order>
+void report(const char* name, Phases phases) {
   using Atom = typename Order::Atom;
   using Reader = typename Order::Reader;
   constexpr int kThreads = Order::kThreads, kBytes = std::min(Atom::kStepBytes, 16);
-  int reads = 0, sums = 0;
+  int reads = 0;
   for (int slice = 0; slice < Order::kSlices; ++slice) {
     for (int piece = 0; piece < Atom::kPieces; ++piece) {
       for (int i = 0; i < std::max(Order::kDown, Order::kAcross); ++i) {
@@ -70,11 +122,7 @@ void report(const char* name, Phases phases) {
       }
     }
   }
-  for (int first = 0; first < Atom::kSums; first += Atom::kSumRun) {
-    sums = std::max(sums, ways(kThreads, Atom::kSumRun * sizeof(typename Kernel::Sum), kConsecutive,
-                               [&](int t) { return Kernel::sum_offset(t, 0, 0, first); }));
-  }
   const int stores =
       std::max(store_ways<typename Order::APanel>(), store_ways<typename Order::BPanel>());
-  std::printf("%s %d %d %d\n", name, reads, stores, sums);
+  print<Order>(name, reads, stores);
 }

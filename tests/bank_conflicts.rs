@@ -23,13 +23,15 @@ fn panels_are_stored_and_read_without_conflicts() {
         let mut models: Vec<_> = (kernel.families.iter())
             .map(|family| match family {
                 Family::Gcn5 | Family::Cdna1 | Family::Cdna2 | Family::Cdna3 => "kCdnaReads",
+                Family::Rdna3 => "kCdnaReads",
                 Family::Cdna4 => "kCdna4Reads",
                 _ => "kConsecutive",
             })
             .collect();
         models.dedup();
         for class in kernel.steps_classes() {
-            let call = |model| format!("report<{class}>(\"{class}/{model}\", {model});\n");
+            let report = if class.starts_with("PingPong") { "report_ping_pong" } else { "report" };
+            let call = |model| format!("{report}<{class}>(\"{class}/{model}\", {model});\n");
             calls.extend(models.iter().map(call));
         }
     }

@@ -20,7 +20,8 @@ struct WholeBlock {
   static TRIHIP_DEVICE void meet() { barrier(); }
 };
 
-// The Team is the threads that share the slab. A whole tile fills TileColumns of the slab's Columns.
+// The Team is the threads that share the slab. A whole tile fills TileColumns of the slab's
+// Columns.
 template <class Output, int SlabRows, int Columns, class Team, int TileColumns = Columns>
 class Epilogue {
   using Sum = SumOf<Output>;
@@ -48,7 +49,8 @@ class Epilogue {
   TRIHIP_DEVICE void store_slab(int first_row) const {
     if (!c_.vectors) {
       store_elements(first_row);
-    } else if (tile_.columns == TileColumns && first_row + SlabRows <= tile_.rows && tile_.all_live()) {
+    } else if (tile_.columns == TileColumns && first_row + SlabRows <= tile_.rows &&
+               tile_.all_live()) {
       store_interior(first_row);
     } else {
       store_edge(first_row);

@@ -71,8 +71,8 @@ struct Staged {
   static TRIHIP_DEVICE void with_epilogue(const MatmulParams& p, const Tile& tile, char* shared,
                                           Write write) {
     with_output_type<Input>(p.c, [&](auto output) TRIHIP_LAMBDA {
-      write(
-          Epilogue<decltype(output), kSlabRows, kSlabColumns, WholeBlock<kThreads>, kColumns>(p.c, tile, shared));
+      write(Epilogue<decltype(output), kSlabRows, kSlabColumns, WholeBlock<kThreads>, kColumns>(
+          p.c, tile, shared));
     });
   }
 

@@ -53,7 +53,7 @@ pub(crate) enum Params {
 /// A plan with the parameters of each of its launches.
 pub(crate) struct Launch {
     pub plan: Plan,
-    params: SmallVec<[Params; 1]>,
+    pub(super) params: SmallVec<[Params; 1]>,
 }
 
 impl Launch {

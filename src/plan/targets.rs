@@ -59,8 +59,14 @@ impl Limits {
             },
             Family::Rdna2 | Family::Rdna3 | Family::Rdna4 => rdna(cdna),
             Family::Ampere | Family::Hopper => nvidia(cdna),
-            // The tighter of ROCm's and CUDA's.
-            Family::Host => Self { max_block: [1024, 1024, 64], units: 1, ..cdna },
+            // The tighter of ROCm's and CUDA's, but with room for gfx950's kernels.
+            Family::Host => Self {
+                max_block: [1024, 1024, 64],
+                max_shared_bytes_per_block: 160 * KIB,
+                shared_bytes_per_unit: 160 * KIB,
+                units: 1,
+                ..cdna
+            },
         })
     }
 }

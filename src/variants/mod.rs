@@ -290,7 +290,8 @@ impl Kernel {
             return Vec::new();
         };
         let Tile { rows, columns, step_bytes, waves: [down, across], by_elements, .. } = tile;
-        let (atom, input, buffers) = (atom.name, dtype.name().to_uppercase(), tile.mainloop.buffers());
+        let (atom, input, buffers) =
+            (atom.name, dtype.name().to_uppercase(), tile.mainloop.buffers());
         let class = |[a, b]: [bool; 2]| {
             if tile.mainloop.is_ping_pong() {
                 let loader = if tile.mainloop.loads_direct() { "Direct" } else { "Register" };

@@ -12,6 +12,7 @@ mod family;
 mod variants;
 
 mod listing;
+mod mainloops;
 mod masks;
 mod products;
 

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 
 use crate::dtype::DType;
 use crate::listing::{Built, Instruction, WIDE_LOADS, WIDE_STORES, count};
-use crate::variants::{Atom, Body, Group};
+use crate::variants::{Atom, Body, Group, Tile};
 use crate::{Faults, audit};
 
-const MATRIX: &[&str] = &["v_mfma", "v_wmma"];
+pub const MATRIX: &[&str] = &["v_mfma", "v_wmma"];
+pub const LDS_WRITES: &[&str] = &["ds_write", "ds_store"];
 const LDS_READS: &[&str] = &["ds_read", "ds_load"];
 
 /// The instruction as the disassembler spells it, less underscores, which vary by generation.
-fn intended_instruction(atom: &Atom, dtype: DType) -> String {
+fn intended_instruction(atom: &Atom, tile: &Tile, dtype: DType) -> String {
     match dtype {
         DType::Complex64 => return "vmfmaf3232x32x2f32".to_owned(),
         DType::Complex128 => return "vmfmaf6416x16x4f64".to_owned(),
@@ -25,17 +26,36 @@ fn intended_instruction(atom: &Atom, dtype: DType) -> String {
     };
     match atom.name.strip_prefix("Mfma").map(|bytes| bytes.parse::<usize>().unwrap()) {
         Some(_) if dtype == DType::F64 => "vmfmaf6416x16x4f64".to_owned(),
+        Some(bytes) if tile.mainloop.is_ping_pong() => {
+            format!("vmfma{sum}16x16x{}{dtype}", 4 * bytes / dtype.size())
+        }
         Some(bytes) => format!("vmfma{sum}32x32x{}{dtype}", 2 * bytes / dtype.size()),
         None if dtype == DType::I8 => "vwmmai3216x16x16iu8".to_owned(),
         None => format!("vwmma{sum}16x16x16{dtype}"),
     }
 }
 
-/// The `orders` longest stretches with no branch that load 16 bytes and have a barrier.
-fn main_loops(code: &[Instruction], orders: usize) -> Vec<&[Instruction]> {
+/// The bytes that each lane moves with the instructions of this kind.
+pub fn bytes_moved(code: &[Instruction], kind: &[&str]) -> u32 {
+    let width = |instruction: &Instruction| {
+        let name = instruction.mnemonic();
+        let part = |word: &str| match word {
+            "dword" => Some(4),
+            _ if word.starts_with("dwordx") => word[6..].parse().ok().map(|words: u32| 4 * words),
+            _ => word.strip_prefix('b')?.parse().ok().map(|bits: u32| bits / 8),
+        };
+        let pair = name.contains("read2") || name.contains("write2") || name.contains("2addr");
+        // What has no such word in its name moves a byte or two.
+        name.split('_').find_map(part).unwrap_or(1) << u32::from(pair)
+    };
+    code.iter().filter(|instruction| instruction.is(kind)).map(width).sum()
+}
+
+/// The `orders` longest stretches with no branch that load and have a barrier.
+pub fn main_loops(code: &[Instruction], orders: usize) -> Vec<&[Instruction]> {
     let mut loops: Vec<_> = code
         .split(|instruction| instruction.target.is_some())
-        .filter(|body| count(body, WIDE_LOADS) > 0 && count(body, &["s_barrier"]) > 0)
+        .filter(|body| count(body, &["global_load"]) > 0 && count(body, &["s_barrier"]) > 0)
         .collect();
     loops.sort_by_key(|body| Reverse((count(body, MATRIX), count(body, LDS_READS))));
     loops.truncate(orders);
@@ -46,7 +66,7 @@ fn main_loops(code: &[Instruction], orders: usize) -> Vec<&[Instruction]> {
 fn instruction_counts(loops: &[&[Instruction]]) -> String {
     let counts = |body: &[Instruction]| {
         let [matrix, loads, reads, writes, vector, scalar] =
-            [MATRIX, &["global_"], LDS_READS, &["ds_write", "ds_store"], &["v_"], &["s_"]]
+            [MATRIX, &["global_"], LDS_READS, LDS_WRITES, &["v_"], &["s_"]]
                 .map(|kind| count(body, kind));
         [matrix, loads, reads, writes, vector - matrix, scalar]
     };
@@ -78,22 +98,28 @@ fn staged_rules(built: &Built, faults: &mut Faults) {
 
     let loops = main_loops(code, kernel.steps_classes().len());
     faults.require(loops.len() == kernel.steps_classes().len(), "an order has no main loop");
-    let chunks = ((tile.rows + tile.columns) * tile.step_bytes / 16 / kernel.threads) as usize;
-    let only_wide = (loops.iter())
-        .all(|body| count(body, WIDE_LOADS) == chunks && count(body, &["global_"]) == chunks);
-    faults.require(only_wide, format!("a main loop does not make exactly {chunks} 16-byte loads"));
+    // Loads are 16 bytes wide, but for those that the ping-pong loop transposes in registers.
+    let bytes = tile.panel_rows().iter().sum::<u32>() * tile.step_bytes / kernel.threads;
+    let loads_once = loops.iter().all(|body| {
+        let narrower = tile.mainloop.is_ping_pong() && count(body, &["v_perm"]) > 0;
+        let loads = count(body, &["global_"]) as u32;
+        bytes_moved(body, &["global_"]) == bytes && (narrower || loads == bytes / 16)
+    });
+    faults.require(loads_once, format!("a main loop does not load {bytes} bytes in whole chunks"));
 
     let matrix = code.iter().filter(|instruction| instruction.is(MATRIX));
     let used: BTreeSet<_> = matrix
         .map(|instruction| instruction.mnemonic().replace("_1k", "").replace('_', ""))
         .collect();
-    let intended = atom.matrix_cores.then(|| intended_instruction(&atom, dtype));
+    let intended = atom.matrix_cores.then(|| intended_instruction(&atom, &tile, dtype));
     faults.require(used.iter().eq(intended.iter()), format!("it uses {used:?}, not {intended:?}"));
     if atom.matrix_cores {
         let overlap = loops.iter().all(|body| {
             let last_load = body.iter().rposition(|text| text.starts_with("global_load"));
             count(&body[last_load.unwrap_or(0)..], MATRIX) > 0
         });
+        // The ping-pong loop overlaps with the other group's, which mainloops.rs checks.
+        let overlap = overlap || tile.mainloop.is_ping_pong();
         faults.require(overlap, "no matrix instruction overlaps a main loop's last load");
         let (registers, waves) = (built.registers(), resident.waves_per_unit / 4);
         let (target, counts) = (limits.target(), instruction_counts(&loops));

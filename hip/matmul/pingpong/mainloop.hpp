@@ -185,7 +185,8 @@ struct PingPong : Timetable {
     if (second_group) barrier();
 
     // The loop is cut after a k-tile's last memory phase, where the next k-tile can be corrected.
-    // So it opens with the last compute phase of the k-tile before, which at first multiplies zeros.
+    // So it opens with the last compute phase of the k-tile before, which at first multiplies
+    // zeros.
     Fragments fragments = {};
     int done = 0;
     TRIHIP_NO_UNROLL

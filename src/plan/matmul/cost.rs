@@ -7,7 +7,7 @@
 use super::product::Product;
 use super::schedule::Tiling;
 use super::speeds::{
-    HOPPER, PAIRING, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate,
+    HOPPER, PAIRING, PING_PONG, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate,
 };
 use super::work::Work;
 use crate::dtype::DType;
@@ -15,7 +15,7 @@ use crate::family::Family;
 use crate::plan::choose::Bid;
 use crate::plan::operand::Matrix;
 use crate::plan::{Limits, Target, Terms};
-use crate::variants::{Atom, Body, CHUNK_BYTES, HopperTile, Kernel, Tile};
+use crate::variants::{Atom, Body, CHUNK_BYTES, HopperTile, Kernel, Mainloop, Tile};
 
 /// What every kernel's estimate needs of a product, worked out once.
 pub(super) struct Estimator<'a> {
@@ -112,7 +112,11 @@ impl<'a> Estimator<'a> {
         let (pace, most_items) = match kernel.body {
             Body::Staged { atom, .. } => {
                 let pace = Pace {
-                    pipeline: if limits.family.is_nvidia() { &STAGED } else { &STAGED_ON_AMD },
+                    pipeline: match tile.mainloop {
+                        _ if limits.family.is_nvidia() => &STAGED,
+                        Mainloop::DoubleBuffered => &STAGED_ON_AMD,
+                        _ => &PING_PONG,
+                    },
                     rate: self.staged_rate(&atom, &tile, kernel.threads),
                     stages: 2,
                     waves: kernel.threads / limits.wave_size,
@@ -217,7 +221,7 @@ impl<'a> Estimator<'a> {
         for (index, (side, extent, part)) in sides.into_iter().enumerate() {
             let own = (side * tile.step_bytes) as f32 * part;
             bytes += own;
-            if gathers || minds(alignments[index]) && !tile.by_elements {
+            if gathers || !tile.loads_at(alignments[index].into(), limits) {
                 unaligned += own;
             }
             let split = match alignments[index] {

@@ -74,6 +74,11 @@ pub(super) const STAGED_ON_AMD: Pipeline = Pipeline {
     ..STAGED
 };
 
+/// Assumed as well. The two groups of waves hide most of what a step costs beyond its arithmetic,
+/// leaving its barriers. A step takes whole cache lines, where the others take each in two halves.
+pub(super) const PING_PONG: Pipeline =
+    Pipeline { step: 0.06, byte: 1e-6, feed_rate: STAGED.feed_rate, ..STAGED_ON_AMD };
+
 /// What a pair of blocks adds to the start, and to the latency of a step.
 pub(super) struct Pairing {
     pub start: f32,
