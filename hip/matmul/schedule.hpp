@@ -63,8 +63,14 @@ TRIHIP_DEVICE uint64_t gather_on_dies(const Schedule& s, uint64_t item, uint64_t
   const uint32_t window = 1u << (s.dies_log2 + s.die_run_log2), last_die = (1u << s.dies_log2) - 1;
   const uint32_t dealt = uint32_t(item) & (window - 1), die = dealt & last_die;
   const uint32_t size = uint32_t(lesser<uint64_t>(items - (item - dealt), window));
-  return item - dealt + die * (size >> s.dies_log2) + lesser(die, size & last_die) +
-         (dealt >> s.dies_log2);
+  uint32_t in_run = dealt >> s.dies_log2;
+  // A die starts its run line by line, and so strictly longest first. Then the units that come free
+  // first get the longest of the tiles that are left, which gains up to 6% with two tiles a unit.
+  if (size == window && s.die_run_log2 > s.stripe_log2) {
+    const uint32_t places_log2 = s.die_run_log2 - s.stripe_log2;
+    in_run = (in_run & ((1u << places_log2) - 1)) << s.stripe_log2 | in_run >> places_log2;
+  }
+  return item - dealt + die * (size >> s.dies_log2) + lesser(die, size & last_die) + in_run;
 }
 
 struct TileIndex {

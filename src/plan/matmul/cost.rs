@@ -5,7 +5,7 @@
 //! [`Terms`], so that a device's tuning can correct each.
 
 use super::product::Product;
-use super::schedule::Tiling;
+use super::schedule::{Tiling, grows_downward};
 use super::speeds::{
     HOPPER, PAIRING, PING_PONG, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate,
 };
@@ -30,6 +30,8 @@ pub(super) struct Estimator<'a> {
     alignments: [u32; 3],
     k_major: [bool; 2],
     triangular: [bool; 2],
+    /// Whether the last tiles along A's rows, and along B's columns, are the longest.
+    longest_last: [bool; 2],
     contention: f32,
     /// Whether Hopper's pipeline can take it, and if so whether it must realign.
     hopper_realigns: Option<bool>,
@@ -75,6 +77,7 @@ impl<'a> Estimator<'a> {
             alignments,
             k_major: [a.is_k_major(), b.is_k_major()],
             triangular,
+            longest_last: [0, 1].map(|i| triangular[i] && grows_downward(&product.sides[i])),
             contention: contention(limits.family, product.dtype),
             hopper_realigns: (limits.family == Family::Hopper)
                 .then(|| product.hopper_realigns())
@@ -216,6 +219,7 @@ impl<'a> Estimator<'a> {
 
         // For one block's step: the bytes, those that are unaligned, and their load on the cache.
         let (mut bytes, mut unaligned, mut traffic, mut crossed) = (0.0, 0.0, 0.0, 0.0);
+        let mut overhang = 0.0;
         let sides =
             [(tile.rows, product.c.rows, per_block), (tile.columns, product.c.columns, 1.0)];
         for (index, (side, extent, part)) in sides.into_iter().enumerate() {
@@ -235,11 +239,16 @@ impl<'a> Estimator<'a> {
             if self.triangular[index] {
                 crossed += side as f32 * per_step;
             }
+            if self.longest_last[index] {
+                overhang += (tiling.counts[index] * i64::from(side) - extent as i64) as f32;
+            }
         }
 
-        // Of the steps that a diagonal crosses, half count already.
+        // Of the steps that a diagonal crosses, half count already. A ragged last tile takes as
+        // long as a whole one, so the typical tile lies further down by half its overhang.
         let longest = rounded_up(self.depths[1] * per_step);
-        let typical = longest.min(self.depths[0] * per_step + (crossed / 2.0).max(1.0));
+        let middle = self.depths[0] + overhang / 2.0;
+        let typical = longest.min(middle * per_step + (crossed / 2.0).max(1.0));
         let share = items as i64 as f32 * cluster / limits.units as f32;
         let tiles = rounded_up(share);
         // Tiles of different lengths partly fill the last round's gaps.

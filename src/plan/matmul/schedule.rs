@@ -108,7 +108,7 @@ impl Tiling {
     }
 }
 
-fn grows_downward(side: &Side) -> bool {
+pub(super) fn grows_downward(side: &Side) -> bool {
     let (rows, k) = (side.matrix.rows, side.matrix.columns);
     let length = |row: u64| {
         let live = side.reach.columns_of(row..row + 1, k);
