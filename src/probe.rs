@@ -1,12 +1,46 @@
-//! Stand-ins for a user's kernel, with which `trihip check` tests the range planner on a device.
-//! Not part of the stable surface.
+//! What `trihip check` needs from inside the crate: stand-ins for a user's kernel, with which it tests
+//! the range planner on a device, and the sizes of the products' pipelines. Not part of the stable
+//! surface.
 
 use crate::abi::ProbeParams;
 use crate::device::Device;
+use crate::dtype::DType;
 use crate::error::{Error, Result};
 use crate::plan::{KernelLimits, RangePlan, validate};
 use crate::stream::Stream;
-use crate::variants::{Group, Kernel, kernels};
+use crate::variants::{Body, Group, Kernel, kernels};
+
+/// A tiled product's loop over k.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Pipeline {
+    /// Of the tile.
+    pub rows: usize,
+    /// Of the tile.
+    pub columns: usize,
+    /// Bytes of k in one step.
+    pub step_bytes: usize,
+    /// The steps that shared memory holds.
+    pub buffers: usize,
+}
+
+/// Every tiled variant for factors of this type, on any device, by name.
+pub fn pipelines(dtype: DType) -> Vec<(&'static str, Pipeline)> {
+    let describe = |kernel: &'static Kernel| {
+        let tile = kernel.tile()?;
+        let buffers = match kernel.body {
+            Body::Hopper(own) => own.stages,
+            _ => kernel.shared_bytes / ((tile.rows + tile.columns) * tile.step_bytes),
+        };
+        let [rows, columns, step_bytes, buffers] =
+            [tile.rows, tile.columns, tile.step_bytes, buffers].map(|size| size as usize);
+        Some((kernel.name.as_str(), Pipeline { rows, columns, step_bytes, buffers }))
+    };
+    kernels()
+        .iter()
+        .filter(|kernel| kernel.group == Group::Matmul(dtype))
+        .filter_map(describe)
+        .collect()
+}
 
 /// A kernel that is loaded on a device.
 pub struct Loaded {

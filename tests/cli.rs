@@ -27,7 +27,14 @@ fn threads(plan: &Value) -> u64 {
 
 #[test]
 fn conformance_suite_passes_on_the_host() {
-    print!("{}", succeeds("check --device host"));
+    let text = succeeds("check --device host --verbose");
+    print!(
+        "{}",
+        text.lines().filter(|line| !line.starts_with("ok ")).collect::<Vec<_>>().join("\n")
+    );
+    for case in ["every kernel variant ran", "every tiled variant went round its buffers"] {
+        assert!(text.contains(&format!("ok coverage/{case}")), "{case}");
+    }
 }
 
 #[test]
@@ -54,6 +61,27 @@ fn run_takes_structure_and_an_amd_architectures_choices() {
     assert_eq!((&run["checked"], &run["mismatches"]), (&json!(180_000), &json!(0)));
     assert!(run["plan"]["kernel"].as_str().unwrap().contains("mfma"), "{run}");
     assert!(run["plan"]["work_share"].as_f64().unwrap() < 0.6, "{run}");
+}
+
+#[test]
+fn run_checks_products_and_solves_on_exact_data_too_and_measures_their_errors() {
+    for (operation, checked) in [
+        ("matmul --shape 9x8x4096 --alpha 0.3 --beta -1.7", 72),
+        ("matmul --shape 9x8x4096 --dtype complex64 --alpha 0.5+i --conj-b", 72),
+        ("matmul --shape 9x9x5000 --dtype bf16 --gram --out-part lower", 45 + 36),
+        ("solve-triangular --shape 300x7 --batch 2 --dtype bf16 --part upper", 4200),
+        ("inverse --shape 300 --dtype f16", 90_000),
+    ] {
+        let run = report(&format!("run {operation} --device host --repeats 0 --strict"));
+        let counts = ["checked", "checked_exact", "mismatches"].map(|key| &run[key]);
+        assert_eq!(counts, [checked, checked, 0], "{run}");
+        let [worst, rms] = ["worst_error", "rms_error"].map(|key| run[key].as_f64().unwrap());
+        assert!(rms <= worst && rms < 0.2 && (rms > 0.0 || operation.contains("--gram")), "{run}");
+    }
+    for operation in ["triu --shape 9x8", "matmul --shape 9x8x7 --dtype i8"] {
+        let run = report(&format!("run {operation} --device host --repeats 0 --strict"));
+        assert!(run["checked_exact"] == 0 && run["rms_error"].is_null(), "{run}");
+    }
 }
 
 #[test]

@@ -104,7 +104,9 @@ macro_rules! agrees {
 
                 let mut unused = output(far);
                 let ($a, $c) = (input.view(device), unused.view_mut(device));
-                for kernel in $operation.kernels(device)? {
+                let kernels = $operation.kernels(device)?;
+                assert!(!kernels.is_empty(), "no kernel takes a side of {side}");
+                for kernel in kernels {
                     let mut found = output(far);
                     let ($a, $c) = (input.view(device), found.view_mut(device));
                     $operation.kernel(kernel).run(stream)?;

@@ -56,6 +56,7 @@ fn random_half(rng: &mut Rng) -> Triangle {
 #[test]
 fn every_launch_is_legal_and_covers_its_output() {
     let rng = &mut Rng::with_seed(6);
+    let mut launches = 0;
     for _ in 0..20_000 {
         let (limits, limit) = random_limits(rng);
         let size @ [batch, m, n, _] = [13, 22, 22, 22].map(|bits| random_size(rng, bits));
@@ -71,8 +72,11 @@ fn every_launch_is_legal_and_covers_its_output() {
         ];
         for plan in plans.map(Result::unwrap).iter().filter(|plan| !plan.is_empty()) {
             assert_least_fold(plan, &limits, limit, batch * m * n);
+            launches += 1;
         }
     }
+    // Only a mask in place can have nothing to do.
+    assert!(launches > 2 * 20_000, "only {launches} plans launch anything");
 }
 
 #[test]

@@ -45,8 +45,8 @@ fn products_follow_their_structure() -> Result<()> {
 
 #[test]
 fn the_bound_follows_each_elements_own_terms() -> Result<()> {
-    // Both sums are 1, but the first cancels two millions.
-    let a = [1e6, -1e6, 1.0, 0.25, 0.25, 0.5f32];
+    // Both sums are 1, but the first cancels two millions. Neither is exact in every order.
+    let a = [1e6, -1000000.06, 1.0625, 0.1, 0.4, 0.5f32];
     let (b, c) = (Input::new(&[1.0; 3], [3, 1])?, Input::new(&[0.0f32; 2], [2, 1])?);
     let expected = matmul(Input::new(&a, [2, 3])?, b, c).expected()?;
     assert!(expected.compare(&[1.5, 1.0 + f32::EPSILON])?.is_match());

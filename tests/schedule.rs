@@ -10,6 +10,7 @@ use trihip::{Device, Rest, Triangle, matmul};
 #[test]
 fn products_of_many_tiles_match_the_reference() -> trihip::Result<()> {
     let rng = &mut Rng::with_seed(7);
+    let mut folded = 0;
     for round in 0..48 {
         let mut limits = Limits::for_target("gfx1201")?;
         (limits.units, limits.dies) = (rng.u32(1..40), rng.u32(1..9));
@@ -44,14 +45,15 @@ fn products_of_many_tiles_match_the_reference() -> trihip::Result<()> {
         let product = matmul(a.view(shapes[0])?, b.view(shapes[1])?, c.view_mut(shapes[2])?);
         let product = product.beta(1).a_part(a_part).b_part(b_part).out_part(out_part).rest(rest);
         let tile = if round % 3 == 0 { "64x64" } else { "128x256" };
-        let Some(kernel) =
-            product.kernels(stream.device())?.into_iter().find(|name| name.contains(tile))
-        else {
-            continue;
+        let kernels = product.kernels(stream.device())?;
+        let Some(kernel) = kernels.iter().find(|name| name.contains(tile)) else {
+            panic!("round {round}: none of {kernels:?} has a tile of {tile}");
         };
         let plan = product.kernel(kernel).max_threads(rng.u64(256..20_000)).run(&stream)?;
         let comparison = expected.compare(&stream.download(&c)?)?;
         assert!(comparison.is_match(), "round {round}:\n{plan}\n{comparison}");
+        folded += usize::from(plan.fold() > 1);
     }
+    assert!(folded >= 12, "only {folded} launches had blocks that took several tiles");
     Ok(())
 }

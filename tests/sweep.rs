@@ -50,8 +50,11 @@ impl Folder {
     }
 }
 
+/// Refuses an empty list, of which any claim would hold.
 fn each<'a>(list: &'a Value, key: &str) -> Vec<&'a Value> {
-    list.as_array().unwrap().iter().map(|item| &item[key]).collect()
+    let items = list.as_array().unwrap();
+    assert!(!items.is_empty(), "there is nothing that could have a {key}");
+    items.iter().map(|item| &item[key]).collect()
 }
 
 #[test]
@@ -81,10 +84,19 @@ fn every_combination_is_checked_timed_and_saved() {
     assert_eq!(triangle["bytes"], json!(4.0 * f64::from(live + 24 * 40 + 40 * 40)));
     assert_eq!(each(&triangle["runs"], "fold"), [1, 2, 1, 2]);
     assert_eq!(each(&triangle["runs"], "checked"), [1600; 4]);
+    assert_eq!(each(&triangle["runs"], "checked_exact"), [1600; 4]);
+    for key in ["worst_error", "rms_error"] {
+        let errors = each(&triangle["runs"], key);
+        assert!(
+            errors.iter().all(|error| (1e-3..1.0).contains(&error.as_f64().unwrap())),
+            "{errors:?}"
+        );
+    }
     assert!(each(&triangle["runs"], "seconds").iter().all(|time| time.as_f64().unwrap() > 0.0));
 
     let csv = folder.text("s.csv");
     assert!(csv.starts_with("operation,a-part,dtype,shape,kernel,planned,fold,seconds,"), "{csv}");
+    assert!(csv.contains(",checked_exact,worst_error,rms_error\n"), "{csv}");
     assert_eq!(csv.lines().count(), 1 + 4 * 4);
     assert!(folder.text("s.svg").contains("matmul f32 80x80x24 a-part=lower"));
 }
@@ -104,10 +116,27 @@ fn a_large_result_is_sampled_unless_all_is_asked_for() {
 }
 
 #[test]
+fn a_large_product_or_solve_is_sampled_on_exact_data_too() {
+    let folder = Folder::new("exact");
+    // Each has an operand too large to keep a copy of.
+    for point in [
+        "matmul --shape 2100x8x2100 --a-order row,column --a-part lower",
+        "solve-triangular --shape 3x1500000 --b-order row,column --in-place",
+    ] {
+        folder.run(&format!("{point} --kernels direct --out s"), true);
+        for runs in each(&folder.json("s.json")["points"], "runs") {
+            assert_eq!(each(runs, "checked_exact"), [256 * 32], "{runs}");
+        }
+    }
+}
+
+#[test]
 fn the_standard_suite_tries_every_variant() {
     let folder = Folder::new("standard");
     assert!(folder.run("--out s", true).contains("slower than the best variant"));
-    for point in folder.json("s.json")["points"].as_array().unwrap() {
+    let sweep = folder.json("s.json");
+    assert!(each(&sweep["points"], "operation").contains(&&json!("matmul")));
+    for point in sweep["points"].as_array().unwrap() {
         let planned = each(&point["runs"], "planned");
         assert_eq!(planned.iter().filter(|&&is| is == true).count(), 1, "{point}");
         // Indices have a single variant.

@@ -1,21 +1,22 @@
 //! Products, by definition.
 
 use std::num::Wrapping;
-use std::ops::{Add, Mul, Range};
+use std::ops::Range;
 
 use num_complex::Complex;
 
-use super::bound::Bound;
+use super::bound::{Bound, Rule};
 use super::expected::{Definition, Tolerance};
-use super::{Expected, Input, diagonal_of, is_live};
+use super::sums::{Factor, Wide, sums};
+use super::{Expected, Input, is_live};
 use crate::dtype::DType;
 use crate::element::sealed::Number;
 use crate::element::{Element, Multiplicand, ProductOf};
 use crate::error::{Error, Result};
 use crate::triangle::{Rest, Triangle};
 
-/// The rows, columns and k worked on at once, so that the operands stay in cache.
-const BLOCK: [usize; 3] = [64, 256, 64];
+/// The rows and columns worked on at once, so that the operands stay in cache.
+const BLOCK: [usize; 2] = [64, 256];
 
 /// A product to work out. Its options are those of [`crate::Matmul`].
 #[must_use]
@@ -30,6 +31,7 @@ pub struct Matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> {
     out_part: Option<Triangle>,
     rest: Rest<C>,
     real_diagonal: bool,
+    slack: f64,
 }
 
 /// `alpha * A * B + beta * C`, where `c` is C before the operation. Floating-point sums are made in
@@ -51,6 +53,7 @@ pub fn matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element>(
         out_part: None,
         rest: Rest::Keep,
         real_diagonal: false,
+        slack: 0.0,
     }
 }
 
@@ -90,11 +93,22 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
         Self { real_diagonal: true, ..self }
     }
 
-    /// The result. Computed floating-point elements have an error bound, which docs/operations.md
-    /// derives; all others must match bit for bit.
+    /// Lets an element of A * B be off by this much even where all its partial sums are exact, though
+    /// never by more than on other data. RDNA3's matrix cores need it: they do not add even small
+    /// whole numbers exactly.
+    pub fn slack(self, slack: f64) -> Self {
+        Self { slack, ..self }
+    }
+
+    /// The result. Computed floating-point elements have an error bound, which docs/oracle.md
+    /// derives; all others must match bit for bit. Where every partial sum is exact in any order,
+    /// as with small whole numbers, the bound is the output's rounding alone.
     pub fn expected(self) -> Result<Expected<'a, C>> {
-        let alpha = self.alpha.to_complex().magnitude();
-        self.within(|k| Bound::new(A::DTYPE.sum_type(), C::DTYPE, k, alpha))
+        let (scalars, slack) = ([self.alpha, self.beta].map(Number::to_complex), self.slack);
+        if slack.is_nan() || slack < 0.0 {
+            return Err(Error::argument("slack", slack, "it must be zero or more"));
+        }
+        self.within(|k| Bound::new([A::DTYPE, C::DTYPE], k, scalars, Rule::Exact { slack }))
     }
 
     pub(super) fn within(
@@ -130,49 +144,6 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
     }
 }
 
-/// A type in which the oracle computes.
-trait Wide: Copy + Default + Add<Output = Self> + Mul<Output = Self> {
-    fn of(value: impl Number) -> Self;
-    fn to<T: Number>(self) -> T;
-    fn magnitude(self) -> f64;
-}
-
-impl Wide for f64 {
-    fn of(value: impl Number) -> Self {
-        value.to_complex().re
-    }
-    fn to<T: Number>(self) -> T {
-        T::from_complex(self.into())
-    }
-    fn magnitude(self) -> f64 {
-        self.abs()
-    }
-}
-
-impl Wide for Complex<f64> {
-    fn of(value: impl Number) -> Self {
-        value.to_complex()
-    }
-    fn to<T: Number>(self) -> T {
-        T::from_complex(self)
-    }
-    fn magnitude(self) -> f64 {
-        self.re.abs() + self.im.abs()
-    }
-}
-
-impl Wide for Wrapping<i64> {
-    fn of(value: impl Number) -> Self {
-        Self(value.to_i64())
-    }
-    fn to<T: Number>(self) -> T {
-        T::from_i64(self.0)
-    }
-    fn magnitude(self) -> f64 {
-        0.0
-    }
-}
-
 struct Product<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> {
     operands: Matmul<'a, A, C>,
     batch: Vec<usize>,
@@ -182,59 +153,7 @@ struct Product<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> {
 
 type Claim<C> = (C, Option<Tolerance>);
 
-/// A row of a factor: the offsets into `columns` that are live, and their values.
-fn factor_row<A: Multiplicand + Element, W: Wide>(
-    (input, start, part): (&Input<A>, isize, Option<Triangle>),
-    row: usize,
-    columns: Range<usize>,
-) -> (usize, Vec<W>) {
-    let live = |column: &usize| is_live(part, row, *column);
-    let Some((first, last)) = columns.clone().find(live).zip(columns.clone().rfind(live)) else {
-        return (0, Vec::new());
-    };
-    let mut stored = vec![A::zeroed(); last + 1 - first];
-    input.read(start, row, first, &mut stored);
-    let unit =
-        |column| part.is_some_and(|p| p.unit && diagonal_of(row, column) == p.diagonal.into());
-    let value = |(column, value)| if unit(column) { W::of(1i64) } else { W::of(value) };
-    (first - columns.start, (first..).zip(stored).map(value).collect())
-}
-
 impl<A: Multiplicand + Element, C: ProductOf<A> + Element> Product<'_, A, C> {
-    /// The sums of a block of A * B, and of the terms' magnitudes, in row-major order.
-    fn sums<W: Wide>(
-        &self,
-        matrix: usize,
-        rows: Range<usize>,
-        columns: Range<usize>,
-    ) -> (Vec<W>, Vec<f64>) {
-        let Matmul { a, b, a_part, b_part, .. } = &self.operands;
-        let a = (a, a.matrix_start(&self.batch, matrix), *a_part);
-        let b = (b, b.matrix_start(&self.batch, matrix), *b_part);
-        let floors = self.bound.as_ref().map_or([0.0; 2], |bound| bound.floors);
-        let (width, depth) = (columns.len(), self.size[2]);
-        let (mut sums, mut sizes) =
-            (vec![W::default(); rows.len() * width], vec![0.0; rows.len() * width]);
-        for first_k in (0..depth).step_by(BLOCK[2]) {
-            let ks = first_k..depth.min(first_k + BLOCK[2]);
-            let b_rows: Vec<_> =
-                ks.clone().map(|k| factor_row::<A, W>(b, k, columns.clone())).collect();
-            for (i, row) in rows.clone().enumerate() {
-                let (skipped, a_row) = factor_row::<A, W>(a, row, ks.clone());
-                for (&left, (first, b_row)) in a_row.iter().zip(&b_rows[skipped..]) {
-                    let at = i * width + first;
-                    for ((sum, size), &right) in
-                        sums[at..].iter_mut().zip(&mut sizes[at..]).zip(b_row)
-                    {
-                        *sum = *sum + left * right;
-                        *size += (left.magnitude() + floors[0]) * (right.magnitude() + floors[1]);
-                    }
-                }
-            }
-        }
-        (sums, sizes)
-    }
-
     /// A block of the result, leaving out any mirroring, in row-major order.
     fn block<W: Wide>(
         &self,
@@ -242,38 +161,41 @@ impl<A: Multiplicand + Element, C: ProductOf<A> + Element> Product<'_, A, C> {
         rows: Range<usize>,
         columns: Range<usize>,
     ) -> Vec<Claim<C>> {
-        let Matmul { c, alpha, beta, out_part, rest, .. } = &self.operands;
+        let Matmul { a, b, c, alpha, beta, a_part, b_part, out_part, rest, .. } = &self.operands;
         let corners = [(rows.start, columns.end - 1), (rows.end - 1, columns.start)];
         let any_live = corners.iter().any(|&(row, column)| is_live(*out_part, row, column));
         let multiplies = any_live && *alpha != Number::from_i64(0) && self.size[2] > 0;
-        let sums = multiplies.then(|| self.sums::<W>(matrix, rows.clone(), columns.clone()));
+        let factors = [(a, *a_part), (b, *b_part)].map(|(input, part)| Factor {
+            input,
+            start: input.matrix_start(&self.batch, matrix),
+            part,
+        });
+        let (block, bound) = ([rows.clone(), columns.clone()], self.bound.as_ref());
+        let sums = multiplies.then(|| sums::<A, W>(factors, block, self.size[2], bound));
 
         let (mut claims, mut old_row) = (Vec::new(), vec![C::zeroed(); columns.len()]);
-        for row in rows {
+        for (i, row) in rows.enumerate() {
             c.read(c.matrix_start(&self.batch, matrix), row, columns.start, &mut old_row);
-            for (column, &old) in columns.clone().zip(&old_row) {
+            for (j, (column, &old)) in columns.clone().zip(&old_row).enumerate() {
                 if !is_live(*out_part, row, column) {
                     claims.push((if let Rest::Fill(value) = *rest { value } else { old }, None));
                     continue;
                 }
-                let (mut value, mut size) = (W::default(), 0.0);
-                if let Some((sums, sizes)) = &sums {
-                    value = W::of(*alpha) * sums[claims.len()];
-                    size = W::of(*alpha).magnitude() * sizes[claims.len()];
-                }
+                let (sum, terms) = sums.as_ref().map(|sums| sums[i].get(j)).unzip();
+                let mut value = sum.map_or(W::default(), |sum| W::of(*alpha) * sum);
                 let real =
                     row == column && (self.operands.real_diagonal || *rest == Rest::Hermitian);
-                if *beta != Number::from_i64(0) {
-                    let old = if real { old.real_part() } else { old };
+                let old = (*beta != Number::from_i64(0))
+                    .then(|| if real { old.real_part() } else { old });
+                if let Some(old) = old {
                     value = value + W::of(*beta) * W::of(old);
-                    size += W::of(*beta).magnitude() * W::of(old).magnitude();
                 }
                 let (mut rounded, mut exact) = (value.to::<C>(), value.to::<Complex<f64>>());
                 if real {
                     (rounded, exact) = (rounded.real_part(), exact.re.into());
                 }
-                claims
-                    .push((rounded, self.bound.as_ref().map(|bound| bound.tolerance(exact, size))));
+                let old = old.map(Number::to_complex);
+                claims.push((rounded, bound.map(|bound| bound.tolerance(exact, terms, old))));
             }
         }
         claims
@@ -337,5 +259,9 @@ impl<A: Multiplicand + Element, C: ProductOf<A> + Element> Definition<C> for Pro
 
     fn is_within(&self, actual: C, tolerance: Tolerance) -> bool {
         self.bound.as_ref().is_some_and(|bound| bound.accepts(actual, tolerance))
+    }
+
+    fn error(&self, actual: C, tolerance: Tolerance) -> Option<f64> {
+        self.bound.as_ref()?.error(actual, tolerance)
     }
 }

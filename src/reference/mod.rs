@@ -17,7 +17,9 @@
 //! ```
 
 mod bound;
+mod comparison;
 mod expected;
+mod format;
 mod indices;
 mod input;
 mod listing;
@@ -25,8 +27,10 @@ mod mask;
 mod matmul;
 mod pack;
 mod solve;
+mod sums;
 
-pub use expected::{Comparison, Expected, Mismatch};
+pub use comparison::{Comparison, Mismatch};
+pub use expected::Expected;
 pub use indices::{Indices, tril_indices, triu_indices};
 pub use input::Input;
 pub use mask::{Mask, band, tri, tril, triu};

@@ -43,14 +43,14 @@ impl<'a, T: Solvable + Element> Solve<'a, T> {
     }
 
     /// What B must have been if `x` is a backward stable solution. Compare B with it.
-    /// docs/operations.md derives the bound.
+    /// docs/oracle.md derives the bound.
     pub fn right_sides(&self, x: Input<'a, T>) -> Result<Expected<'a, T>> {
         let (a, side) = (self.a.clone(), self.side()?);
         let product = match self.right {
             false => matmul(a, x.clone(), x).a_part(self.part),
             true => matmul(x.clone(), a, x).b_part(self.part),
         };
-        product.within(|_| Bound::of_residual(T::DTYPE.sum_type(), T::DTYPE, side, self.right))
+        product.within(|_| Bound::of_residual(T::DTYPE, side, self.right))
     }
 
     /// X in row-major order, by substitution in f64. It has B's shape, to which A broadcasts.

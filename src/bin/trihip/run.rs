@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::args::{self, Operation};
-use crate::job::{Coverage, Planner};
+use crate::job::{Coverage, Planner, Verdict};
 use crate::stopwatch::{Stopwatch, Timing};
 
 #[derive(Args)]
@@ -15,18 +15,28 @@ pub struct Options {
     /// The most timed runs; they stop sooner after half a second. With 0, the first run is timed
     #[arg(long, value_name = "N", default_value_t = 25)]
     repeats: usize,
+    /// Also fail if the errors on random data are more than the accumulator should give
+    #[arg(long)]
+    strict: bool,
 }
 
 pub fn run(operation: Operation<Options>, out: &mut impl Write) -> Result<()> {
-    let (job, common, Options { repeats }) = operation.into_parts()?;
+    let (job, common, Options { repeats, strict }) = operation.into_parts()?;
     let (device, tuning) = (args::device(common.device.as_deref())?, common.tuning());
     let plan = job.plan(&Planner::Device(device.clone()), &tuning)?;
 
     let stream = device.stream()?;
+    // This comes first and is dropped, so that the device need not hold two sets of operands.
+    let exact = job.load_exact(&stream)?.map(|mut loaded| {
+        loaded.run(&stream, &tuning)?;
+        loaded.verify(&stream, Coverage::All)
+    });
+    let exact = exact.transpose()?;
     let mut loaded = job.load(&stream)?;
     let first = stream.time(|| loaded.run(&stream, &tuning))?;
     let verdict = loaded.verify(&stream, Coverage::All)?;
-    let timed = verdict.mismatches == 0 && !plan.is_empty();
+    let mismatches = verdict.mismatches + exact.as_ref().map_or(0, |exact| exact.mismatches);
+    let timed = mismatches == 0 && !plan.is_empty();
     let mut stopwatch = Stopwatch::new(&stream, if timed { repeats } else { 0 })?;
     let Timing { seconds, runs } = stopwatch.repeat(first, || loaded.run(&stream, &tuning))?;
 
@@ -35,7 +45,10 @@ pub fn run(operation: Operation<Options>, out: &mut impl Write) -> Result<()> {
             "device": device.id(),
             "plan": crate::plan::to_json(&plan),
             "checked": verdict.checked,
-            "mismatches": verdict.mismatches,
+            "checked_exact": exact.as_ref().map_or(0, |exact| exact.checked),
+            "mismatches": mismatches,
+            "worst_error": verdict.errors.map(|[worst, _]| worst),
+            "rms_error": verdict.errors.map(|[_, rms]| rms),
             "seconds": seconds,
         });
         writeln!(out, "{report}")?;
@@ -46,11 +59,28 @@ pub fn run(operation: Operation<Options>, out: &mut impl Write) -> Result<()> {
             "checked              {} elements, {} wrong",
             verdict.checked, verdict.mismatches
         )?;
+        if let Some(Verdict { checked, mismatches, .. }) = &exact {
+            writeln!(out, "on exact data        {checked} elements, {mismatches} wrong")?;
+        }
+        if let Some([worst, rms]) = verdict.errors {
+            writeln!(
+                out,
+                "error                {worst:.3} at worst and {rms:.3} at the root mean square, in units of a truncating sum's"
+            )?;
+        }
         writeln!(out, "time                 {:.4} ms (median of {})", seconds * 1e3, runs)?;
         if !plan.is_empty() {
             writeln!(out, "rate                 {}", job.rate(seconds))?;
         }
     }
     ensure!(verdict.mismatches == 0, "{}", verdict.report);
+    if let Some(exact) = exact {
+        ensure!(exact.mismatches == 0, "on exact data, {}", exact.report);
+    }
+    ensure!(
+        !strict || verdict.is_strict_match,
+        "the errors are more than the accumulator should give: {}",
+        verdict.report
+    );
     Ok(())
 }

@@ -13,6 +13,8 @@ pub struct Context {
     pub device: Device,
     pub stream: Stream,
     pub ran: HashSet<&'static str>,
+    /// The variants that went round their buffers, each with whether it had triangles.
+    pub went_round: HashSet<(&'static str, bool)>,
 }
 
 /// Which of the kernels that can do a job are made to.
@@ -30,16 +32,25 @@ fn kernels_of(plan: &Plan) -> Vec<&'static str> {
     plan.launches().iter().map(Plan::kernel).collect()
 }
 
+fn skip_if_full(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(trihip::Error::OutOfMemory { .. }) => Skipped(error.to_string()).into(),
+        _ => error,
+    }
+}
+
 impl Context {
     pub fn new(device: Device) -> Result<Self> {
-        Ok(Self { stream: device.stream()?, device, ran: HashSet::new() })
+        Ok(Self {
+            stream: device.stream()?,
+            device,
+            ran: HashSet::new(),
+            went_round: HashSet::new(),
+        })
     }
 
     pub fn load(&self, job: &Job) -> Result<Box<dyn Loaded>> {
-        job.load(&self.stream).map_err(|error| match error.downcast_ref() {
-            Some(trihip::Error::OutOfMemory { .. }) => Skipped(error.to_string()).into(),
-            _ => error,
-        })
+        job.load(&self.stream).map_err(skip_if_full)
     }
 
     /// Runs and verifies. Gives the plan, and a digest of the output.
@@ -64,11 +75,23 @@ impl Context {
     }
 
     pub fn check(&mut self, job: &Job, which: Kernels) -> Result<()> {
-        self.check_kernels(job, which).with_context(|| format!("{job:?}"))
+        let loaded = self.load(job);
+        loaded
+            .and_then(|loaded| self.check_kernels(loaded, which))
+            .with_context(|| format!("{job:?}"))
     }
 
-    fn check_kernels(&mut self, job: &Job, which: Kernels) -> Result<()> {
-        let mut loaded = self.load(job)?;
+    /// On the job's own data, and then on exact data, which have nothing to add about folds.
+    pub fn check_both(&mut self, job: &Job, which: Kernels) -> Result<()> {
+        self.check(job, which)?;
+        let which = if let Kernels::EveryFolded = which { Kernels::Every } else { which };
+        let exact = job.load_exact(&self.stream).map_err(skip_if_full)?;
+        exact
+            .map_or(Ok(()), |loaded| self.check_kernels(loaded, which))
+            .with_context(|| format!("on exact data, {job:?}"))
+    }
+
+    fn check_kernels(&mut self, mut loaded: Box<dyn Loaded>, which: Kernels) -> Result<()> {
         let mut names = loaded.kernels(&self.device)?;
         match which {
             Kernels::Planned => names.clear(),

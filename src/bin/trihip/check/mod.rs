@@ -7,6 +7,7 @@ mod indices;
 mod launches;
 mod layouts;
 mod masks;
+mod pipelines;
 mod products;
 mod refusals;
 mod solves;
@@ -81,12 +82,18 @@ struct Skipped(String);
 
 pub fn check(options: &Options, out: &mut impl Write) -> Result<()> {
     let mut suite = Suite::default();
-    let operations = [masks::add, copies::add, indices::add, products::add, solves::add];
+    let operations =
+        [masks::add, copies::add, indices::add, products::add, pipelines::add, solves::add];
     for add in [refusals::add, launches::add, cases::add].into_iter().chain(operations) {
         add(&mut suite);
     }
     if options.filter.is_empty() {
         suite.add(Level::Quick, "coverage/every kernel variant ran", Context::check_coverage);
+        suite.add(
+            Level::Quick,
+            "coverage/every tiled variant went round its buffers",
+            pipelines::check_coverage,
+        );
     }
     suite.0.retain(|case| case.level <= options.level && case.name.contains(&options.filter));
     ensure!(!suite.0.is_empty(), "no case at this level has {:?} in its name", options.filter);

@@ -8,9 +8,9 @@ use super::layouts::{Storage, any_diagonal, edgy_size, tangled};
 use super::{Level, Suite};
 use crate::job::{Job, MatmulJob, PRODUCT_TYPES, Pattern, Placement};
 
-type Types = (DType, DType);
+pub type Types = (DType, DType);
 
-const ORDERS: [[bool; 2]; 4] = [[false, false], [false, true], [true, false], [true, true]];
+pub const ORDERS: [[bool; 2]; 4] = [[false, false], [false, true], [true, false], [true, true]];
 const LOWER: Triangle = Triangle::lower();
 const UPPER: Triangle = Triangle::upper();
 
@@ -41,6 +41,18 @@ pub fn operands(
         storage.by_columns(column_major).place(&[batch, rows, columns])
     };
     [place(orders[0], m, k), place(orders[1], k, n), place(false, m, n)]
+}
+
+/// The start of a case's name.
+pub fn label_with(types: Types, orders: [bool; 2]) -> String {
+    let [a, b] = orders.map(|column_major| if column_major { "columns" } else { "rows" });
+    format!("{}/a by {a}, b by {b}", label(types))
+}
+
+/// Output types share their kernels, so at the quick level they share the orders.
+pub fn least_level(types: Types, orders: [bool; 2]) -> Level {
+    let shared = types.0.size() == 2 && (types.1 == DType::F32) != orders[0];
+    if shared { Level::Full } else { Level::Quick }
 }
 
 fn label((input, output): Types) -> String {
@@ -174,13 +186,14 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
             exact(structured(banded, Rest::Keep, job(Storage::PACKED, 1, [515, 301, 333]))),
         ),
     ];
-    let [a, b] = orders.map(|column_major| if column_major { "columns" } else { "rows" });
     for (level, name, which, job) in jobs {
-        // Output types share their kernels, so at the quick level they share the orders.
-        let shared = types.0.size() == 2 && (types.1 == DType::F32) != orders[0];
-        let level = if shared { Level::Full } else { level };
-        let (name, job) = (format!("{}/a by {a}, b by {b}/{name}", label(types)), Job::Matmul(job));
-        suite.add(level, name, move |context| context.check(&job, which));
+        let (name, job) = (format!("{}/{name}", label_with(types, orders)), Job::Matmul(job));
+        match level {
+            // Here the exact cases are the mirrored one, and those of pipelines.rs.
+            Level::Quick => suite
+                .add(least_level(types, orders), name, move |context| context.check(&job, which)),
+            _ => suite.add(level, name, move |context| context.check_both(&job, which)),
+        }
     }
 }
 

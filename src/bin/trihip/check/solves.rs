@@ -35,7 +35,7 @@ pub fn add(suite: &mut Suite) {
             suite.add(level, format!("solve/{dtype}/random layouts {round}"), move |context| {
                 let rng = &mut Rng::with_seed(100 * round + index as u64);
                 (0..count)
-                    .try_for_each(|_| context.check(&random(rng, dtype, most), Kernels::Every))
+                    .try_for_each(|_| context.check_both(&random(rng, dtype, most), Kernels::Every))
             });
         }
     }
@@ -87,7 +87,7 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
     ];
     for (level, name, job) in jobs {
         let (name, job) = (format!("solve/{dtype}/{name}"), Job::Solve(job));
-        suite.add(level, name, move |context| context.check(&job, Kernels::EveryFolded));
+        suite.add(level, name, move |context| context.check_both(&job, Kernels::EveryFolded));
     }
 }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use trihip::reference::{Comparison, Expected, Input};
 use trihip::{Buffer, Layout, Result, Stream, View, ViewMut};
 
+use super::exact::Index;
 use super::sample::{Pattern, Sample};
 
 /// Elements in a piece. Smaller ones would leave the reference too few rows to reuse B over.
@@ -38,16 +39,23 @@ pub struct Verdict {
     /// Wrong elements, and changed ones outside the output.
     pub mismatches: u64,
     pub report: String,
-    /// Of the bits of a small output.
+    /// The worst and the root-mean-square error of floating-point sums, as the reference counts them.
+    pub errors: Option<[f64; 2]>,
+    /// Whether it passes the reference's strict test too.
+    pub is_strict_match: bool,
+    /// Of the bits of a small output, or of a sample.
     pub digest: u64,
 }
 
 /// Compares a piece of an output, given the whole buffer if that was downloaded.
 type Compare<'a, T> = dyn Fn(&Stream, &[T], Range<usize>) -> Result<Comparison<T>> + Sync + 'a;
 
+/// Fills a run with a buffer's elements from some position on.
+type Generate<T> = Box<dyn Fn(usize, &mut [T]) + Send + Sync>;
+
 enum Contents<T> {
     Stored(Vec<T>),
-    Generated(Pattern, u64),
+    Generated(Generate<T>),
 }
 
 pub(super) struct Array<T: Sample> {
@@ -78,6 +86,38 @@ fn positions(layout: &Layout, range: Range<usize>) -> impl Iterator<Item = usize
             position.wrapping_add_signed(coordinate as isize * stride)
         })
     })
+}
+
+/// The contents of a buffer that `layout` fills, with no gap, repeat or reversal.
+pub(super) fn by_index<T>(
+    layout: &Layout,
+    value: impl Fn(Index) -> T + Send + Sync + 'static,
+) -> Generate<T> {
+    let strides = layout.strides().iter().map(|&stride| stride.max(1) as usize);
+    let mut batch: Vec<_> = layout.shape().iter().copied().zip(strides).collect();
+    let [columns, rows] = [(); 2].map(|()| batch.pop().unwrap_or((1, 1)));
+    let (along, (size, stride)) = if rows.0 > 1 && rows.1 == 1 { (1, rows) } else { (2, columns) };
+    Box::new(move |mut position, mut run| {
+        while !run.is_empty() {
+            let on = |(size, stride): (usize, usize)| position / stride % size;
+            let matrix = batch.iter().fold(0, |matrix, &axis| matrix * axis.0 + on(axis));
+            let mut index = [matrix, on(rows), on(columns)];
+            let left = if stride == 1 { size - index[along] } else { 1 };
+            let line;
+            (line, run) = run.split_at_mut(left.min(run.len()));
+            position += line.len();
+            for slot in line {
+                *slot = value(index);
+                index[along] += 1;
+            }
+        }
+    })
+}
+
+fn digest_of<T: Sample>(values: &[T]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    bytemuck::cast_slice::<T, u8>(values).hash(&mut hasher);
+    hasher.finish()
 }
 
 /// In order. A sample has the first and last elements, and a run somewhere in each equal share.
@@ -112,7 +152,7 @@ impl<T: Sample> Contents<T> {
     fn copy_to(&self, position: usize, run: &mut [T]) {
         match self {
             Self::Stored(values) => run.copy_from_slice(&values[position..][..run.len()]),
-            Self::Generated(pattern, seed) => pattern.fill(*seed, position, run),
+            Self::Generated(generate) => generate(position, run),
         }
     }
 
@@ -127,21 +167,50 @@ impl<T: Sample> Array<T> {
     /// `matters(row, column)` says which elements may affect the result.
     pub(super) fn new(
         stream: &Stream,
-        Placement { layout, len }: &Placement,
+        placement: &Placement,
         (pattern, seed): (Pattern, u64),
         matters: &dyn Fn(usize, usize) -> bool,
     ) -> Result<Self> {
-        let mut contents = Contents::Generated(pattern, seed);
-        if *len.max(&layout.len()) > MOST_POISONED {
-            let mut array = Self {
-                layout: layout.clone(),
-                contents,
-                buffer: stream.zeros(*len)?,
-                accepted: Mutex::default(),
-            };
-            return array.reset(stream, Coverage::All).map(|()| array);
+        let generate = Box::new(move |position, run: &mut [T]| pattern.fill(seed, position, run));
+        match placement.len.max(placement.layout.len()) > MOST_POISONED {
+            true => Self::generated(stream, placement, generate),
+            false => Self::stored(stream, placement, generate, matters),
         }
-        let (generated, mut values) = (contents.slice(0..layout.len()), vec![T::poison(); *len]);
+    }
+
+    /// The same, with elements that are a function of their index, however they are laid out.
+    pub(super) fn from_fn(
+        stream: &Stream,
+        placement @ Placement { layout, len }: &Placement,
+        value: impl Fn(Index) -> T + Send + Sync + 'static,
+        matters: &dyn Fn(usize, usize) -> bool,
+    ) -> Result<Self> {
+        if *len > MOST_POISONED && *len == layout.len() && layout.offset() == 0 {
+            return Self::generated(stream, placement, by_index(layout, value));
+        }
+        let in_order = by_index(&Layout::row_major(layout.shape())?, value);
+        Self::stored(stream, placement, in_order, matters)
+    }
+
+    fn generated(stream: &Stream, placement: &Placement, generate: Generate<T>) -> Result<Self> {
+        let mut array = Self {
+            layout: placement.layout.clone(),
+            contents: Contents::Generated(generate),
+            buffer: stream.zeros(placement.len)?,
+            accepted: Mutex::default(),
+        };
+        array.reset(stream, Coverage::All).map(|()| array)
+    }
+
+    /// `in_order` gives the elements in row-major order.
+    fn stored(
+        stream: &Stream,
+        Placement { layout, len }: &Placement,
+        in_order: Generate<T>,
+        matters: &dyn Fn(usize, usize) -> bool,
+    ) -> Result<Self> {
+        let generated = Contents::Generated(in_order).slice(0..layout.len());
+        let mut values = vec![T::poison(); *len];
         let size = |back| layout.shape().iter().nth_back(back).copied().unwrap_or(1);
         for (index, position) in positions(layout, 0..layout.len()).enumerate() {
             if matters(index / size(0) % size(1), index % size(0)) {
@@ -149,7 +218,7 @@ impl<T: Sample> Array<T> {
             }
         }
         let buffer = stream.upload(&values)?;
-        contents = Contents::Stored(values);
+        let contents = Contents::Stored(values);
         Ok(Self { layout: layout.clone(), contents, buffer, accepted: Mutex::default() })
     }
 
@@ -220,7 +289,7 @@ impl<T: Sample> Array<T> {
     ) -> Result<Verdict> {
         let (layout, len, in_order) = (&self.layout, self.buffer.len(), self.is_read_in_pieces());
         let whole = if in_order { Vec::new() } else { stream.download(&self.buffer)? };
-        self.judge(stream, coverage, whole, &|stream, whole, piece| {
+        let read = |stream: &Stream, whole: &[T], piece: Range<usize>| -> Result<Vec<T>> {
             let mut values = vec![T::zeroed(); piece.len()];
             if in_order {
                 stream.read(self.buffer.view([len])?.narrow(0, piece.clone())?, &mut values)?;
@@ -228,7 +297,16 @@ impl<T: Sample> Array<T> {
                 let found = positions(layout, piece.clone()).map(|position| whole[position]);
                 values.iter_mut().zip(found).for_each(|(slot, value)| *slot = value);
             }
-            expected.compare_piece(piece.start, &values)
+            Ok(values)
+        };
+        let mut digest = None;
+        if coverage == Coverage::Sample {
+            let sample = pieces(layout.len(), coverage).into_iter();
+            let sample = sample.map(|piece| read(stream, &whole, piece));
+            digest = Some(digest_of(&sample.collect::<Result<Vec<_>>>()?.concat()));
+        }
+        self.judge(stream, coverage, whole, digest, &|stream, whole, piece| {
+            expected.compare_piece(piece.start, &read(stream, whole, piece)?)
         })
     }
 
@@ -240,17 +318,19 @@ impl<T: Sample> Array<T> {
         compare: impl Fn(Input<T>, Range<usize>) -> Result<Comparison<T>> + Send + Sync,
     ) -> Result<Verdict> {
         let whole = stream.download(&self.buffer)?;
-        self.judge(stream, coverage, whole, &|_, whole, piece| {
+        self.judge(stream, coverage, whole, None, &|_, whole, piece| {
             compare(Input::new(whole, &self.layout)?, piece)
         })
     }
 
-    /// `whole` is the buffer as it is now, unless `compare` reads it in pieces.
+    /// `whole` is the buffer as it is now, unless `compare` reads it in pieces. `sample_digest` is of
+    /// all that `compare` will read.
     fn judge(
         &self,
         stream: &Stream,
         coverage: Coverage,
         mut whole: Vec<T>,
+        sample_digest: Option<u64>,
         compare: &Compare<T>,
     ) -> Result<Verdict> {
         let layout = &self.layout;
@@ -258,13 +338,9 @@ impl<T: Sample> Array<T> {
             (Contents::Stored(original), Coverage::All) => Some(original),
             _ => None,
         };
-        let mut hasher = DefaultHasher::new();
-        original.inspect(|_| bytemuck::cast_slice::<T, u8>(&whole).hash(&mut hasher));
-        let digest = hasher.finish();
+        let digest = original.map(|_| digest_of(&whole)).or(sample_digest);
         let mut accepted = self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(verdict) =
-            accepted.iter().find(|known| original.is_some() && known.digest == digest)
-        {
+        if let Some(verdict) = accepted.iter().find(|known| Some(known.digest) == digest) {
             return Ok(verdict.clone());
         }
 
@@ -288,9 +364,11 @@ impl<T: Sample> Array<T> {
             checked: comparison.checked,
             mismatches: comparison.mismatches + strays,
             report: format!("{strays} elements outside the output changed, and {comparison}"),
-            digest,
+            errors: comparison.worst_error().zip(comparison.rms_error()).map(Into::into),
+            is_strict_match: comparison.is_strict_match(),
+            digest: digest.unwrap_or(0),
         };
-        if original.is_some() && verdict.mismatches == 0 {
+        if digest.is_some() && verdict.mismatches == 0 {
             accepted.push(verdict.clone());
         }
         Ok(verdict)
@@ -309,9 +387,34 @@ mod tests {
             let mut array =
                 Array::<u8>::new(stream, &placement, (Pattern::Constant(1.0), 0), &|_, _| true)?;
             let expected = trihip::reference::band(.., Input::new(&[1; 4], [2, 2])?).expected()?;
-            assert_eq!(array.verify(stream, Coverage::All, &expected)?.mismatches, 0);
+            for coverage in [Coverage::All, Coverage::Sample] {
+                assert_eq!(array.verify(stream, coverage, &expected)?.mismatches, 0);
+            }
             stream.write(array.buffer.view_mut([7])?.narrow(0, position..position + 1)?, &[2])?;
             assert_eq!(array.verify(stream, Coverage::All, &expected)?.mismatches, 1, "{position}");
+            assert_eq!(
+                array.verify(stream, Coverage::Sample, &expected)?.mismatches,
+                u64::from([1, 2, 4, 5].contains(&position))
+            );
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn an_element_follows_its_index_in_any_order_of_storage() -> Result<()> {
+        let orders = |shape| {
+            Ok::<_, trihip::Error>([Layout::row_major(shape)?, Layout::column_major(shape)?])
+        };
+        for shape @ [_, _, rows, columns] in
+            [[2, 3, 4, 5], [1, 2, 1, 7], [3, 1, 6, 1], [1, 1, 3, 2]]
+        {
+            for layout in orders(shape)? {
+                let generate = by_index(&layout, move |[m, r, c]| (m * rows + r) * columns + c);
+                let mut buffer = vec![0; layout.len()];
+                buffer.chunks_mut(7).enumerate().for_each(|(i, run)| generate(7 * i, run));
+                let found = positions(&layout, 0..layout.len()).map(|at| buffer[at]);
+                assert!(found.eq(0..layout.len()), "{layout:?}");
+            }
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use trihip::{Complex, Layout, bf16, f16, reference};
 use trihip::{Device, Matmul, Multiplicand, ProductOf, Rest, Stream, Triangle, View, ViewMut};
 
 use super::array::Array;
+use super::exact::Factors;
 use super::sample::{Sample, parse_rest};
 use super::{
     Coverage, Loaded, Pattern, Placement, Planner, Tuning, Verdict, Work, conj_if, live_elements,
@@ -73,6 +74,38 @@ impl MatmulJob {
         Ok(self.typed()?.load(self, stream)?)
     }
 
+    /// The same on exact data, unless it is exact already. Any alpha or beta but 0 and 1 gives way to
+    /// one that keeps the sums exact and small.
+    pub(super) fn exact(&self) -> Option<Self> {
+        let scalar = |text: &str, other: &str| match text.parse::<Complex<f64>>() {
+            Ok(Complex { re: 0.0 | 1.0, im: 0.0 }) => text.to_owned(),
+            _ => other.to_owned(),
+        };
+        let [alpha, beta] = if self.types.0.is_complex() { ["-i", "2+i"] } else { ["-1", "2"] };
+        let rounds = self.pattern == Pattern::Random && !matches!(self.types.1, I32 | I64);
+        rounds.then(|| Self {
+            alpha: scalar(&self.alpha, alpha),
+            beta: scalar(&self.beta, beta),
+            pattern: Pattern::SmallIntegers,
+            ..self.clone()
+        })
+    }
+
+    fn k(&self) -> usize {
+        self.a.layout.shape().last().copied().unwrap_or(0)
+    }
+
+    /// RDNA3's 16-bit dot products are inexact even on small whole numbers, and the other RDNA cards'
+    /// may be. Each term is allowed a unit in the last place of a partial sum of 64. Those of a Gram
+    /// product that do not telescope grow as the root of K.
+    fn slack(&self, device: &Device) -> f64 {
+        if !device.limits().target().starts_with("gfx1") || !matches!(self.types.0, F16 | BF16) {
+            return 0.0;
+        }
+        let k = self.k() as f64;
+        k * 64.0 * f64::from(f32::EPSILON) * if self.b.is_none() { k.sqrt() } else { 1.0 }
+    }
+
     pub fn b_layout(&self) -> Layout {
         self.b.as_ref().map_or_else(|| self.a.layout.clone().transpose(), |b| b.layout.clone())
     }
@@ -85,9 +118,7 @@ impl MatmulJob {
         Work {
             read: input * (live_elements(&self.a.layout, a_part) + b) + output * old,
             written: output * live_elements(c, out_part.filter(|_| self.rest == Rest::Keep)),
-            operations: Work::per_term(self.types.0)
-                * c.len() as f64
-                * *self.a.layout.shape().last().unwrap_or(&0) as f64,
+            operations: Work::per_term(self.types.0) * c.len() as f64 * self.k() as f64,
         }
     }
 }
@@ -149,14 +180,20 @@ where
         // A dead half that is kept holds data, or a stray write of NaN would not show.
         let c_matters = |row, column| if c_live(row, column) { reads_old } else { keeps };
         let a_matters = |row, column| a_read(row, column) || job.b.is_none() && b_read(column, row);
+        let factors = Factors { k: job.k(), gram: job.b.is_none() };
+        let exact = job.pattern == Pattern::SmallIntegers;
+        let b = |b| match exact {
+            true => Array::from_fn(stream, b, move |index| factors.b(index), &b_read),
+            false => Array::new(stream, b, (job.pattern, 2), &b_read),
+        };
         Ok(Box::new(LoadedMatmul {
             settings: *self,
-            a: Array::new(stream, &job.a, (job.pattern, 1), &a_matters)?,
-            b: job
-                .b
-                .as_ref()
-                .map(|b| Array::new(stream, b, (job.pattern, 2), &b_read))
-                .transpose()?,
+            slack: job.slack(stream.device()),
+            a: match exact {
+                true => Array::from_fn(stream, &job.a, move |index| factors.a(index), &a_matters)?,
+                false => Array::new(stream, &job.a, (job.pattern, 1), &a_matters)?,
+            },
+            b: job.b.as_ref().map(b).transpose()?,
             c: Array::new(stream, &job.c, (job.pattern, 3), &c_matters)?,
         }))
     }
@@ -164,6 +201,7 @@ where
 
 struct LoadedMatmul<A: Multiplicand + Sample, C: Sample> {
     settings: Settings<A, C>,
+    slack: f64,
     a: Array<A>,
     b: Option<Array<A>>,
     c: Array<C>,
@@ -190,7 +228,7 @@ impl<A: Multiplicand + Sample, C: ProductOf<A> + Sample> Loaded for LoadedMatmul
             self.b.as_ref().map_or_else(|| Ok(self.a.original()?.transpose()), Array::original)?;
         let (a, c) = (self.a.original()?, self.c.original()?);
         let product = configured!(reference::matmul, a, b, c, self.settings);
-        self.c.verify(stream, coverage, &product.expected()?)
+        self.c.verify(stream, coverage, &product.slack(self.slack).expected()?)
     }
 
     fn reset(&mut self, stream: &Stream, coverage: Coverage) -> trihip::Result<()> {

@@ -1,6 +1,7 @@
 //! An operation with made-up operands: what `run`, `plan`, `check` and `sweep` all work on.
 
 mod array;
+mod exact;
 mod indices;
 mod mask;
 mod matmul;
@@ -142,6 +143,16 @@ impl Job {
 
     pub fn load(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
         any_job!(self, load(stream))
+    }
+
+    /// The same job on data that leave no room for a wrong term; see exact.rs. `None` if its own data
+    /// leave none, as with masks and integers.
+    pub fn load_exact(&self, stream: &Stream) -> Result<Option<Box<dyn Loaded>>> {
+        match self {
+            Self::Matmul(job) => job.exact().map(|job| job.load(stream)).transpose(),
+            Self::Solve(job) => job.load_exact(stream).map(Some),
+            Self::Mask(_) | Self::Pack(_) | Self::Indices(_) => Ok(None),
+        }
     }
 
     pub fn work(&self) -> Work {

@@ -9,7 +9,7 @@ pub enum Pattern {
     Bits,
     /// Floats in [-1, 1) that are never subnormal, or any integer.
     Random,
-    /// -2 to 2, whose sums are exact.
+    /// -2 to 2. A product's factors are instead those of exact.rs, whose sums stay small.
     SmallIntegers,
     Constant(f64),
     /// Square matrices with a diagonal of size 1 to 2, whose triangles are all invertible. The other
@@ -24,6 +24,10 @@ pub trait Sample: Element {
     /// Spoils any sum that it reaches, and is unlikely to be anyone's result.
     fn poison() -> Self;
     fn from_f64(value: f64) -> Self;
+    /// A real type takes the real part.
+    fn from_complex(value: Complex<f64>) -> Self {
+        Self::from_f64(value.re)
+    }
     fn from_noise(noise: u64) -> Self;
     fn random(noise: u64) -> Self;
     /// `random` times `scale`, plus `shift`. Only for floats.
@@ -51,14 +55,18 @@ pub fn parse_rest<T: Sample>(rest: &Rest<String>) -> Result<Rest<T>> {
     })
 }
 
+/// Bits that look random, and differ for each index.
+pub(super) fn noise(index: u64) -> u64 {
+    let mixed = index.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93).swap_bytes()
+}
+
 impl Pattern {
     /// Fills `run` with the values from `position` on. Each `seed` gives another sequence.
     pub fn fill<T: Sample>(self, seed: u64, position: usize, run: &mut [T]) {
         fn each<T>(first: u64, run: &mut [T], mut value: impl FnMut(u64) -> T) {
             for (index, slot) in (first..).zip(run) {
-                let mixed = index.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                *slot =
-                    value((mixed ^ mixed >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93).swap_bytes());
+                *slot = value(noise(index));
             }
         }
         let first = (seed << 59) + position as u64;
@@ -174,6 +182,9 @@ where
     }
     fn from_f64(value: f64) -> Self {
         Self::new(T::from_f64(value), T::from_f64(0.0))
+    }
+    fn from_complex(value: Complex<f64>) -> Self {
+        Self::new(T::from_f64(value.re), T::from_f64(value.im))
     }
     fn from_noise(noise: u64) -> Self {
         Self::new(T::from_noise(noise), T::from_noise(!noise.rotate_left(32)))

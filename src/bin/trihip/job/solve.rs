@@ -5,10 +5,13 @@ use std::ops::Range;
 use anyhow::{Result, bail};
 use trihip::DType::{self, *};
 use trihip::plan::Plan;
-use trihip::reference::{self, Input};
-use trihip::{Complex, Device, Solvable, Solve, Stream, Triangle, View, ViewMut, bf16, f16};
+use trihip::reference::{self, Expected, Input};
+use trihip::{
+    Complex, Device, Layout, Solvable, Solve, Stream, Triangle, View, ViewMut, bf16, f16,
+};
 
-use super::array::Array;
+use super::array::{Array, by_index};
+use super::exact::Equations;
 use super::sample::Sample;
 use super::{
     Coverage, Loaded, Pattern, Placement, Planner, Tuning, Verdict, Work, conj_if, live_elements,
@@ -61,6 +64,10 @@ impl SolveJob {
         for_solvable_type!(self.load_as(stream))
     }
 
+    pub(super) fn load_exact(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
+        for_solvable_type!(self.load_exact_as(stream))
+    }
+
     pub(super) fn work(&self) -> Work {
         let (size, x) = (self.dtype.size() as f64, self.x.layout.len() as f64);
         let b = if self.system.inverts { 0.0 } else { x };
@@ -82,7 +89,10 @@ impl SolveJob {
         Ok(planned!(tuned!(self.system.operation(a, b, x), tuning), planner)?)
     }
 
-    fn load_as<T: Solvable + Sample>(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
+    fn load_as<T: Solvable<Scalar: Sample> + Sample>(
+        &self,
+        stream: &Stream,
+    ) -> Result<Box<dyn Loaded>> {
         let (system, in_place) = (self.system, self.b.is_none() && !self.system.inverts);
         let regular = Pattern::Regular { side: self.side(), gain: self.gain };
         let data = |placement, matters| {
@@ -95,6 +105,38 @@ impl SolveJob {
             })?,
             b: self.b.as_ref().map(|b| data(b, true)).transpose()?,
             x: data(&self.x, in_place)?,
+            known: None,
+        }))
+    }
+
+    fn load_exact_as<T: Solvable<Scalar: Sample> + Sample>(
+        &self,
+        stream: &Stream,
+    ) -> Result<Box<dyn Loaded>> {
+        let (system, in_place) = (self.system, self.b.is_none() && !self.system.inverts);
+        // Whether it has an element of its own for each of `len`.
+        let is_whole = |layout: &Layout, len| {
+            let mut axes = layout.shape().iter().zip(layout.strides());
+            layout.len() == len && axes.all(|(&size, &stride)| size == 1 || stride != 0)
+        };
+        let (side, x) = (self.side(), &self.x.layout);
+        let matrices: usize = x.shape().iter().rev().skip(2).product();
+        let shares_a = !is_whole(&self.a.layout, matrices * side * side);
+        let equations = Equations { system, side, shares_a };
+        let sides = |placement, conj, matters| {
+            Array::from_fn(stream, placement, move |index| equations.b(index, conj), &|_, _| {
+                matters
+            })
+        };
+        // A B that repeats its elements cannot be made to suit X, so it is then laid out as X is.
+        let b = self.b.as_ref().map(|b| if is_whole(&b.layout, x.len()) { b } else { &self.x });
+        let a_matters = |row, column| system.part.reads(row, column);
+        Ok(Box::new(LoadedSolve::<T> {
+            system,
+            a: Array::from_fn(stream, &self.a, move |index| equations.a(index), &a_matters)?,
+            b: b.map(|b| sides(b, system.conj[1], true)).transpose()?,
+            x: sides(&self.x, false, in_place)?,
+            known: Some(equations),
         }))
     }
 }
@@ -121,6 +163,8 @@ struct LoadedSolve<T: Sample> {
     a: Array<T>,
     b: Option<Array<T>>,
     x: Array<T>,
+    /// On exact data X is known, and is compared in place of the residual.
+    known: Option<Equations>,
 }
 
 impl<T: Solvable + Sample> LoadedSolve<T> {
@@ -145,7 +189,18 @@ impl<T: Solvable + Sample> LoadedSolve<T> {
     }
 }
 
-impl<T: Solvable + Sample> Loaded for LoadedSolve<T> {
+/// These values, with either sign of zero. A mask would compare their bits, so this is `1 * C` plus a
+/// product with no terms.
+fn by_value<'a, T: Solvable<Scalar: Sample> + Sample>(
+    values: Input<'a, T>,
+    shape: &[usize],
+) -> trihip::Result<Expected<'a, T>> {
+    let [rows, columns] = [2, 1].map(|back| shape[shape.len() - back]);
+    let (a, b) = (Input::<T>::new(&[], [rows, 0])?, Input::new(&[], [0, columns])?);
+    reference::matmul(a, b, values).beta(Sample::from_f64(1.0)).expected()
+}
+
+impl<T: Solvable<Scalar: Sample> + Sample> Loaded for LoadedSolve<T> {
     fn kernels(&mut self, device: &Device) -> trihip::Result<Vec<&'static str>> {
         self.operation()?.kernels(device)
     }
@@ -155,6 +210,15 @@ impl<T: Solvable + Sample> Loaded for LoadedSolve<T> {
     }
 
     fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict> {
+        if let Some(equations) = self.known {
+            let layout = Layout::row_major(self.x.layout().shape())?;
+            let x = by_index(&layout, move |index| equations.x::<T>(index));
+            return self.x.verify(
+                stream,
+                coverage,
+                &by_value(Input::generated(x, &layout)?, layout.shape())?,
+            );
+        }
         let System { part, right, conj, .. } = self.system;
         self.x.verify_whole(stream, coverage, |x, piece| {
             let system = reference::solve_triangular(part, conj_if!(conj[0], self.a.original()?));

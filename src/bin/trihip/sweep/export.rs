@@ -30,7 +30,7 @@ fn as_text(cell: &str) -> String {
     if quoted { format!("'{cell}") } else { cell.to_owned() }
 }
 
-const COLUMNS: [&str; 12] = [
+const COLUMNS: [&str; 15] = [
     "kernel",
     "planned",
     "fold",
@@ -43,9 +43,12 @@ const COLUMNS: [&str; 12] = [
     "peer_seconds",
     "error",
     "skipped",
+    "checked_exact",
+    "worst_error",
+    "rms_error",
 ];
 
-fn cells(point: &Point, run: Option<&Run>) -> [String; 12] {
+fn cells(point: &Point, run: Option<&Run>) -> [String; 15] {
     fn cell(value: Option<impl ToString>) -> String {
         value.map(|value| value.to_string()).unwrap_or_default()
     }
@@ -62,6 +65,9 @@ fn cells(point: &Point, run: Option<&Run>) -> [String; 12] {
         cell(point.peer_seconds()),
         cell(run.and_then(|run| run.error.as_ref()).or(point.error.as_ref())),
         cell(point.skipped.as_ref()),
+        cell(run.and_then(|run| run.checked_exact)),
+        cell(run.and_then(|run| run.worst_error)),
+        cell(run.and_then(|run| run.rms_error)),
     ]
 }
 

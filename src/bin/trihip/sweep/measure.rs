@@ -1,13 +1,15 @@
 //! Checks and times one point.
 
-use anyhow::{Result, ensure};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
 use trihip::plan::Plan;
 use trihip::{Stream, native, triu, triu_in_place};
 
 use super::Method;
 use super::blas::Blas;
 use super::record::{Case, Machine, Peer, Point, Run};
-use crate::job::{Coverage, Job, Loaded, Planner, Tuning};
+use crate::job::{Coverage, Job, Loaded, Planner, Tuning, Verdict};
 use crate::stopwatch::Stopwatch;
 
 /// `all` leaves the kernel with no tiles out of larger products, which would take it minutes.
@@ -86,7 +88,9 @@ impl<'a> Bench<'a> {
         let planner = Planner::Device(self.stream.device().clone());
         let planned = job.plan(&planner, &Tuning::default())?;
         ensure!(!planned.is_empty(), "it has nothing to write");
-        let mut loaded = job.load(self.stream)?;
+        let exact = job.load_exact(self.stream)?;
+        let has_exact = exact.is_some();
+        let mut loaded = exact.map_or_else(|| job.load(self.stream), Ok)?;
         let work = job.work();
         let rate = if work.read > 0.0 {
             machine.copy_bytes_per_second
@@ -108,25 +112,47 @@ impl<'a> Bench<'a> {
         let kernels: Vec<_> = able.iter().copied().filter(wanted).collect();
         ensure!(!kernels.is_empty(), "--kernels matches none of {}", able.join(", "));
 
-        point.peer = self.time_peer(job, &mut *loaded);
+        let (stream, mut trials) = (self.stream, Vec::new());
         for kernel in kernels {
-            let unfolded = Tuning { kernel: Some(kernel.to_owned()), max_threads: None };
+            let unfolded = Tuning { kernel: Some(kernel.to_owned()), ..Tuning::default() };
             let whole = job.plan(&planner, &unfolded)?;
             for &fold in &self.method.fold {
                 let tuning = Tuning { max_threads: threads_at(&whole, fold), ..unfolded.clone() };
-                let stream = self.stream;
-                let (timed, error) = split(
-                    self.time(&mut *loaded, true, |loaded| loaded.run(stream, &tuning).map(drop)),
-                );
-                point.runs.push(Run {
-                    kernel: kernel.to_owned(),
-                    planned: kernel == planned.kernel(),
-                    fold,
-                    checked: timed.map_or(0, |(_, checked)| checked),
-                    seconds: timed.map(|(seconds, _)| seconds),
-                    error,
+                let exact = has_exact.then(|| {
+                    let run = |loaded: &mut dyn Loaded| loaded.run(stream, &tuning).map(drop);
+                    self.run_once(&mut *loaded, true, run).context("on exact data")
                 });
+                trials.push((kernel, fold, tuning, exact.transpose()));
             }
+        }
+        if has_exact {
+            // The device may have room for only one set of operands.
+            drop(loaded);
+            loaded = job.load(stream)?;
+        }
+
+        point.peer = self.time_peer(job, &mut *loaded);
+        for (kernel, fold, tuning, exact) in trials {
+            let mut run = Run {
+                kernel: kernel.to_owned(),
+                planned: kernel == planned.kernel(),
+                fold,
+                ..Run::default()
+            };
+            let outcome = exact.and_then(|exact| {
+                run.checked_exact = exact.and_then(|(_, verdict)| Some(verdict?.checked));
+                self.time(&mut *loaded, true, |loaded| loaded.run(stream, &tuning).map(drop))
+            });
+            match outcome {
+                Ok((seconds, verdict)) => {
+                    run.seconds = Some(seconds);
+                    run.checked = verdict.as_ref().map_or(0, |verdict| verdict.checked);
+                    let errors = verdict.and_then(|verdict| verdict.errors);
+                    (run.worst_error, run.rms_error) = errors.map(Into::into).unzip();
+                }
+                Err(error) => run.error = Some(describe(error)),
+            }
+            point.runs.push(run);
         }
         Ok(())
     }
@@ -151,23 +177,32 @@ impl<'a> Bench<'a> {
         peer
     }
 
-    /// Gives the seconds, and the elements that were checked first.
+    /// Gives the seconds, and the verdict on the first run if that is checked.
     fn time(
         &mut self,
         loaded: &mut dyn Loaded,
         checks: bool,
         work: impl Fn(&mut dyn Loaded) -> trihip::Result<()>,
-    ) -> Result<(f64, u64)> {
+    ) -> Result<(f64, Option<Verdict>)> {
+        let (first, verdict) = self.run_once(loaded, checks, &work)?;
+        Ok((self.stopwatch.repeat(first, || work(loaded))?.seconds, verdict))
+    }
+
+    /// Starts from the output's first contents. A wrong result is an error.
+    fn run_once(
+        &self,
+        loaded: &mut dyn Loaded,
+        checks: bool,
+        work: impl Fn(&mut dyn Loaded) -> trihip::Result<()>,
+    ) -> Result<(Duration, Option<Verdict>)> {
         let coverage = if self.method.check_all { Coverage::All } else { Coverage::Sample };
         loaded.reset(self.stream, coverage)?;
-        let first = self.stream.time(|| work(loaded))?;
-        let mut checked = 0;
-        if checks {
-            let verdict = loaded.verify(self.stream, coverage)?;
+        let time = self.stream.time(|| work(loaded))?;
+        let verdict = checks.then(|| loaded.verify(self.stream, coverage)).transpose()?;
+        if let Some(verdict) = &verdict {
             ensure!(verdict.mismatches == 0, "{}", verdict.report);
-            checked = verdict.checked;
         }
-        Ok((self.stopwatch.repeat(first, || work(loaded))?.seconds, checked))
+        Ok((time, verdict))
     }
 }
 

@@ -56,7 +56,7 @@ pub struct Point {
     pub peer: Option<Peer>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Run {
     pub kernel: String,
     /// Whether the kernel is the planner's choice.
@@ -64,6 +64,14 @@ pub struct Run {
     /// How many times fewer threads it was allowed than it wanted.
     pub fold: u64,
     pub checked: u64,
+    /// The elements checked on exact data, if its own data are not exact.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checked_exact: Option<u64>,
+    /// Of floating-point sums on random data, in the reference's unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worst_error: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rms_error: Option<f64>,
     pub seconds: Option<f64>,
     pub error: Option<String>,
 }

@@ -105,6 +105,13 @@ pub fn write_summary(sweep: &Sweep, out: &mut impl Write) -> Result<()> {
     {
         writeln!(out, "× peer: {median:.2} at the median, from {worst:.2} to {best:.2}")?;
     }
+    let errors = points().flat_map(|point| &point.runs).filter_map(|run| run.rms_error);
+    if let Some([_, median, worst]) = spread(errors) {
+        writeln!(
+            out,
+            "root-mean-square error, in units of a truncating sum's: {median:.3} at the median, and {worst:.3} at worst"
+        )?;
+    }
     let planned = points().filter(|point| point.main_run().is_some_and(|run| run.planned));
     if let Some([_, median, worst]) =
         spread(planned.filter_map(|p| Some(100.0 * (p.seconds()? / p.best()?.1 - 1.0))))

@@ -1,0 +1,167 @@
+//! Takes each tiled product twice round its buffers, on exact data.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context as _, Result, ensure};
+use trihip::probe::{self, Pipeline};
+use trihip::{DType, Triangle};
+
+use super::Suite;
+use super::context::Context;
+use super::layouts::Storage;
+use super::products::{ORDERS, Types, dense, label_with, least_level, operands};
+use crate::job::{Coverage, Job, MatmulJob, PRODUCT_TYPES, Pattern, Tuning};
+
+/// Shallower pipelines are taken to be this deep. Registers hold steps too, which the variant table
+/// does not count, and variants that have the same tile then share their operands and their verdict.
+const LEAST_BUFFERS: usize = 3;
+const LEAST_STEP_BYTES: usize = 128;
+
+#[derive(Clone, Copy)]
+struct Case {
+    types: Types,
+    orders: [bool; 2],
+    aligned: bool,
+    triangles: bool,
+}
+
+fn cases() -> impl Iterator<Item = Case> {
+    let kinds = [(true, false), (true, true), (false, false), (false, true)];
+    let stored = PRODUCT_TYPES.iter().flat_map(|&types| ORDERS.map(|orders| (types, orders)));
+    stored.flat_map(move |(types, orders)| {
+        kinds.map(|(aligned, triangles)| Case { types, orders, aligned, triangles })
+    })
+}
+
+pub fn add(suite: &mut Suite) {
+    for case in cases() {
+        let lines = if case.aligned { "aligned" } else { "unaligned" };
+        let structure = if case.triangles { "triangles" } else { "dense" };
+        let label = label_with(case.types, case.orders);
+        let name = format!("{label}/round the buffers, {lines}, {structure}");
+        suite.add(least_level(case.types, case.orders), name, move |context| case.check(context));
+    }
+}
+
+/// The names of the variants that each size of product suits.
+fn variants(dtype: DType) -> BTreeMap<Pipeline, Vec<&'static str>> {
+    let mut variants = BTreeMap::<_, Vec<_>>::new();
+    for (name, own) in probe::pipelines(dtype) {
+        let (buffers, step_bytes) =
+            (own.buffers.max(LEAST_BUFFERS), own.step_bytes.max(LEAST_STEP_BYTES));
+        variants.entry(Pipeline { buffers, step_bytes, ..own }).or_default().push(name);
+    }
+    variants
+}
+
+impl Case {
+    /// One tile, so that every wave's sums are checked and a host emulates no more than it must. It
+    /// takes twice its buffers in whole steps, then one more, and then part of one.
+    fn job(self, Pipeline { rows, columns, step_bytes, buffers }: Pipeline) -> Job {
+        let step = step_bytes / self.types.0.size();
+        let mut size = [rows, columns, (2 * buffers + 1) * step + step / 2 + 1];
+        let mut parts = [None; 3];
+        if self.triangles {
+            // One factor has no live element in an extra first step, so that the loop starts at an
+            // odd one. The other loses a corner of the last steps. They take turns at each.
+            size = [rows - 3, columns - 5, size[2] + step];
+            let [m, n, k] = size.map(|size| size as i64);
+            let (skipped, corner) = (step as i64 + 1, (3 * step as i64 / 2).min(m).min(n));
+            let [a, b] = match (self.orders[0] == self.orders[1]) == self.aligned {
+                true => [skipped, corner - k].map(|diagonal| Triangle::upper().diagonal(diagonal)),
+                false => {
+                    [k - corner, -skipped].map(|diagonal| Triangle::lower().diagonal(diagonal))
+                }
+            };
+            parts = [Some(a.unit()), Some(b), None];
+        }
+        let storage = if self.aligned { Storage::ALIGNED } else { Storage::SKEWED };
+        let job = dense(self.types, operands(storage, self.orders, 1, size));
+        Job::Matmul(MatmulJob { parts, pattern: Pattern::SmallIntegers, ..job })
+    }
+
+    fn check(self, context: &mut Context) -> Result<()> {
+        let (present, mut ran) = (context.device.kernels(), 0);
+        for (pipeline, mut names) in variants(self.types.0) {
+            names.retain(|name| present.contains(name));
+            if names.is_empty() {
+                continue;
+            }
+            let job = self.job(pipeline);
+            let mut loaded = context.load(&job)?;
+            let able = loaded.kernels(&context.device)?;
+            for name in names.into_iter().filter(|name| able.contains(name)) {
+                let tuning = Tuning { kernel: Some(name.to_owned()), ..Tuning::default() };
+                context.run(&mut *loaded, &tuning).with_context(|| format!("{job:?}"))?;
+                loaded.reset(&context.stream, Coverage::All)?;
+                context.went_round.insert((name, self.triangles));
+                ran += 1;
+            }
+        }
+        ensure!(ran > 0, "no tiled variant takes these operands");
+        Ok(())
+    }
+}
+
+pub fn check_coverage(context: &mut Context) -> Result<()> {
+    let mut missed = context.device.kernels();
+    let tiled: Vec<_> = PRODUCT_TYPES.iter().flat_map(|types| probe::pipelines(types.0)).collect();
+    let went_round =
+        |name| [false, true].iter().all(|&kind| context.went_round.contains(&(name, kind)));
+    missed.retain(|&name| tiled.iter().any(|variant| variant.0 == name) && !went_round(name));
+    ensure!(
+        missed.is_empty(),
+        "no case took {missed:?} round their buffers, dense and with triangles"
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use trihip::plan::Limits;
+
+    use super::*;
+    use crate::check::Level;
+    use crate::job::Planner;
+
+    /// The coverage case says this of the device at hand. Here it is planned for those that are not.
+    #[test]
+    fn every_variant_in_the_table_gets_its_steps_at_the_quick_level() -> Result<()> {
+        let targets = [
+            "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80",
+            "sm_90",
+        ];
+        let limits = targets.map(|target| Limits::for_target(target).map(Planner::Limits));
+        let planners = limits.into_iter().collect::<trihip::Result<Vec<_>>>()?;
+        let (mut wanted, mut planned) = (HashSet::new(), HashSet::new());
+        for case in cases().filter(|case| least_level(case.types, case.orders) == Level::Quick) {
+            for (pipeline, names) in variants(case.types.0) {
+                let job = case.job(pipeline);
+                let Job::Matmul(MatmulJob { a, parts, .. }) = &job else { unreachable!() };
+                let &[_, m, k] = a.layout.shape() else { unreachable!() };
+                // The k at which the tile has a live term.
+                let live = (0..k).filter(|&k| {
+                    (0..m).any(|row| parts[0].is_none_or(|part| part.reads(row, k)))
+                        && (0..pipeline.columns - 5)
+                            .any(|column| parts[1].is_none_or(|part| part.reads(k, column)))
+                });
+                let (live, step) =
+                    (live.collect::<Vec<_>>(), pipeline.step_bytes / case.types.0.size());
+                assert!(live.len() > (2 * pipeline.buffers + 1).max(7) * step, "{job:?}");
+                assert!(live.last() == Some(&(k - 1)) && k % 2 == 1, "{job:?}");
+                for name in names {
+                    let tuning = Tuning { kernel: Some(name.to_owned()), ..Tuning::default() };
+                    wanted.insert((name, case.triangles));
+                    if planners.iter().any(|planner| job.plan(planner, &tuning).is_ok()) {
+                        planned.insert((name, case.triangles));
+                    }
+                }
+            }
+        }
+        let missed: Vec<_> = wanted.difference(&planned).collect();
+        assert!(missed.is_empty() && !planned.is_empty(), "{missed:?}");
+        Ok(())
+    }
+}
