@@ -6,10 +6,10 @@ use anyhow::{Context as _, Result, ensure};
 use trihip::probe::{self, Pipeline};
 use trihip::{DType, Triangle};
 
-use super::Suite;
-use super::context::Context;
+use super::context::{Context, Kernels};
 use super::layouts::Storage;
 use super::products::{ORDERS, Types, dense, label_with, least_level, operands};
+use super::{Level, Suite};
 use crate::job::{Coverage, Job, MatmulJob, PRODUCT_TYPES, Pattern, Tuning};
 
 /// Shallower pipelines are taken to be this deep. Registers hold steps too, which the variant table
@@ -41,6 +41,28 @@ pub fn add(suite: &mut Suite) {
         let name = format!("{label}/round the buffers, {lines}, {structure}");
         suite.add(least_level(case.types, case.orders), name, move |context| case.check(context));
     }
+    let narrow = PRODUCT_TYPES.iter().filter(|(input, output)| *output == input.product_type());
+    for (index, &types) in narrow.filter(|types| types.0.size() <= 2).enumerate() {
+        for (turn, orders) in ORDERS.into_iter().enumerate() {
+            let level = if turn == [0, 1, 3][index % 3] { Level::Quick } else { Level::Full };
+            let name = format!("{}/staggered starts", label_with(types, orders));
+            let job = staggered(types, orders, (index + turn) % 2 == 1);
+            suite.add(level, name, move |context| context.check_both(&job, Kernels::EveryFolded));
+        }
+    }
+}
+
+/// Lines 512 bytes apart make neighbouring tiles start at different k and wrap round, past the
+/// ragged end of k and then through a diagonal. The tiles are neighbours across C, or down it if `tall`.
+fn staggered(types: Types, orders: [bool; 2], tall: bool) -> Job {
+    let storage = Storage { line_multiple: 512 / types.0.size(), ..Storage::ALIGNED };
+    let (step, long, short) = (LEAST_STEP_BYTES / types.0.size(), 520, 21);
+    let k = 4 * step + 9;
+    let (size, parts) = match tall {
+        true => ([long, short, k], [None, Some(Triangle::lower().diagonal(-7).unit()), None]),
+        false => ([short, long, k], [Some(Triangle::upper().diagonal(7).unit()), None, None]),
+    };
+    Job::Matmul(MatmulJob { parts, ..dense(types, operands(storage, orders, 1, size)) })
 }
 
 /// The names of the variants that each size of product suits.
@@ -123,7 +145,6 @@ mod tests {
     use trihip::plan::Limits;
 
     use super::*;
-    use crate::check::Level;
     use crate::job::Planner;
 
     /// The coverage case says this of the device at hand. Here it is planned for those that are not.
