@@ -27,11 +27,20 @@ fn main() -> Result<()> {
 
     let right = expected.compare(&their_trmm(&a, &b, |row| row))?;
     println!("a correct kernel: {right}");
-    assert!(right.is_match());
+    // On random data, its errors are also no more than sums of f32 should have.
+    assert!(right.is_strict_match());
 
     // It drops the diagonal in the last row of each tile of 64.
     let wrong = expected.compare(&their_trmm(&a, &b, |row| row - usize::from(row % 64 == 63)))?;
     println!("a faulty one: {wrong}");
     assert_eq!(wrong.examples[0].index[0], 63);
+
+    // Sums of small whole numbers are exact, so on them a dropped term shows however long the sum.
+    let signs: Vec<_> = (0..1 << 16).map(|_| if rng.bool() { 1.0f32 } else { -1.0 }).collect();
+    let (row, c) = (Input::new(&signs, [1, signs.len()])?, Input::new(&[0.0f32], [1, 1])?);
+    let expected = reference::matmul(row.clone(), row.transpose(), c).expected()?;
+    let short = expected.compare(&[signs[1..].iter().map(|sign| sign * sign).sum()])?;
+    println!("one term short of 65536: {short}");
+    assert!(!short.is_match());
     Ok(())
 }

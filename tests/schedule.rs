@@ -46,7 +46,7 @@ fn products_of_many_tiles_match_the_reference() -> trihip::Result<()> {
         let product = product.beta(1).a_part(a_part).b_part(b_part).out_part(out_part).rest(rest);
         let tile = if round % 3 == 0 { "64x64" } else { "128x256" };
         let kernels = product.kernels(stream.device())?;
-        let Some(kernel) = kernels.iter().find(|name| name.contains(tile)) else {
+        let Some(&kernel) = kernels.iter().find(|name| name.contains(tile)) else {
             panic!("round {round}: none of {kernels:?} has a tile of {tile}");
         };
         let plan = product.kernel(kernel).max_threads(rng.u64(256..20_000)).run(&stream)?;

@@ -150,19 +150,24 @@ impl<W: Wide> Row<W> {
         let sums = &mut self.sums[columns.start..][..width];
         let magnitudes = &mut self.magnitudes[columns.start..][..width];
         let squares = &mut self.squares[columns.start..][..width];
-        for j in 0..width {
+        // Not `for`: a build with little optimization would spend most of its time stepping ranges.
+        let mut j = 0;
+        while j < width {
             let (mut sum, mut magnitude, mut square) = (sums[j], magnitudes[j], squares[j]);
-            for i in 0..N {
+            let mut i = 0;
+            while i < N {
                 let term = left[i].0 * right[i][j];
                 let size = left[i].1 * (right[i][j].magnitude() + floors[1]);
                 sum = sum + term;
                 magnitude += size;
                 square += term.square(size);
+                i += 1;
             }
             sums[j] = sum;
             if W::ROUNDS {
                 (magnitudes[j], squares[j]) = (magnitude, square);
             }
+            j += 1;
         }
     }
 

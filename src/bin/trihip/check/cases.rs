@@ -5,7 +5,7 @@ use trihip::DType::{self, *};
 use trihip::plan::Plan;
 use trihip::{Rest, Triangle, matmul, tril, triu};
 
-use super::context::{Context, Kernels};
+use super::context::{Context, Kernels, at_least_one};
 use super::layouts::{Storage, guarded, tight};
 use super::products::{dense, operands};
 use super::{Level, Suite, masks};
@@ -183,7 +183,9 @@ fn no_terms(Context { stream, .. }: &mut Context) -> Result<()> {
 fn old_value_unread(Context { stream, device, .. }: &mut Context) -> Result<()> {
     let (one, mut c) = (stream.upload(&[1.0f32])?, stream.upload(&[0.0])?);
     let one = one.view([1, 1])?;
-    for name in matmul(one.clone(), one.clone(), c.view_mut([1, 1])?).kernels(device)? {
+    for name in
+        at_least_one(matmul(one.clone(), one.clone(), c.view_mut([1, 1])?).kernels(device)?)?
+    {
         stream.write(c.view_mut([1])?, &[f32::NAN])?;
         matmul(one.clone(), one.clone(), c.view_mut([1, 1])?).kernel(name).run(stream)?;
         let found = stream.download(&c)?;

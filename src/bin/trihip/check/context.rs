@@ -32,7 +32,13 @@ fn kernels_of(plan: &Plan) -> Vec<&'static str> {
     plan.launches().iter().map(Plan::kernel).collect()
 }
 
-fn skip_if_full(error: anyhow::Error) -> anyhow::Error {
+/// For a case that loops over the kernels that can do its work, and would pass if there were none.
+pub fn at_least_one<T>(found: Vec<T>) -> Result<Vec<T>> {
+    ensure!(!found.is_empty(), "no kernel can run this case");
+    Ok(found)
+}
+
+pub fn skip_if_out_of_memory(error: anyhow::Error) -> anyhow::Error {
     match error.downcast_ref() {
         Some(trihip::Error::OutOfMemory { .. }) => Skipped(error.to_string()).into(),
         _ => error,
@@ -50,7 +56,7 @@ impl Context {
     }
 
     pub fn load(&self, job: &Job) -> Result<Box<dyn Loaded>> {
-        job.load(&self.stream).map_err(skip_if_full)
+        job.load(&self.stream).map_err(skip_if_out_of_memory)
     }
 
     /// Runs and verifies. Gives the plan, and a digest of the output.
@@ -85,7 +91,7 @@ impl Context {
     pub fn check_both(&mut self, job: &Job, which: Kernels) -> Result<()> {
         self.check(job, which)?;
         let which = if let Kernels::EveryFolded = which { Kernels::Every } else { which };
-        let exact = job.load_exact(&self.stream).map_err(skip_if_full)?;
+        let exact = job.load_exact(&self.stream).map_err(skip_if_out_of_memory)?;
         exact
             .map_or(Ok(()), |loaded| self.check_kernels(loaded, which))
             .with_context(|| format!("on exact data, {job:?}"))

@@ -5,7 +5,7 @@ use trihip::Error;
 use trihip::plan::{Axis, KernelLimits, Limits, Range, RangePlan, Violation, occupancy};
 use trihip::probe::{self, Loaded};
 
-use super::context::Context;
+use super::context::{Context, at_least_one, skip_if_out_of_memory};
 use super::{Level, Skipped, Suite};
 
 pub fn add(suite: &mut Suite) {
@@ -15,7 +15,7 @@ pub fn add(suite: &mut Suite) {
                 level,
                 format!("launch/a range of {size:?}, long in {axis}"),
                 move |context| {
-                    let mut probes = probes(context);
+                    let mut probes = probes(context)?;
                     if level == Level::Quick {
                         probes.truncate(1);
                     }
@@ -43,8 +43,8 @@ pub fn add(suite: &mut Suite) {
     suite.add(Level::Quick, "launch/occupancy is the driver's", occupancy_rule);
 }
 
-fn probes(context: &Context) -> Vec<Loaded> {
-    probe::loaded(&context.device).into_iter().filter(Loaded::is_probe).collect()
+fn probes(context: &Context) -> Result<Vec<Loaded>> {
+    at_least_one(probe::loaded(&context.device).into_iter().filter(Loaded::is_probe).collect())
 }
 
 fn visit(probe: &Loaded, range: Range, size: [u64; 3], limits: &Limits) -> Result<RangePlan> {
@@ -63,7 +63,7 @@ fn heavy_kernels(context: &mut Context) -> Result<()> {
     // So few blocks that the planner wants the largest block it can have.
     let mut limits = context.device.limits().clone();
     limits.max_grid = [2, 1, 1];
-    for probe in probes(context) {
+    for probe in probes(context)? {
         let (size, most) = ([2100, 1, 1], probe.limits.max_threads_per_block);
         let plan = visit(&probe, Range::new(size), size, &limits)?;
         ensure!(plan.block() == [most, 1, 1], "{} allows {most} threads:\n{plan}", probe.name());
@@ -77,7 +77,7 @@ fn heavy_kernels(context: &mut Context) -> Result<()> {
 }
 
 fn most_blocks(context: &Context, limits: &Limits, axes: &[Axis]) -> Result<()> {
-    let probe = probes(context).pop().context("no probe")?;
+    let probe = probes(context)?.pop().context("no probe")?;
     for &axis in axes {
         let most = limits.max_grid[axis as usize];
         // As a range of as few dimensions as reach the axis, and of each number up to three.
@@ -106,13 +106,6 @@ fn most_blocks(context: &Context, limits: &Limits, axes: &[Axis]) -> Result<()> 
     Ok(())
 }
 
-fn skip_if_out_of_memory(error: anyhow::Error) -> anyhow::Error {
-    match error.downcast_ref() {
-        Some(Error::OutOfMemory { .. }) => Skipped(error.to_string()).into(),
-        _ => error,
-    }
-}
-
 fn require_nvidia(context: &Context) -> Result<()> {
     if !context.device.id().starts_with("cuda") {
         bail!(Skipped("only NVIDIA's driver works this out from a kernel's registers".into()));
@@ -123,7 +116,7 @@ fn require_nvidia(context: &Context) -> Result<()> {
 fn register_rule(context: &mut Context) -> Result<()> {
     require_nvidia(context)?;
     let mut limited = 0;
-    for probe in probes(context) {
+    for probe in probes(context)? {
         let registers = probe.limits.registers_per_thread;
         let ours =
             context.device.limits().max_threads_for(&KernelLimits::new().registers(registers));
@@ -141,6 +134,7 @@ fn register_rule(context: &mut Context) -> Result<()> {
 
 fn occupancy_rule(context: &mut Context) -> Result<()> {
     require_nvidia(context)?;
+    let mut compared = 0;
     for kernel in probe::loaded(&context.device) {
         let (own, most) = (kernel.limits.shared_bytes, kernel.limits.max_threads_per_block);
         let sizes =
@@ -159,7 +153,9 @@ fn occupancy_rule(context: &mut Context) -> Result<()> {
                 ours.blocks_per_unit == theirs,
                 "{name}, {threads} threads, {shared} bytes: {theirs} blocks, not {ours}"
             );
+            compared += 1;
         }
     }
+    ensure!(compared > 0, "no launch was compared with the driver's count");
     Ok(())
 }

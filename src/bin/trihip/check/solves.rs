@@ -5,7 +5,7 @@ use fastrand::Rng;
 use trihip::reference::{self, Input};
 use trihip::{Complex, DType, Solvable, Triangle, bf16, f16, inverse, solve_triangular};
 
-use super::context::{Context, Kernels};
+use super::context::{Context, Kernels, at_least_one};
 use super::layouts::{Storage, edgy_size, tangled, tight};
 use super::{Level, Suite};
 use crate::job::{Coverage, Job, SOLVE_TYPES, Sample, SolveJob, System, Tuning};
@@ -122,9 +122,8 @@ fn ill_conditioned<T: Solvable + Sample>(
     let stream = &context.stream;
     let (matrix, sides, mut x) = (stream.upload(&a)?, stream.upload(&b)?, stream.zeros(b.len())?);
     let (matrix, sides) = (matrix.view([side, side])?, sides.view(shape)?);
-    for name in solve_triangular(LOWER, matrix.clone(), sides.clone(), x.view_mut(shape)?)
-        .kernels(&context.device)?
-    {
+    let solve = solve_triangular(LOWER, matrix.clone(), sides.clone(), x.view_mut(shape)?);
+    for name in at_least_one(solve.kernels(&context.device)?)? {
         solve_triangular(LOWER, matrix.clone(), sides.clone(), x.view_mut(shape)?)
             .kernel(name)
             .run(stream)?;
@@ -141,7 +140,7 @@ fn singular<T: Solvable + Sample>(Context { stream, device, .. }: &mut Context) 
     let a = stream
         .upload(&[-2.0, f64::NAN, f64::NAN, 1.0, 0.0, f64::NAN, 1.0, 1.0, 1.0].map(T::from_f64))?;
     let (a, mut x) = (a.view([3, 3])?, stream.zeros::<T>(9)?);
-    for name in inverse(LOWER, a.clone(), x.view_mut([3, 3])?).kernels(device)? {
+    for name in at_least_one(inverse(LOWER, a.clone(), x.view_mut([3, 3])?).kernels(device)?)? {
         inverse(LOWER, a.clone(), x.view_mut([3, 3])?).kernel(name).run(stream)?;
         let found = stream.download(&x)?;
         let zeros =
