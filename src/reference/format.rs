@@ -29,6 +29,7 @@ impl Format {
     }
 
     /// The greatest relative error of rounding to the nearest value.
+    #[inline]
     pub(super) fn roundoff(&self) -> f64 {
         self.epsilon / 2.0
     }
@@ -49,6 +50,7 @@ impl Format {
     ///
     /// A subnormal's is zero, so that no sum with it counts as exact. Some matrix cores flush it,
     /// and others align the terms to its stored exponent, which is above its leading digit.
+    #[inline]
     pub(super) fn granule(&self, value: Complex<f64>) -> f64 {
         let of_part = |part: f64| {
             let (size, bits) = (part.abs(), part.abs().to_bits());
@@ -69,6 +71,7 @@ impl Format {
     ///
     /// The inequality is strict for f64's sake: the oracle's own sum of magnitudes may have been
     /// rounded down to 2^53 granules, but not to less.
+    #[inline]
     pub(super) fn holds_multiples(&self, granule: f64, magnitude: f64) -> bool {
         magnitude * self.roundoff() < granule
             && granule >= self.least_normal

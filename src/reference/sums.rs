@@ -37,6 +37,7 @@ impl Wide for f64 {
     fn to<T: Number>(self) -> T {
         T::from_complex(self.into())
     }
+    #[inline]
     fn magnitude(self) -> f64 {
         self.abs()
     }
@@ -49,9 +50,11 @@ impl Wide for Complex<f64> {
     fn to<T: Number>(self) -> T {
         T::from_complex(self)
     }
+    #[inline]
     fn magnitude(self) -> f64 {
         self.re.abs() + self.im.abs()
     }
+    #[inline]
     fn square(self, _: f64) -> f64 {
         self.norm_sqr()
     }
@@ -65,6 +68,7 @@ impl Wide for Wrapping<i64> {
     fn to<T: Number>(self) -> T {
         T::from_i64(self.0)
     }
+    #[inline]
     fn magnitude(self) -> f64 {
         0.0
     }
