@@ -27,7 +27,10 @@ fn folder(name: &str) -> PathBuf {
 /// For the product that `SHAPE` gives the program.
 fn choice(device: &Device) -> &'static str {
     let input = || View::<f32>::placeholder([96, 96]).unwrap();
-    matmul(input(), input(), ViewMut::placeholder([96, 96]).unwrap()).plan(device).unwrap().kernel()
+    matmul(input(), input(), ViewMut::<f32>::placeholder([96, 96]).unwrap())
+        .plan(device)
+        .unwrap()
+        .kernel()
 }
 
 const SHAPE: &str = "matmul --shape 96x96x96 --dtype f32";

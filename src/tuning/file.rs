@@ -125,5 +125,5 @@ impl fmt::Display for Card {
 fn the_sample_of_format_1_reads_as_it_was_saved() {
     let file = File::parse(include_str!("../../tests/data/tuning-format-1.json")).unwrap();
     assert_eq!((file.card.target.as_str(), file.card.units), ("sm_90", 132));
-    assert_eq!(file.variants["matmul_f64_direct"]["start"], 0.0);
+    assert_eq!(file.variants["matmul_complex128_direct"]["start"], 0.9342);
 }

@@ -17,10 +17,7 @@ type Logs = [f64; N];
 const USUAL_ERROR: f64 = 0.05;
 /// How far a factor is expected to lie from the built-in constant, and from the group's above.
 const SPREAD_AT_TOP: f64 = 1.0;
-const SPREAD_BELOW: f64 = 0.3;
-/// A variant's time counts as (the product's best time over it) to this power: an estimate must be
-/// right where the variant might win.
-const RELEVANCE: f64 = 1.0;
+const SPREAD_BELOW: f64 = 0.5;
 const ROUNDS: usize = 3;
 const MOST_STEPS: usize = 40;
 
@@ -46,7 +43,7 @@ pub fn fit(variants: &[&'static str], products: &[Vec<Timed>]) -> Vec<(&'static 
     let mut fitted = Vec::new();
     for _ in 0..ROUNDS {
         if !fitted.is_empty() {
-            products.iter_mut().for_each(|product| forgive_shared_error(product, &fitted));
+            products.iter_mut().for_each(|product| revise(product, &fitted));
         }
         fitted.clear();
         fit_group(variants, &products.concat(), [0.0; N], SPREAD_AT_TOP, &mut fitted);
@@ -54,9 +51,11 @@ pub fn fit(variants: &[&'static str], products: &[Vec<Timed>]) -> Vec<(&'static 
     fitted.into_iter().map(|(variant, logs)| (variant, rounded(&logs))).collect()
 }
 
+/// An estimate must be right where the variant might win, so a time counts for less the further it
+/// is from the best.
 fn samples(product: &[Timed]) -> Vec<Sample<'_>> {
     let best = product.iter().map(|timed| timed.seconds).fold(f64::INFINITY, f64::min);
-    let weight = |timed: &Timed| (best / timed.seconds).powf(RELEVANCE);
+    let weight = |timed: &Timed| (best / timed.seconds).sqrt();
     let sample = |timed| Sample { timed, goal: log_microseconds(timed), weight: weight(timed) };
     product.iter().map(sample).collect()
 }
@@ -65,17 +64,24 @@ fn log_microseconds(timed: &Timed) -> f64 {
     (timed.seconds * 1e6).ln()
 }
 
-/// An error that all of a product's variants share changes no choice. It is taken out of the goals,
-/// so that the next round spends the factors on the differences.
-fn forgive_shared_error(product: &mut [Sample], fitted: &[(&str, Logs)]) {
+/// Prepares a product's samples for the next round, from the last one's estimates.
+fn revise(product: &mut [Sample], fitted: &[(&str, Logs)]) {
+    let estimate = |Sample { timed, .. }: &Sample| {
+        let found = fitted.iter().find(|(variant, _)| *variant == timed.variant);
+        log_estimate(timed, &factors(&found.map_or([0.0; N], |&(_, logs)| logs)))
+    };
+    let estimates: Vec<_> = product.iter().map(estimate).collect();
+    let least = estimates.iter().copied().fold(f64::INFINITY, f64::min);
     // A start above zero keeps part of the error, without which the times would lose their scale.
     let (mut errors, mut weights) = (0.0, 0.5);
-    for &Sample { timed, weight, .. } in &*product {
-        if let Some((_, logs)) = fitted.iter().find(|(variant, _)| *variant == timed.variant) {
-            errors += weight * (log_estimate(timed, &factors(logs)) - log_microseconds(timed));
-            weights += weight;
-        }
+    for (sample, estimate) in product.iter_mut().zip(estimates) {
+        // A slow variant matters too if its estimate would have it chosen.
+        sample.weight = sample.weight.max((least - estimate).exp());
+        errors += sample.weight * (estimate - log_microseconds(sample.timed));
+        weights += sample.weight;
     }
+    // An error that all the variants share changes no choice. It is taken out of the goals, so that
+    // the factors are spent on the differences.
     for sample in product {
         sample.goal = log_microseconds(sample.timed) + errors / weights;
     }
@@ -201,6 +207,17 @@ fn solve_linear(mut matrix: [Logs; N], mut right: Logs) -> Logs {
         }
     }
     std::array::from_fn(|row| right[row] / matrix[row][row])
+}
+
+#[test]
+fn a_slow_variant_that_was_thought_quick_is_no_longer_chosen() {
+    let variants = ["matmul_f32_direct", "matmul_f32_tiled"];
+    let terms = |arithmetic| Terms { arithmetic, ..Terms::all(0.0) };
+    let [slow, quick] = [(0, 10.0, 1e-2), (1, 160.0, 1e-5)].map(|(index, estimate, seconds)| {
+        Timed { variant: variants[index], terms: terms(estimate), seconds }
+    });
+    let fitted = fit(&variants, &vec![vec![slow.clone(), quick.clone()]; 3]);
+    assert!(slow.terms.total(&fitted[0].1) > 2.0 * quick.terms.total(&fitted[1].1), "{fitted:?}");
 }
 
 #[cfg(all(test, feature = "host"))]
