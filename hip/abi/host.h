@@ -19,4 +19,4 @@ typedef struct HostThread {
   uint64_t exchanges;            /* that this thread has taken part in */
 } HostThread;
 
-#define TRIHIP_EXCHANGE_BYTES 16384
+#define TRIHIP_EXCHANGE_BYTES 32768

@@ -26,7 +26,8 @@ inline float value_of(F16 x) { return widen(x); }
 inline float value_of(BF16 x) { return bit_cast<float>(uint32_t(x.bits) << 16); }
 inline float value_of(float x) { return x; }
 inline double value_of(double x) { return x; }
-inline uint32_t value_of(int8_t x) { return uint32_t(int32_t(x)); }
+// One instruction's products of bytes sum to at most 2^20, which a float holds exactly.
+inline float value_of(int8_t x) { return x; }
 
 // Which row of D element `j` of the lanes in group `g` is.
 using RowOf = int (*)(int g, int j);
@@ -43,12 +44,14 @@ template <class T, int Side, int K, RowOf row_of, class Operand, class Sums>
 __attribute__((noinline, no_sanitize("address", "undefined"))) Sums multiply(Operand a, Operand b,
                                                                              Sums sums) {
   using Value = decltype(value_of(T{}));
-  constexpr int kRun = sizeof(Operand) / sizeof(T), kSums = sizeof(Sums) / sizeof(Value);
+  using Sum = Either<sizeof(T) == 1, uint32_t, Value>;
+  constexpr int kRun = sizeof(Operand) / sizeof(T), kSums = sizeof(Sums) / sizeof(Sum);
   constexpr int kGroups = Side / kSums, kHeld = kGroups * kRun;
   static_assert(kHeld == K || kRun == K);
   struct Exchange {
     Value a[kHeld][Side];
     Value b[kHeld][Side];
+    Value product[kSums][Side];  // of one group
   };
   static_assert(2 * sizeof(Exchange) <= TRIHIP_EXCHANGE_BYTES);
 
@@ -61,14 +64,27 @@ __attribute__((noinline, no_sanitize("address", "undefined"))) Sums multiply(Ope
   }
   sync_wave();
 
-  // Taking A and B from different copies shows it when the copies differ.
-  const int a_copy = kRun == K ? group * K : 0, b_copy = kRun == K ? (1 - group) * K : 0;
-  auto result = bit_cast<Vector<Value, kSums>>(sums);
-  for (int k = 0; k < K; ++k) {
-#pragma GCC unroll 16
+  // Lanes run in order, so the first of a group can multiply for all of it, in the CPU's vectors.
+  if (number == 0) {
+    typedef Value Packed __attribute__((vector_size(16)));
+    constexpr int kPacks = Side * sizeof(Value) / sizeof(Packed);
+    // Taking A and B from different copies shows it when the copies differ.
+    const int a_copy = kRun == K ? group * K : 0, b_copy = kRun == K ? (1 - group) * K : 0;
     for (int j = 0; j < kSums; ++j) {
-      result.lane[j] += shared.a[a_copy + k][row_of(group, j)] * shared.b[b_copy + k][number];
+      Packed row[kPacks] = {};
+      for (int k = 0; k < K; ++k) {
+        const Value from_a = shared.a[a_copy + k][row_of(group, j)];
+        const Packed* from_b = reinterpret_cast<const Packed*>(shared.b[b_copy + k]);
+#pragma GCC unroll 8
+        for (int pack = 0; pack < kPacks; ++pack) row[pack] += from_a * from_b[pack];
+      }
+      memcpy(shared.product[j], row, sizeof row);
     }
+  }
+  auto result = bit_cast<Vector<Sum, kSums>>(sums);
+  for (int j = 0; j < kSums; ++j) {
+    const Value product = shared.product[j][number];
+    result.lane[j] += sizeof(T) == 1 ? Sum(int32_t(product)) : Sum(product);
   }
   return bit_cast<Sums>(result);
 }
