@@ -9,7 +9,7 @@ pub const TRIHIP_PASS_CROSSES: u32 = 2;
 pub const TRIHIP_MAX_PASSES: u32 = 3;
 pub const TRIHIP_SYNC_WAVE: u32 = 0;
 pub const TRIHIP_SYNC_BLOCK: u32 = 1;
-pub const TRIHIP_EXCHANGE_BYTES: u32 = 16384;
+pub const TRIHIP_EXCHANGE_BYTES: u32 = 32768;
 pub const TRIHIP_MAX_MASK_AXES: u32 = 10;
 pub const TRIHIP_REST_KEEP: u32 = 0;
 pub const TRIHIP_REST_FILL: u32 = 1;
@@ -581,7 +581,8 @@ pub struct MatmulParams {
     pub last_step_k: i32,
     pub fold: Fold,
     pub schedule: Schedule,
-    pub paired: u64,
+    pub paired: u32,
+    pub stagger_mask: u32,
     pub batch: Batch,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
@@ -601,6 +602,8 @@ const _: () = {
         [::std::mem::offset_of!(MatmulParams, schedule) - 352usize];
     ["Offset of field: MatmulParams::paired"]
         [::std::mem::offset_of!(MatmulParams, paired) - 448usize];
+    ["Offset of field: MatmulParams::stagger_mask"]
+        [::std::mem::offset_of!(MatmulParams, stagger_mask) - 452usize];
     ["Offset of field: MatmulParams::batch"]
         [::std::mem::offset_of!(MatmulParams, batch) - 456usize];
 };

@@ -14,6 +14,7 @@ mod variants;
 mod barriers;
 mod dot;
 mod listing;
+mod mainloops;
 mod masks;
 mod products;
 mod traffic;
