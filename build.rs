@@ -1,15 +1,6 @@
 //! Compiles hip/ for each enabled backend. build/ holds the steps.
 
-// The library uses more of these files than this script does.
-#[allow(dead_code)]
-#[path = "src/dtype.rs"]
-mod dtype;
-#[allow(dead_code)]
-#[path = "src/family.rs"]
-mod family;
-#[allow(dead_code)]
-#[path = "src/variants/mod.rs"]
-mod variants;
+include!("build/tables.rs");
 
 #[cfg(feature = "bindgen")]
 #[path = "build/abi.rs"]

@@ -1,4 +1,4 @@
-//! Generates the Rust side of hip/abi.h. A test compares it with the committed src/abi.rs.
+//! Generates the Rust side of hip/abi.h. A test compares it with the committed src/kernels/abi.rs.
 
 use std::path::Path;
 

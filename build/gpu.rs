@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 
-use crate::family::{Family, compute_capability};
 use crate::targets::{self, Vendor};
+use crate::types::family::{Family, compute_capability};
 use crate::{Result, setting};
 
 struct Compiler {

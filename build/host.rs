@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::family::Family;
-use crate::variants::kernels;
+use crate::kernels::kernels;
+use crate::types::family::Family;
 
 pub fn compile(out: &Path) -> crate::Result<()> {
     std::fs::write(out.join("host_kernels.rs"), entry_points()?)?;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::family::{AMD_TARGETS, Family, NVIDIA_TARGETS};
+use crate::types::family::{AMD_TARGETS, Family, NVIDIA_TARGETS};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Vendor {

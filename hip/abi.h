@@ -1,4 +1,4 @@
-/* Kernel parameters, shared with Rust: src/abi.rs is generated from this file.
+/* Kernel parameters, shared with Rust: src/kernels/abi.rs is generated from this file.
  * Strides are in bytes. Padding is explicit so that every byte is initialized. */
 #pragma once
 

@@ -5,25 +5,31 @@
 
 namespace trihip {
 
+// Moves each of `at`, an address or an offset, from its operand's first matrix to matrix `index`.
+// There is one for each operand, in the order of the strides.
+template <class Params, class... At>
+TRIHIP_DEVICE void find_in_batch(const Params& p, uint64_t index, At&... at) {
+  static_assert(sizeof...(At) * sizeof(int64_t) == sizeof p.batch_strides[0]);
+  TRIHIP_NO_UNROLL
+  for (uint32_t axis = 0; axis < uint32_t(p.batch.rank); ++axis) {
+    const Division digit = divide(index, p.batch.sizes[axis]);
+    int operand = 0;
+    ((at += int64_t(digit.remainder) * p.batch_strides[axis][operand++]), ...);
+    index = digit.quotient;
+  }
+}
+
+// The addresses of two inputs and an output.
 struct Matrices {
   const char* a;
   const char* b;
   char* c;
 };
 
-// `at` has the addresses, or the offsets, of the first.
-template <class At = Matrices>
-TRIHIP_DEVICE At find_in_batch(const Batch& batch, At at, uint64_t index) {
-  TRIHIP_NO_UNROLL
-  for (uint32_t i = 0; i < uint32_t(batch.rank); ++i) {
-    const BatchAxis& axis = batch.axes[i];
-    const Division digit = divide(index, axis.size);
-    at.a += int64_t(digit.remainder) * axis.a_stride;
-    at.b += int64_t(digit.remainder) * axis.b_stride;
-    at.c += int64_t(digit.remainder) * axis.c_stride;
-    index = digit.quotient;
-  }
-  return at;
+template <class Params>
+TRIHIP_DEVICE Matrices find_matrices(const Params& p, uint64_t index, Matrices first) {
+  find_in_batch(p, index, first.a, first.b, first.c);
+  return first;
 }
 
 }  // namespace trihip

@@ -1,30 +1,17 @@
 #![doc = include_str!("../README.md")]
 
-// Each group uses only the groups above it.
-#[allow(clippy::all, clippy::undocumented_unsafe_blocks, dead_code, missing_docs)]
-#[rustfmt::skip]
-mod abi;
-mod dtype;
-mod element;
-mod error;
-mod family;
-mod layout;
-mod triangle;
-mod value;
-mod variants;
-mod violation;
+// The layers. Each uses only those above it.
+mod types;
 
 pub mod reference;
+
+mod kernels;
 
 pub mod plan;
 
 mod backend;
 
-mod borrow;
-mod buffer;
-mod device;
-mod stream;
-mod view;
+mod runtime;
 
 mod ops;
 
@@ -32,25 +19,21 @@ mod ops;
 mod tuning;
 
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod native;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod probe;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod tuner;
+mod internal;
 
-pub use buffer::Buffer;
-pub use device::Device;
-pub use dtype::DType;
-pub use element::{Element, IndexType, Item, Multiplicand, ProductOf, Solvable};
-pub use error::{Error, Result, TuningFault};
 pub use half::{bf16, f16};
-pub use layout::{IntoLayout, Layout};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use internal::{native, probe, tuner};
 pub use num_complex::Complex;
 pub use ops::*;
-pub use stream::Stream;
-pub use triangle::{Packing, Rest, Triangle};
-pub use value::Value;
-pub use view::{DynView, DynViewMut, View, ViewMut};
+pub use runtime::buffer::Buffer;
+pub use runtime::device::Device;
+pub use runtime::stream::Stream;
+pub use runtime::view::{DynView, DynViewMut, View, ViewMut};
+pub use types::dtype::DType;
+pub use types::element::{Element, IndexType, Item, Multiplicand, ProductOf, Solvable};
+pub use types::error::{Error, Result, TuningFault};
+pub use types::layout::{IntoLayout, Layout};
+pub use types::triangle::{Packing, Rest, Triangle};
+pub use types::value::Value;

@@ -1,25 +1,20 @@
 //! The main loop of every staged kernel is free of shared-memory bank conflicts.
 #![cfg(feature = "host")]
 
-#[allow(dead_code)]
-#[path = "../src/dtype.rs"]
-mod dtype;
-#[allow(dead_code)]
-#[path = "../src/family.rs"]
-mod family;
-#[allow(dead_code)]
-#[path = "../src/variants/mod.rs"]
-mod variants;
+include!("../build/tables.rs");
 
 use std::path::Path;
 use std::process::Command;
 
-use family::Family;
+use kernels::Body;
+use kernels::matmul::MatmulVariant;
+use types::family::Family;
 
 #[test]
 fn panels_are_stored_and_read_without_conflicts() {
     let mut calls = Vec::new();
-    for kernel in variants::kernels() {
+    for kernel in kernels::kernels() {
+        let Body::Matmul(MatmulVariant::Staged(staged)) = kernel.body else { continue };
         let mut models: Vec<_> = (kernel.families.iter())
             .map(|family| match family {
                 Family::Gcn5 | Family::Cdna1 | Family::Cdna2 | Family::Cdna3 => "kCdnaReads",
@@ -29,7 +24,7 @@ fn panels_are_stored_and_read_without_conflicts() {
             })
             .collect();
         models.dedup();
-        for class in kernel.steps_classes() {
+        for class in staged.mainloop_classes(kernel) {
             let report = if class.starts_with("PingPong") { "report_ping_pong" } else { "report" };
             let call = |model| format!("{report}<{class}>(\"{class}/{model}\", {model});\n");
             calls.extend(models.iter().map(call));

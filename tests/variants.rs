@@ -1,14 +1,6 @@
 //! No variant is dead: each is the planner's choice for some problem, on some card that it is built for.
 
-#[allow(dead_code)]
-#[path = "../src/dtype.rs"]
-mod dtype;
-#[allow(dead_code)]
-#[path = "../src/family.rs"]
-mod family;
-#[allow(dead_code)]
-#[path = "../src/variants/mod.rs"]
-mod variants;
+include!("../build/tables.rs");
 
 use std::collections::BTreeSet;
 
@@ -54,11 +46,10 @@ fn random_plans(rng: &mut Rng, limits: &Limits) -> Result<Vec<Plan>> {
 
 #[test]
 fn every_variant_is_chosen_for_something() -> Result<()> {
-    let planned =
-        variants::kernels().iter().filter(|kernel| kernel.group != variants::Group::Probe);
+    let planned = kernels::kernels().iter().filter(|kernel| kernel.group != kernels::Group::Probe);
     let mut unchosen: BTreeSet<_> = planned.map(|kernel| kernel.name.as_str()).collect();
     let rng = &mut Rng::with_seed(9);
-    let targets = family::AMD_TARGETS.iter().chain(family::NVIDIA_TARGETS);
+    let targets = types::family::AMD_TARGETS.iter().chain(types::family::NVIDIA_TARGETS);
     let cards = targets.map(|target| Limits::for_target(target)).collect::<Result<Vec<_>>>()?;
     for limits in cards.iter().cycle().take(200_000) {
         for plan in random_plans(rng, limits)? {

@@ -32,15 +32,9 @@ typedef struct Fold {
   uint32_t block_threads;
 } Fold;
 
-/* Of two inputs, a and b, and the output, c. */
-typedef struct BatchAxis {
-  Divisor size;
-  int64_t a_stride;
-  int64_t b_stride;
-  int64_t c_stride;
-} BatchAxis;
-
+/* The sizes of the batch axes, fastest first. Beside it a kernel's parameters have an array of
+ * TRIHIP_MAX_BATCH_AXES rows, with a stride in bytes for each of its operands. */
 typedef struct Batch {
   uint64_t rank;
-  BatchAxis axes[TRIHIP_MAX_BATCH_AXES];
+  Divisor sizes[TRIHIP_MAX_BATCH_AXES];
 } Batch;

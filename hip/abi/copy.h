@@ -54,6 +54,7 @@ typedef struct CopyParams {
   uint64_t pass_count;
   CopyPass passes[TRIHIP_MAX_PASSES];
   Batch batch;
-  uint32_t nontemporal_loads;  /* on AMD, the input goes past the caches */
-  uint32_t nontemporal_stores; /* and the output */
+  int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][2]; /* of the input and the output */
+  uint32_t nontemporal_loads;                      /* on AMD, the input goes past the caches */
+  uint32_t nontemporal_stores;                     /* and the output */
 } CopyParams;

@@ -4,7 +4,7 @@
 #include "common.h"
 
 /* A as M x K, or B transposed, as N x K. */
-typedef struct Factor {
+typedef struct MatmulOperand {
   const char* data;
   int64_t row_stride;
   int64_t k_stride;
@@ -17,13 +17,13 @@ typedef struct Factor {
   uint32_t k_major; /* k, not the row, is the axis to load along */
   uint32_t mapped;  /* it has a tensor map */
   uint64_t conjugate;
-} Factor;
+} MatmulOperand;
 
 #define TRIHIP_REST_KEEP 0
 #define TRIHIP_REST_FILL 1
 #define TRIHIP_REST_MIRROR 2
 
-typedef struct Product {
+typedef struct MatmulOutput {
   char* data;
   int64_t row_stride;
   int64_t column_stride;
@@ -39,7 +39,7 @@ typedef struct Product {
   uint32_t streams;    /* it is larger than the L2 cache, which is better kept for A and B */
   uint32_t conjugates; /* the mirror image */
   uint32_t real_diagonal;
-} Product;
+} MatmulOutput;
 
 /* The tiles to visit, in a frame of lines that are taken a stripe at a time. Lines are tile rows,
  * or tile columns when `transposed`. Tile (line, place) is visited when
@@ -62,18 +62,19 @@ typedef struct Schedule {
 } Schedule;
 
 typedef struct MatmulParams {
-  Factor a;
-  Factor b;
-  Product c;
+  MatmulOperand a;
+  MatmulOperand b;
+  MatmulOutput c;
   Divisor m;
   Divisor n;
   int32_t k;
   int32_t last_step_k; /* the last step starts here, and so may overlap the one before */
   Fold fold;
   Schedule schedule;
-  uint32_t paired; /* two blocks, one below the other, take each tile and share its loads of B */
+  uint32_t clustered; /* two blocks, one below the other, take each tile and share its loads of B */
   uint32_t stagger_mask; /* a tile starts (its place & this) steps into its k, and wraps round */
   Batch batch;
+  int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][3]; /* of A, B and C */
 } MatmulParams;
 
 /* Hopper's copy engine moves boxes of this size, out of tensors with this many batch axes. */

@@ -20,8 +20,9 @@ typedef struct SolveParams {
   uint64_t tasks; /* the strips of all the matrices */
   int64_t columns;
   int32_t side;
-  uint32_t teams_log2; /* for each task */
+  uint32_t groups_log2; /* for each task */
   uint32_t unit;
   uint32_t identity; /* B is the identity, and is not read */
   Batch batch;
+  int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][3]; /* of A, B and X */
 } SolveParams;

@@ -14,11 +14,9 @@ struct Offsets {
 };
 
 TRIHIP_DEVICE Offsets find_offsets(const CopyParams& p, uint64_t matrix) {
-  struct Bytes {
-    uint64_t a, b, c;
-  };
-  const Bytes bytes = find_in_batch(p.batch, Bytes{}, matrix);
-  return {bytes.a, bytes.c};
+  Offsets offsets = {};
+  find_in_batch(p, matrix, offsets.input, offsets.output);
+  return offsets;
 }
 
 // Of element 0, which a packed line need not have. So addresses are integers until they are used.

@@ -9,7 +9,7 @@ namespace trihip {
 template <class Input>
 struct Cut {
   static constexpr int kSize = sizeof(Input);
-  Span stored;  // of k - row, as in Factor
+  Span stored;  // of k - row, as in MatmulOperand
   Span reach;
   Span fresh;  // the k that count at all
 

@@ -26,7 +26,7 @@ TRIHIP_DEVICE SumOf<Input> dot(const MatmulParams& p, const Matrices& at, int64_
 template <class Input>
 TRIHIP_DEVICE void matmul_direct(const MatmulParams& params) {
   for_thread_items(params, [&](const MatmulParams& p, uint64_t item) TRIHIP_LAMBDA {
-    const Product& c = p.c;
+    const MatmulOutput& c = p.c;
     const Division by_column = divide(item, p.n);
     const Division by_row = divide(by_column.quotient, p.m);
     const int64_t row = by_row.remainder, column = by_column.remainder;

@@ -33,7 +33,7 @@ class Epilogue {
   static_assert(kRowStep >= 1 && kChunks >= 1);
 
  public:
-  TRIHIP_DEVICE Epilogue(const Product& c, const Tile& tile, char* slab)
+  TRIHIP_DEVICE Epilogue(const MatmulOutput& c, const Tile& tile, char* slab)
       : c_(c), tile_(tile), slab_(slab), thread_(opaque(Team::thread())) {}
 
   // For a tile with no live element.
@@ -232,7 +232,7 @@ class Epilogue {
     }
   }
 
-  const Product& c_;
+  const MatmulOutput& c_;
   const Tile& tile_;
   char* slab_;
   uint32_t thread_;

@@ -66,7 +66,7 @@ TRIHIP_DEVICE void gather(const Strip& strip, int k, int k_end, char* panel) {
     const int across = thread % kAcross, line = thread / kAcross + i * kLines;
     return Panel::kKMajor ? Spot{line, across} : Spot{across, line};
   };
-  const Factor& factor = strip.factor;
+  const MatmulOperand& factor = strip.factor;
   const int64_t step = kLines * (Panel::kKMajor ? factor.row_stride : factor.k_stride);
   const char* source =
       strip.data + spot(0).row * factor.row_stride + (int64_t(k) + spot(0).at) * factor.k_stride;

@@ -9,7 +9,7 @@
 namespace trihip {
 
 TRIHIP_DEVICE Matrices find_matrices(const MatmulParams& p, uint64_t index) {
-  return find_in_batch(p.batch, {p.a.data, p.b.data, p.c.data}, index);
+  return find_matrices(p, index, {p.a.data, p.b.data, p.c.data});
 }
 
 // The k at which some of `rows` rows, from `row` on, are in the band.
@@ -24,7 +24,7 @@ TRIHIP_DEVICE Span every_row_live(const Band& band, int64_t row, int rows, int k
 
 // alpha * sum + beta * old. `old` is zero where it is not read.
 template <class Sum>
-TRIHIP_DEVICE Sum scale(const Product& c, Sum sum, Sum old) {
+TRIHIP_DEVICE Sum scale(const MatmulOutput& c, Sum sum, Sum old) {
   const Sum alpha = bit_cast<Sum>(element<sizeof(Sum)>(chunk_of(c.alpha), 0));
   const Sum beta = bit_cast<Sum>(element<sizeof(Sum)>(chunk_of(c.beta), 0));
   return multiply_add(beta, old, alpha * sum);
@@ -32,7 +32,7 @@ TRIHIP_DEVICE Sum scale(const Product& c, Sum sum, Sum old) {
 
 // The same, for an element that may be on C's main diagonal.
 template <class Sum>
-TRIHIP_DEVICE Sum scale(const Product& c, Sum sum, Sum old, bool on_diagonal) {
+TRIHIP_DEVICE Sum scale(const MatmulOutput& c, Sum sum, Sum old, bool on_diagonal) {
   if constexpr (kIsComplex<Sum>) {
     if (c.real_diagonal && on_diagonal) return scale(c, sum, Sum(old.real)).real;
   }
@@ -41,13 +41,13 @@ TRIHIP_DEVICE Sum scale(const Product& c, Sum sum, Sum old, bool on_diagonal) {
 
 // What the mirror image of an element holds.
 template <class T>
-TRIHIP_DEVICE T mirrored(const Product& c, T value, bool on_diagonal) {
+TRIHIP_DEVICE T mirrored(const MatmulOutput& c, T value, bool on_diagonal) {
   return conjugate_if(c.conjugates && !on_diagonal, value);
 }
 
 // Calls `body` with a value of the output's type: 16-bit inputs have two.
 template <class Input, class Body>
-TRIHIP_DEVICE void with_output_type(const Product& c, Body body) {
+TRIHIP_DEVICE void with_output_type(const MatmulOutput& c, Body body) {
   if constexpr (sizeof(Input) == 2) {
     if (!c.wide) return body(Input{});
   }

@@ -7,7 +7,7 @@
 namespace trihip {
 
 struct Strip {
-  const Factor& factor;
+  const MatmulOperand& factor;
   const char* data;  // the first row, at k = 0
   int64_t row;
   int rows;

@@ -13,7 +13,7 @@ TRIHIP_DEVICE void solve_direct(const SolveParams& params) {
   for_thread_items(params, [&](const SolveParams& p, uint64_t item) TRIHIP_LAMBDA {
     const Division place = divide(item, p.strips);
     const int64_t column = place.remainder;
-    const Matrices at = find_in_batch(p.batch, {p.a.data, p.b.data, p.x.data}, place.quotient);
+    const Matrices at = find_matrices(p, place.quotient, {p.a.data, p.b.data, p.x.data});
     const auto read = [](const SolveMatrix& matrix, const char* address) TRIHIP_LAMBDA {
       return conjugate_if(matrix.conjugate, widen(load_global<T>(address)));
     };

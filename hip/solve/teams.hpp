@@ -35,13 +35,13 @@ class TeamSolve {
     // Lower slabs have more work. Half the teams are taken backward, to even out the SIMDs.
     const uint32_t thread = opaque(thread_index()), place_in_block = thread / kLanes;
     const uint32_t team = place_in_block ^ (place_in_block >= kTeams / 2 ? kTeams / 2 - 1 : 0);
-    const uint64_t task = (item * kTeams + team) >> p.teams_log2;
+    const uint64_t task = (item * kTeams + team) >> p.groups_log2;
     const Division place = divide(lesser(task, p.tasks - 1), p.strips);
     lane_ = thread % kLanes;
-    slab_ = team & ((1 << p.teams_log2) - 1);
+    slab_ = team & ((1 << p.groups_log2) - 1);
     rows_ = task < p.tasks ? lesser(p.side - slab_ * kRows, int(kRows)) : 0;
     own_ = shared + team * kSlabBytes;
-    at_ = find_in_batch(p.batch, {p.a.data, p.b.data, p.x.data}, place.quotient);
+    at_ = find_matrices(p, place.quotient, {p.a.data, p.b.data, p.x.data});
     column_ = place.remainder * kColumns;
     at_.a += block_walk().start(p.a, slab_ * kRows, 0);
   }

@@ -1,7 +1,7 @@
 //! The code objects that build.rs embedded.
 
 #[cfg(any(feature = "rocm", feature = "cuda"))]
-use crate::error::Error;
+use crate::types::error::Error;
 
 #[cfg_attr(not(any(feature = "rocm", feature = "cuda")), allow(dead_code))]
 pub(crate) struct Image {
@@ -31,7 +31,7 @@ pub(crate) fn targets() -> Vec<&'static str> {
 
 #[cfg(any(feature = "rocm", feature = "cuda"))]
 pub(super) fn not_built(device: &str, target: &str) -> Error {
-    let advice = match crate::family::Family::of(target) {
+    let advice = match crate::types::family::Family::of(target) {
         Some(_) => format!("rebuild with GPU_TARGETS={target}"),
         None => "trihip does not support that architecture".to_owned(),
     };

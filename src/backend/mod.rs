@@ -11,9 +11,9 @@ pub(crate) mod rocm;
 use std::ffi::c_void;
 use std::time::Duration;
 
-use crate::error::Result;
+use crate::kernels::Kernel;
 use crate::plan::{KernelLimits, Limits};
-use crate::variants::Kernel;
+use crate::types::error::Result;
 
 /// The runtime's handle of a stream.
 #[derive(Clone, Copy, Debug)]

@@ -10,9 +10,9 @@ use sys::hipFunction_attribute::*;
 
 use super::images::{IMAGES, not_built};
 use super::{Backend, Opened, RawStream};
-use crate::error::{Error, Result};
+use crate::kernels::{Kernel, kernels};
 use crate::plan::{KernelLimits, Limits};
-use crate::variants::{Kernel, kernels};
+use crate::types::error::{Error, Result};
 
 const OUT_OF_MEMORY: u32 = sys::hipError_t::hipErrorOutOfMemory as u32;
 const NO_DEVICE: u32 = sys::hipError_t::hipErrorNoDevice as u32;
@@ -161,7 +161,7 @@ impl Rocm {
             if !kernel.is_built_for(limits.family) {
                 return Ok((0, None));
             }
-            let (mut function, module) = (null_mut(), modules[kernel.unit()]);
+            let (mut function, module) = (null_mut(), modules[kernel.unit.as_str()]);
             let symbol = CString::new(kernel.symbol()).unwrap_or_default();
             // SAFETY: the module is loaded, and the pointers are to locals.
             unsafe {

@@ -1,11 +1,11 @@
 //! The rows and columns of a triangle's elements.
 
-use crate::element::IndexType;
-use crate::error::Result;
 use crate::plan::Options;
 use crate::plan::indices::Problem;
-use crate::triangle::Triangle;
-use crate::view::{RawView, ViewMut};
+use crate::runtime::view::{RawView, ViewMut};
+use crate::types::element::IndexType;
+use crate::types::error::Result;
+use crate::types::triangle::Triangle;
 
 /// A list of indices, with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]

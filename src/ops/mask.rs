@@ -2,14 +2,14 @@
 
 use std::ops::RangeBounds;
 
-use crate::buffer::Buffer;
-use crate::element::{Element, Item};
-use crate::error::{Error, Result};
 use crate::plan::Options;
 use crate::plan::mask::{self, Problem};
-use crate::stream::Stream;
-use crate::triangle::{Rest, Triangle, ends_of};
-use crate::view::{RawView, View, ViewMut};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::stream::Stream;
+use crate::runtime::view::{RawView, View, ViewMut};
+use crate::types::element::{Element, Item};
+use crate::types::error::{Error, Result};
+use crate::types::triangle::{Rest, Triangle, ends_of};
 
 /// A mask, with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]

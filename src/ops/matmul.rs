@@ -1,12 +1,12 @@
 //! Products, dense and structured.
 
-use crate::element::sealed::{Item, Number};
-use crate::element::{Multiplicand, ProductOf};
-use crate::error::Result;
 use crate::plan::Options;
 use crate::plan::matmul::{Problem, Scalars, Settings, check_types};
-use crate::triangle::{Rest, Triangle};
-use crate::view::{RawView, View, ViewMut};
+use crate::runtime::view::{RawView, View, ViewMut};
+use crate::types::element::sealed::{Item, Number};
+use crate::types::element::{Multiplicand, ProductOf};
+use crate::types::error::Result;
+use crate::types::triangle::{Rest, Triangle};
 
 /// A product, with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]

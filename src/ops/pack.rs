@@ -1,11 +1,11 @@
 //! Between triangles and their packed vectors.
 
-use crate::element::Item;
-use crate::error::Result;
 use crate::plan::Options;
 use crate::plan::copy::pack::Problem;
-use crate::triangle::{Packing, Rest, Triangle};
-use crate::view::{RawView, View, ViewMut};
+use crate::runtime::view::{RawView, View, ViewMut};
+use crate::types::element::Item;
+use crate::types::error::Result;
+use crate::types::triangle::{Packing, Rest, Triangle};
 
 /// A [`pack`], with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]

@@ -1,6 +1,6 @@
 //! The shapes of outputs, for callers that allocate them.
 
-use crate::error::{Error, Result};
+use crate::types::error::{Error, Result};
 
 /// The shape of `a @ b`, by NumPy's rules: batch axes broadcast, and an operand of one axis is a
 /// vector, which adds no axis to the result.

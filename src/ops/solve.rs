@@ -1,11 +1,11 @@
 //! Triangular solves and inverses.
 
-use crate::element::Solvable;
-use crate::error::Result;
 use crate::plan::Options;
 use crate::plan::solve::{Problem, RightSides};
-use crate::triangle::Triangle;
-use crate::view::{RawView, View, ViewMut};
+use crate::runtime::view::{RawView, View, ViewMut};
+use crate::types::element::Solvable;
+use crate::types::error::Result;
+use crate::types::triangle::Triangle;
 
 /// A solve or an inverse, with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]

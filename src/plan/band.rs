@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::Operand;
-use crate::abi::Band;
-use crate::error::{Error, Result};
-use crate::layout::check_size;
-use crate::triangle::{Rest, Triangle};
+use crate::kernels::abi::Band;
+use crate::types::error::{Error, Result};
+use crate::types::layout::check_size;
+use crate::types::triangle::{Rest, Triangle};
 
 /// The sum of `min(u, width)` over `0 <= u < steps`: the elements in rows that grow by one.
 pub(super) fn ramp(steps: i64, width: u64) -> u128 {

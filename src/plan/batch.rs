@@ -1,43 +1,45 @@
-//! The batch axes of two inputs and an output.
+//! The batch axes of N operands: any number of inputs, and then an output.
 
 use smallvec::SmallVec;
 
 use super::Operand;
 use super::operand::too_many_batch_axes;
-use crate::abi::{self, BatchAxis, Divisor, TRIHIP_MAX_BATCH_AXES};
-use crate::error::Result;
+use crate::kernels::abi::{self, Divisor, TRIHIP_MAX_BATCH_AXES};
+use crate::types::error::Result;
+
+const MAX_AXES: usize = TRIHIP_MAX_BATCH_AXES as usize;
 
 /// The strides, in bytes, are the inputs' and then the output's.
 #[derive(Clone, Copy)]
-pub(super) struct Axis {
+pub(super) struct Axis<const N: usize> {
     pub size: u64,
-    pub strides: [i64; 3],
+    pub strides: [i64; N],
 }
 
 /// The fewest axes that will do, by rising output stride.
 #[derive(Clone, Default)]
-pub(super) struct Batch {
-    pub axes: SmallVec<[Axis; TRIHIP_MAX_BATCH_AXES as usize]>,
+pub(super) struct Batch<const N: usize> {
+    pub axes: SmallVec<[Axis<N>; MAX_AXES]>,
 }
 
 /// An operand, and how many of its last axes are not batch axes.
 pub(super) type Batched<'a> = (&'a Operand<'a>, usize);
 
-impl Axis {
-    pub(super) fn continues_as(&self, outer: &Axis) -> bool {
+impl<const N: usize> Axis<N> {
+    pub(super) fn continues_as(&self, outer: &Self) -> bool {
         let run = self.strides.map(|stride| stride.checked_mul(self.size as i64));
         run == outer.strides.map(Some)
     }
 }
 
-impl Batch {
+impl<const N: usize> Batch<N> {
     /// The inputs' axes must broadcast to the output's.
-    pub(super) fn new(operands: [Batched; 3]) -> Result<Self> {
+    pub(super) fn new(operands: [Batched; N]) -> Result<Self> {
         let sizes = |(operand, own): Batched<'_>| operand.layout.shape().len() - own;
         let axis = |(operand, own): Batched, back| operand.axis_from_end(own + back);
-        let [a, b, output] = operands;
+        let output = operands[N - 1];
         let rank = sizes(output);
-        for input in [a, b] {
+        for &input in &operands[..N - 1] {
             let fits = |back| [1, axis(output, back).0].contains(&axis(input, back).0);
             if sizes(input) > rank || !(0..sizes(input)).all(fits) {
                 let (name, batch) = (output.0.name, &output.0.layout.shape()[..rank]);
@@ -54,7 +56,7 @@ impl Batch {
             strides: operands.map(|operand| axis(operand, back).1),
         };
         let mut batch = Self { axes: (0..rank).map(whole).filter(|axis| axis.size > 1).collect() };
-        batch.axes.sort_unstable_by_key(|axis| axis.strides[2].abs());
+        batch.axes.sort_unstable_by_key(|axis| axis.strides[N - 1].abs());
         batch.axes.dedup_by(|outer, inner| {
             let merges = inner.continues_as(outer);
             if merges {
@@ -63,9 +65,7 @@ impl Batch {
             merges
         });
         match batch.axes.len() {
-            rank if rank > TRIHIP_MAX_BATCH_AXES as usize => {
-                Err(too_many_batch_axes(output.0, rank))
-            }
+            rank if rank > MAX_AXES => Err(too_many_batch_axes(output.0, rank)),
             _ => Ok(batch),
         }
     }
@@ -75,7 +75,7 @@ impl Batch {
     }
 
     /// The same axes, in which operand `i` is what was operand `order[i]`.
-    pub(super) fn reassigned(mut self, order: [usize; 3]) -> Self {
+    pub(super) fn reassigned(mut self, order: [usize; N]) -> Self {
         self.axes.iter_mut().for_each(|axis| axis.strides = order.map(|from| axis.strides[from]));
         self
     }
@@ -87,10 +87,14 @@ impl Batch {
 
     pub(super) fn params(&self) -> abi::Batch {
         let mut params = abi::Batch { rank: self.axes.len() as u64, ..Default::default() };
-        for (to, axis) in params.axes.iter_mut().zip(&self.axes) {
-            let [a_stride, b_stride, c_stride] = axis.strides;
-            *to = BatchAxis { size: Divisor::new(axis.size), a_stride, b_stride, c_stride };
+        for (size, axis) in params.sizes.iter_mut().zip(&self.axes) {
+            *size = Divisor::new(axis.size);
         }
         params
+    }
+
+    /// The `batch_strides` that go with [`params`](Self::params).
+    pub(super) fn strides(&self) -> [[i64; N]; MAX_AXES] {
+        std::array::from_fn(|axis| self.axes.get(axis).map_or([0; N], |axis| axis.strides))
     }
 }

@@ -24,9 +24,9 @@ pub(super) fn nontemporal(limits: &Limits, flows: impl FnOnce() -> [Flow; 2]) ->
 
 #[cfg(test)]
 mod tests {
-    use crate::abi::{CopyParams, FlatMaskParams, MaskParams};
+    use crate::kernels::Body;
+    use crate::kernels::abi::{CopyParams, FlatMaskParams, MaskParams};
     use crate::plan::{Limits, Options, Target, mask};
-    use crate::variants::{Body, MaskBody};
     use crate::{Layout, Rest, View};
 
     const UPPER: [i64; 2] = [0, i64::MAX];
@@ -38,7 +38,8 @@ mod tests {
         let (input, output) = (input.map(view), view(output));
         let source = input.as_ref().map(|input| mask::Source::Input(input.raw.operand("input")));
         let (source, output) = (source.unwrap_or(mask::Source::InPlace), output.raw.operand("out"));
-        let target = Target { limits: &Limits::for_target(target).unwrap(), loaded: None };
+        let limits = Limits::for_target(target).unwrap();
+        let target = Target::of(&limits);
         let problem = mask::Problem { source, output, kept: UPPER, rest };
         let launch = problem.plan(&target, &Options::default()).unwrap();
         let (geometry, params) = launch.parts().next().unwrap();
@@ -50,7 +51,7 @@ mod tests {
             }};
         }
         match geometry.kernel.body {
-            Body::Mask(MaskBody::Flat { .. }) => flags!(FlatMaskParams),
+            Body::FlatMask(_) => flags!(FlatMaskParams),
             Body::Mask(_) => flags!(MaskParams),
             _ => flags!(CopyParams),
         }

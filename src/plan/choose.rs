@@ -8,8 +8,8 @@ use super::launch::Geometry;
 use super::occupancy::estimate;
 use super::validate::{require_legal, validate};
 use super::{KernelLimits, Limits, Terms, Violation};
-use crate::error::{Error, Result};
-use crate::variants::{Body, Group, Kernel};
+use crate::kernels::{Group, Kernel, Variant};
+use crate::types::error::{Error, Result};
 
 /// What a caller may set on any operation.
 #[derive(Clone, Default)]
@@ -29,7 +29,7 @@ pub(crate) struct Target<'a> {
 
 /// How a kernel would do a problem.
 #[derive(Clone, Copy)]
-pub(super) struct Bid {
+pub(super) struct Candidate {
     /// Comparable only within one problem.
     pub cost: f32,
     /// One for each thread, or for each block or cluster of a kernel with shared memory.
@@ -76,27 +76,28 @@ impl<'a> Target<'a> {
     }
 
     /// The kernels that can do a problem and can be launched.
-    pub(super) fn candidates(
+    pub(super) fn candidates<V: Variant>(
         &self,
         group: Group,
-        bid: impl Fn(&Kernel) -> Option<Bid>,
+        candidate: impl Fn(&Kernel, V) -> Option<Candidate>,
     ) -> Vec<&'static str> {
+        let candidate = |kernel: &Kernel| candidate(kernel, V::of(kernel.body)?);
         let fits = |kernel| self.needs(kernel).is_some_and(|needs| self.fits(kernel, &needs));
         let able = group
             .kernels(self.limits.family)
             .iter()
             .copied()
-            .filter(|k| fits(k) && bid(k).is_some());
+            .filter(|k| fits(k) && candidate(k).is_some());
         able.map(|kernel| kernel.name.as_str()).collect()
     }
 
-    /// `bid` is also given the cost to beat, and need not answer for a kernel that cannot.
-    pub(super) fn choose(
+    /// `candidate` is also given the cost to beat, and need not answer for a kernel that cannot.
+    pub(super) fn choose<V: Variant>(
         &self,
         options: &Options,
         group: Group,
-        bid: impl Fn(&Kernel, f32) -> Option<Bid>,
-    ) -> Result<Geometry> {
+        candidate: impl Fn(&Kernel, V, f32) -> Option<Candidate>,
+    ) -> Result<(Geometry, V)> {
         let limits = self.lowered(options)?;
         let mut allowed = group.kernels(limits.family);
         if let Some(name) = &options.kernel {
@@ -104,21 +105,25 @@ impl<'a> Target<'a> {
             allowed = named.map_or(&[], std::slice::from_ref);
         }
         let cheapest = |must_fit: bool| {
-            let mut best = None::<(&'static Kernel, Bid)>;
+            let mut best = None::<(&'static Kernel, V, Candidate)>;
             for &kernel in allowed {
                 let usable = |needs| !must_fit || block(&limits, kernel, &needs).is_some();
-                let to_beat = best.map_or(f32::INFINITY, |(_, best)| best.cost);
-                if let Some(offer) = bid(kernel, to_beat)
+                let to_beat = best.map_or(f32::INFINITY, |(.., best)| best.cost);
+                if let Some(variant) = V::of(kernel.body)
+                    && let Some(offer) = candidate(kernel, variant, to_beat)
                     && (offer.cost < to_beat || best.is_none())
                     && self.needs(kernel).is_some_and(usable)
                 {
-                    best = Some((kernel, offer));
+                    best = Some((kernel, variant, offer));
                 }
             }
-            best.and_then(|(kernel, offer)| Some((kernel, self.needs(kernel)?, offer)))
+            let (kernel, variant, offer) = best?;
+            Some((kernel, variant, self.needs(kernel)?, offer))
         };
-        let Some((preferred, needs, offer)) = cheapest(false) else {
-            let able = self.candidates(group, |kernel| bid(kernel, f32::INFINITY)).join(", ");
+        let Some((preferred, variant, needs, offer)) = cheapest(false) else {
+            let able = self
+                .candidates(group, |kernel, own| candidate(kernel, own, f32::INFINITY))
+                .join(", ");
             let rule = format!("the kernels for these operands on {} are {able}", limits.target);
             return Err(Error::argument(
                 "the kernel",
@@ -127,35 +132,35 @@ impl<'a> Target<'a> {
             ));
         };
         if let Some(threads) = block(&limits, preferred, &needs) {
-            return fold(&limits, preferred, &needs, threads, offer);
+            return Ok((fold(&limits, preferred, &needs, threads, offer)?, variant));
         }
 
-        let least = [preferred.cluster().into(), 1, 1];
+        let least = [preferred.cluster.into(), 1, 1];
         let violations = validate(&limits, &needs, least, [preferred.threads.into(), 1, 1]);
-        let Some((kernel, needs, offer)) = cheapest(true) else {
+        let Some((kernel, variant, needs, offer)) = cheapest(true) else {
             return Err(Error::Launch { target: limits.target.clone(), violations });
         };
         let threads = block(&limits, kernel, &needs).unwrap_or(kernel.threads);
         let passed_over = violations.first().map(|&broken| (preferred, broken));
-        Ok(Geometry { passed_over, ..fold(&limits, kernel, &needs, threads, offer)? })
+        Ok((Geometry { passed_over, ..fold(&limits, kernel, &needs, threads, offer)? }, variant))
     }
 }
 
 /// The threads of a block of this kernel, if any block fits.
 fn block(limits: &Limits, kernel: &Kernel, needs: &KernelLimits) -> Option<u32> {
-    if kernel.cluster() > 1 && most_clusters(limits, kernel) == 0 {
+    if kernel.cluster > 1 && most_clusters(limits, kernel) == 0 {
         return None;
     }
     match limits.max_threads_for(needs).min(limits.max_block[0]) {
         most if most >= kernel.threads => Some(kernel.threads),
-        most if most == 0 || kernel.shared_bytes > 0 => None,
+        most if most == 0 || kernel.is_cooperative() => None,
         most if most < limits.wave_size => Some(most),
         most => Some(most - most % limits.wave_size),
     }
 }
 
 fn most_clusters(limits: &Limits, kernel: &Kernel) -> u32 {
-    (limits.max_threads_per_launch / kernel.threads).min(limits.max_grid[0]) / kernel.cluster()
+    (limits.max_threads_per_launch / kernel.threads).min(limits.max_grid[0]) / kernel.cluster
 }
 
 fn fold(
@@ -163,21 +168,21 @@ fn fold(
     kernel: &'static Kernel,
     needs: &KernelLimits,
     threads: u32,
-    bid: Bid,
+    candidate: Candidate,
 ) -> Result<Geometry> {
     let broken = |blocks: u64, threads: u32| -> Option<Violation> {
         validate(limits, needs, [blocks, 1, 1], [threads.into(), 1, 1]).pop()
     };
-    let (wanted, blocks, fold) = if let Body::Hopper(tile) = kernel.body {
+    let (wanted, blocks, fold) = if let Some(resident) = kernel.persistent {
         // Its blocks persist: there are only as many as the device holds at once.
-        let held = (limits.units / kernel.cluster()).max(1).saturating_mul(tile.resident);
-        let wanted = bid.items.min(held.into());
+        let held = (limits.units / kernel.cluster).max(1).saturating_mul(resident);
+        let wanted = candidate.items.min(held.into());
         let clusters = wanted.min(most_clusters(limits, kernel).into());
-        let size = u64::from(kernel.cluster());
-        (wanted * size, clusters * size, bid.items.div_ceil(clusters))
+        let size = u64::from(kernel.cluster);
+        (wanted * size, clusters * size, candidate.items.div_ceil(clusters))
     } else {
-        let per_block = if kernel.shared_bytes > 0 { 1 } else { threads };
-        let wanted = bid.items.div_ceil(per_block.into());
+        let per_block = if kernel.is_cooperative() { 1 } else { threads };
+        let wanted = candidate.items.div_ceil(per_block.into());
         let [fold, ..] = least_fold(limits, [wanted, 1, 1], threads);
         (wanted, wanted.div_ceil(fold), fold)
     };
@@ -186,9 +191,9 @@ fn fold(
         kernel,
         blocks: blocks as u32,
         threads,
-        items: bid.items,
+        items: candidate.items,
         fold,
-        elements: bid.elements_per_thread,
+        elements: candidate.elements_per_thread,
         occupancy: estimate(limits, needs, threads),
         passed_over: None,
         block_capped: if threads < kernel.threads { broken(1, kernel.threads) } else { None },

@@ -1,6 +1,6 @@
 //! Multipliers with which kernels divide.
 
-use crate::abi::Divisor;
+use crate::kernels::abi::Divisor;
 
 impl Divisor {
     /// Granlund and Montgomery's round-up method, for a value from 1 to 2^63.

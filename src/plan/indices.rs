@@ -1,13 +1,15 @@
 //! Plans tril_indices and triu_indices.
 
-use super::choose::Bid;
+use super::choose::Candidate;
 use super::operand::{Matrix, pointer};
-use super::{Launch, Operand, Options, Params, Target};
-use crate::abi::{Band, Divisor, IndicesParams};
-use crate::dtype::DType;
-use crate::error::{Error, Result};
-use crate::triangle::Triangle;
-use crate::variants::{Body, FLAT_LANES, Group, Kernel};
+use super::{Launch, Operand, Options, Target};
+use crate::kernels::Group;
+use crate::kernels::abi::{Band, Divisor, IndicesParams};
+use crate::kernels::indices::IndicesVariant;
+use crate::kernels::mask::FLAT_LANES;
+use crate::types::dtype::DType;
+use crate::types::error::{Error, Result};
+use crate::types::triangle::Triangle;
 
 pub(crate) struct Problem<'a> {
     pub output: Operand<'a>,
@@ -19,15 +21,18 @@ pub(crate) struct Problem<'a> {
 
 impl Problem<'_> {
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
-        let bids = |list: IndicesParams| target.candidates(self.group(), |k| bid(k, list.count));
-        Ok(self.list()?.map_or(Vec::new(), bids))
+        let candidates = |list: IndicesParams| {
+            target.candidates(self.group(), |_, own| candidate(own, list.count))
+        };
+        Ok(self.list()?.map_or(Vec::new(), candidates))
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let Some(list) = self.list()? else { return Ok(Launch::nothing()) };
-        let geometry = target.choose(options, self.group(), |kernel, _| bid(kernel, list.count))?;
+        let (geometry, variant) =
+            target.choose(options, self.group(), |_, own, _| candidate(own, list.count))?;
         let params = IndicesParams { fold: geometry.fold_params(), ..list };
-        Ok(Launch::new(geometry, Params::Indices(params), None))
+        Ok(Launch::new(geometry, variant, params))
     }
 
     fn group(&self) -> Group {
@@ -103,10 +108,9 @@ impl Problem<'_> {
     }
 }
 
-fn bid(kernel: &Kernel, count: u64) -> Option<Bid> {
-    let Body::Indices { entries } = kernel.body else { return None };
+fn candidate(IndicesVariant { entries }: IndicesVariant, count: u64) -> Option<Candidate> {
     let lanes = u64::from(FLAT_LANES);
-    Some(Bid {
+    Some(Candidate {
         cost: 1.0,
         items: count.div_ceil(lanes * u64::from(entries)) * lanes,
         elements_per_thread: 2 * entries,

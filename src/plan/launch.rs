@@ -5,12 +5,10 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::matmul::Work;
+use super::work::Work;
 use super::{Occupancy, Violation};
-use crate::abi::{
-    CopyParams, FlatMaskParams, Fold, IndicesParams, MaskParams, MatmulParams, SolveParams,
-};
-use crate::variants::Kernel;
+use crate::kernels::abi::Fold;
+use crate::kernels::{Kernel, Params, Takes};
 
 /// How an operation will be launched. Only the planner makes one, and it is always legal.
 ///
@@ -40,20 +38,10 @@ pub(crate) struct Geometry {
     pub(super) folded: Option<Violation>,
 }
 
-#[allow(clippy::large_enum_variant)] // Boxing would allocate on every call.
-pub(crate) enum Params {
-    Mask(MaskParams),
-    FlatMask(FlatMaskParams),
-    Matmul(MatmulParams),
-    Copy(CopyParams),
-    Indices(IndicesParams),
-    Solve(SolveParams),
-}
-
 /// A plan with the parameters of each of its launches.
 pub(crate) struct Launch {
     pub plan: Plan,
-    pub(super) params: SmallVec<[Params; 1]>,
+    params: SmallVec<[Params; 1]>,
 }
 
 impl Launch {
@@ -61,9 +49,10 @@ impl Launch {
         Self { plan: Plan::default(), params: SmallVec::new() }
     }
 
-    pub(super) fn new(geometry: Geometry, params: Params, work: Option<Work>) -> Self {
-        let plan = Plan { geometry: Some(geometry), work, launches: Vec::new() };
-        Self { plan, params: SmallVec::from_buf([params]) }
+    /// The variant is the chosen kernel's, and decides the type of the parameters.
+    pub(super) fn new<V: Takes>(geometry: Geometry, _: V, params: V::Params) -> Self {
+        let plan = Plan { geometry: Some(geometry), work: None, launches: Vec::new() };
+        Self { plan, params: SmallVec::from_buf([Params::new(params)]) }
     }
 
     /// Single launches, one after another. The plan as a whole shows the one at `shown`.
@@ -78,22 +67,15 @@ impl Launch {
 
     pub(crate) fn parts(&self) -> impl Iterator<Item = (&Geometry, *const c_void)> {
         let geometries = self.plan.launches().iter().flat_map(|launch| &launch.geometry);
-        geometries.zip(self.params.iter().map(|params| match params {
-            Params::Mask(params) => std::ptr::from_ref(params).cast(),
-            Params::FlatMask(params) => std::ptr::from_ref(params).cast(),
-            Params::Matmul(params) => std::ptr::from_ref(params).cast(),
-            Params::Copy(params) => std::ptr::from_ref(params).cast(),
-            Params::Indices(params) => std::ptr::from_ref(params).cast(),
-            Params::Solve(params) => std::ptr::from_ref(params).cast(),
-        }))
+        geometries.zip(self.params.iter().map(Params::as_ptr))
     }
 }
 
 impl Geometry {
     pub(super) fn fold_params(&self) -> Fold {
-        let workers = match self.kernel.shared_bytes {
-            0 => self.blocks * self.threads,
-            _ => self.blocks / self.kernel.cluster(),
+        let workers = match self.kernel.is_cooperative() {
+            false => self.blocks * self.threads,
+            true => self.blocks / self.kernel.cluster,
         };
         Fold { items: self.items, workers, block_threads: self.threads }
     }

@@ -1,7 +1,7 @@
 //! What a device allows, and what a kernel needs.
 
-use crate::error::{Error, Result};
-use crate::family::Family;
+use crate::types::error::{Error, Result};
+use crate::types::family::Family;
 
 /// The limits of a device.
 ///

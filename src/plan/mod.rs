@@ -37,10 +37,11 @@ pub(crate) mod solve;
 mod targets;
 pub(crate) mod terms;
 mod validate;
+mod work;
 
 pub(crate) use choose::{Options, Target};
+pub(crate) use launch::Launch;
 pub use launch::Plan;
-pub(crate) use launch::{Launch, Params};
 pub use limits::{KernelLimits, Limits};
 pub use occupancy::{Occupancy, OccupancyBound, occupancy};
 pub(crate) use operand::Operand;
@@ -48,7 +49,7 @@ pub use range::{Range, RangePlan};
 pub(crate) use terms::Terms;
 pub use validate::validate;
 
-pub use crate::violation::{Axis, Violation};
+pub use crate::types::violation::{Axis, Violation};
 
 /// The text of `trihip/range.hpp`, for a build script to write out or a run-time compiler to take.
 /// Its `trihip::for_each_index` visits each index of a [`RangePlan`] exactly once.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::validate::require_legal;
 use super::{KernelLimits, Limits};
-use crate::error::Result;
+use crate::types::error::Result;
 
 /// What keeps another block off the unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

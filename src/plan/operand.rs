@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use crate::dtype::DType;
-use crate::error::{Error, Result};
-use crate::layout::Layout;
-use crate::layout::overlap::Placed;
+use crate::types::dtype::DType;
+use crate::types::error::{Error, Result};
+use crate::types::layout::Layout;
+use crate::types::layout::overlap::Placed;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Operand<'a> {
@@ -179,7 +179,7 @@ pub(super) fn too_many_batch_axes(operand: &Operand, count: usize) -> Error {
     Error::TooLarge {
         what: format!("the number of batch axes of {} that cannot be merged", operand.name),
         value: count as u128,
-        limit: crate::abi::TRIHIP_MAX_BATCH_AXES.into(),
+        limit: crate::kernels::abi::TRIHIP_MAX_BATCH_AXES.into(),
     }
 }
 

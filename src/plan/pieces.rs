@@ -1,7 +1,7 @@
 //! How masks and copies cut a line into pieces, each shared by a few threads.
 
-use crate::abi::{TRIHIP_BURST_BYTES, TRIHIP_SECTOR_BYTES};
-use crate::variants::CHUNK_BYTES;
+use crate::kernels::CHUNK_BYTES;
+use crate::kernels::abi::{TRIHIP_BURST_BYTES, TRIHIP_SECTOR_BYTES};
 
 pub(super) const CHUNK: u64 = CHUNK_BYTES as u64;
 pub(super) const SECTOR: u64 = TRIHIP_SECTOR_BYTES as u64;

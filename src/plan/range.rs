@@ -6,7 +6,7 @@ use super::fold::least_fold;
 use super::occupancy::{Occupancy, estimate};
 use super::validate::{product, require_legal, validate};
 use super::{KernelLimits, Limits, Violation};
-use crate::error::{Error, Result};
+use crate::types::error::{Error, Result};
 
 /// Enough waves to hide latency, and small enough to leave several blocks on a unit.
 const PREFERRED_THREADS: u64 = 256;

@@ -1,8 +1,8 @@
 //! The built-in limits. docs/launch-limits.md gives their sources.
 
 use super::Limits;
-use crate::error::{Error, Result};
-use crate::family::{AMD_TARGETS, Family, compute_capability};
+use crate::types::error::{Error, Result};
+use crate::types::family::{AMD_TARGETS, Family, compute_capability};
 
 const KIB: u32 = 1024;
 

@@ -1,7 +1,7 @@
 //! The one statement of what makes a launch legal.
 
 use super::{Axis, KernelLimits, Limits, Violation};
-use crate::error::{Error, Result};
+use crate::types::error::{Error, Result};
 
 /// Lists every limit that a launch breaks. It is legal if the list is empty.
 ///

@@ -4,8 +4,8 @@ use num_complex::Complex;
 
 use super::expected::Tolerance;
 use super::format::Format;
-use crate::dtype::DType;
-use crate::element::{Element, Multiplicand};
+use crate::types::dtype::DType;
+use crate::types::element::{Element, Multiplicand};
 
 /// What a bound needs to know of the terms of a sum.
 #[derive(Clone, Copy)]

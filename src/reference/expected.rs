@@ -3,8 +3,8 @@
 use num_complex::Complex;
 
 use super::{Comparison, Mismatch};
-use crate::element::Element;
-use crate::error::{Error, Result};
+use crate::types::element::Element;
+use crate::types::error::{Error, Result};
 
 /// Elements worked out at once. With the operands' blocks, this bounds the memory used.
 const PIECE: usize = 1 << 18;

@@ -2,7 +2,7 @@
 
 use num_complex::Complex;
 
-use crate::dtype::DType;
+use crate::types::dtype::DType;
 
 /// Of a real type, or of each part of a complex one.
 #[derive(Clone, Copy)]

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::expected::{Definition, Tolerance};
 use super::listing::Listing;
 use super::{Expected, for_rows};
-use crate::element::{Element, IndexType};
-use crate::error::{Error, Result};
-use crate::triangle::Triangle;
+use crate::types::element::{Element, IndexType};
+use crate::types::error::{Error, Result};
+use crate::types::triangle::Triangle;
 
 /// A list of indices to work out.
 #[must_use]

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::element::Element;
-use crate::error::{Error, Result};
-use crate::layout::{IntoLayout, Layout};
+use crate::types::element::Element;
+use crate::types::error::{Error, Result};
+use crate::types::layout::{IntoLayout, Layout};
 
 type Generate<'a, T> = Arc<dyn Fn(usize, &mut [T]) + Send + Sync + 'a>;
 

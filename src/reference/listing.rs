@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
-use crate::layout::check_size;
-use crate::triangle::Triangle;
+use crate::types::error::Result;
+use crate::types::layout::check_size;
+use crate::types::triangle::Triangle;
 
 #[derive(Clone, Copy)]
 pub(super) struct Listing {

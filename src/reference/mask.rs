@@ -4,10 +4,10 @@ use std::ops::RangeBounds;
 
 use super::expected::{Definition, Tolerance};
 use super::{Expected, Input, check_mirror, diagonal_of, for_rows, resting};
-use crate::element::Element;
-use crate::error::Result;
-use crate::layout::IntoLayout;
-use crate::triangle::{Rest, Triangle, ends_of};
+use crate::types::element::Element;
+use crate::types::error::Result;
+use crate::types::layout::IntoLayout;
+use crate::types::triangle::{Rest, Triangle, ends_of};
 
 /// A mask to work out. Its options are those of [`crate::Mask`].
 #[must_use]

@@ -9,11 +9,11 @@ use super::bound::{Bound, Rule};
 use super::expected::{Definition, Tolerance};
 use super::sums::{Factor, Wide, sums};
 use super::{Expected, Input, is_live};
-use crate::dtype::DType;
-use crate::element::sealed::Number;
-use crate::element::{Element, Multiplicand, ProductOf};
-use crate::error::{Error, Result};
-use crate::triangle::{Rest, Triangle};
+use crate::types::dtype::DType;
+use crate::types::element::sealed::Number;
+use crate::types::element::{Element, Multiplicand, ProductOf};
+use crate::types::error::{Error, Result};
+use crate::types::triangle::{Rest, Triangle};
 
 /// The rows and columns worked on at once, so that the operands stay in cache.
 const BLOCK: [usize; 2] = [64, 256];

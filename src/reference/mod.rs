@@ -38,9 +38,9 @@ pub use matmul::{Matmul, matmul};
 pub use pack::{Pack, Unpack, pack, unpack};
 pub use solve::{Solve, solve_triangular};
 
-use crate::element::Element;
-use crate::error::{Error, Result};
-use crate::triangle::{Rest, Triangle};
+use crate::types::element::Element;
+use crate::types::error::{Error, Result};
+use crate::types::triangle::{Rest, Triangle};
 
 fn diagonal_of(row: usize, column: usize) -> i128 {
     column as i128 - row as i128

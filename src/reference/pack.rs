@@ -3,9 +3,9 @@
 use super::expected::{Definition, Tolerance};
 use super::listing::Listing;
 use super::{Expected, Input, check_mirror, diagonal_of, for_rows, resting};
-use crate::element::Element;
-use crate::error::{Error, Result};
-use crate::triangle::{Packing, Rest, Triangle};
+use crate::types::element::Element;
+use crate::types::error::{Error, Result};
+use crate::types::triangle::{Packing, Rest, Triangle};
 
 /// A pack to work out. Its options are those of [`crate::Pack`].
 #[must_use]

@@ -4,9 +4,9 @@ use num_complex::Complex;
 
 use super::bound::Bound;
 use super::{Expected, Input, matmul};
-use crate::element::{Element, Solvable};
-use crate::error::{Error, Result};
-use crate::triangle::Triangle;
+use crate::types::element::{Element, Solvable};
+use crate::types::error::{Error, Result};
+use crate::types::triangle::Triangle;
 
 /// A system to check or to solve. Its options are those of [`crate::Solve`].
 ///

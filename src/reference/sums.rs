@@ -8,9 +8,9 @@ use num_complex::Complex;
 
 use super::bound::{Bound, Rule, Terms};
 use super::{Input, diagonal_of, is_live};
-use crate::element::sealed::Number;
-use crate::element::{Element, Multiplicand};
-use crate::triangle::Triangle;
+use crate::types::element::sealed::Number;
+use crate::types::element::{Element, Multiplicand};
+use crate::types::triangle::Triangle;
 
 /// The rows of B that are held at once, so that they stay in cache.
 const DEPTH: usize = 64;

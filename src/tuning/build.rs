@@ -7,14 +7,15 @@ use std::hash::Hasher;
 
 use fnv::FnvHasher;
 
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::layout::Layout;
+use crate::kernels::kernels;
+use crate::kernels::matmul::PRODUCT_TYPES;
 use crate::ops::matmul;
 use crate::plan::{Limits, Target, Terms};
-use crate::triangle::Triangle;
-use crate::variants::{PRODUCT_TYPES, kernels};
-use crate::view::{DynView, DynViewMut};
+use crate::runtime::view::{DynView, DynViewMut};
+use crate::types::dtype::DType;
+use crate::types::error::Result;
+use crate::types::layout::Layout;
+use crate::types::triangle::Triangle;
 
 /// Batch, M, N and K: large and small, aligned and not, so that every term has a part in one.
 const SHAPES: [[usize; 4]; 4] =

@@ -11,7 +11,7 @@ use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 
 use super::REMEDY;
-use crate::error::TuningFault;
+use crate::types::error::TuningFault;
 
 const FORMAT: u64 = 1;
 /// Some hundred times the size of a real one.

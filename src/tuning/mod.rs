@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use file::{Card, File, Refusal};
 
-use crate::device::Device;
-use crate::error::{Error, Result, TuningFault};
+use crate::kernels::kernels;
 use crate::plan::Terms;
-use crate::variants::kernels;
+use crate::runtime::device::Device;
+use crate::types::error::{Error, Result, TuningFault};
 
 const REMEDY: &str = "run `trihip tune` again";
 

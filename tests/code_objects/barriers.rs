@@ -1,8 +1,8 @@
 //! The rule for gfx12's barriers, which do not wait for shared memory by themselves.
 
 use crate::audit_families;
-use crate::family::Family;
 use crate::listing::{Instruction, count};
+use crate::types::family::Family;
 
 /// Some compilers leave out the wait that a fence calls for, so it has to be there whichever way the
 /// barrier is reached.
@@ -11,7 +11,7 @@ use crate::listing::{Instruction, count};
 fn a_wave_waits_for_shared_memory_before_it_signals_a_barrier() {
     audit_families(
         &[Family::Rdna4],
-        |built| built.kernel.shared_bytes > 0,
+        |built| built.kernel.is_cooperative(),
         |built, faults| {
             let code = &built.code;
             faults.require(count(code, &["s_barrier_signal"]) > 0, "it has no barrier");

@@ -8,8 +8,9 @@ use std::sync::LazyLock;
 
 use trihip::plan::{KernelLimits, Limits, Occupancy, occupancy};
 
-use crate::family::Family;
-use crate::variants::{Kernel, kernels};
+use crate::kernels::matmul::{MatmulVariant, Staged};
+use crate::kernels::{Body, Kernel, kernels};
+use crate::types::family::Family;
 
 pub const WIDE_LOADS: &[&str] = &["global_load_dwordx4", "global_load_b128"];
 pub const WIDE_STORES: &[&str] = &["global_store_dwordx4", "global_store_b128"];
@@ -69,6 +70,16 @@ pub struct Built {
 }
 
 impl Built {
+    pub fn staged(&self) -> Option<Staged> {
+        let Body::Matmul(MatmulVariant::Staged(staged)) = self.kernel.body else { return None };
+        Some(staged)
+    }
+
+    /// The storage orders that a staged product has a mainloop for.
+    pub fn orders(&self) -> usize {
+        self.staged().map_or(0, |staged| staged.mainloop_classes(self.kernel).len())
+    }
+
     pub fn registers(&self) -> u32 {
         self.facts[".vgpr_count"]
     }
@@ -93,9 +104,9 @@ fn read_target(target: &str) -> Vec<Built> {
     let (limits, family) = (Limits::for_target(target).unwrap(), Family::of(target).unwrap());
     let mut units = HashMap::new();
     let read = |kernel: &'static Kernel| {
-        let (notes, listing) = &*units.entry(kernel.unit()).or_insert_with(|| {
+        let (notes, listing) = &*units.entry(kernel.unit.as_str()).or_insert_with(|| {
             let folder = Path::new(env!("OUT_DIR")).join(target);
-            let file = folder.join(kernel.unit()).with_extension("bin");
+            let file = folder.join(kernel.unit.as_str()).with_extension("bin");
             (llvm("llvm-readelf", "--notes", &file), llvm("llvm-objdump", "-d", &file))
         });
         let symbol = kernel.symbol();

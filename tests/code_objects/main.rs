@@ -1,15 +1,7 @@
 //! Audits the AMD code objects that build.rs made. `LLVM_BIN` names the folder of llvm-readelf and
 //! llvm-objdump. With `--nocapture` it prints the static analysis of docs/performance.md.
 
-#[allow(dead_code)]
-#[path = "../../src/dtype.rs"]
-mod dtype;
-#[allow(dead_code)]
-#[path = "../../src/family.rs"]
-mod family;
-#[allow(dead_code)]
-#[path = "../../src/variants/mod.rs"]
-mod variants;
+include!("../../build/tables.rs");
 
 mod barriers;
 mod dot;
@@ -21,9 +13,10 @@ mod traffic;
 
 use std::io::Write;
 
-use family::Family;
+use kernels::Body;
+use kernels::solve::SolveVariant;
 use listing::{Built, count};
-use variants::Body;
+use types::family::Family;
 
 /// The rules that one kernel breaks.
 #[derive(Default)]
@@ -57,7 +50,8 @@ fn audit_families(
     let concerned = |built: &Built| families.contains(&built.family);
     match listing::built().iter().any(concerned) {
         true => audit(|built| concerned(built) && wanted(built), rules),
-        #[allow(clippy::explicit_write)] // The harness hides what a passing test prints by eprintln.
+        #[allow(clippy::explicit_write)]
+        // The harness hides what a passing test prints by eprintln.
         false => writeln!(std::io::stderr(), "skipped: GPU_TARGETS has no {families:?}").unwrap(),
     }
 }
@@ -81,11 +75,11 @@ fn matches_its_row(built: &Built, faults: &mut Faults) {
     }
     // A probe is meant to crowd the registers, and clang 19 moves some of its values to AGPRs.
     let spills = facts[".vgpr_spill_count"];
-    let is_probe = matches!(kernel.body, Body::Probe { .. });
+    let is_probe = matches!(kernel.body, Body::Probe(_));
     faults.require(spills == 0 || is_probe, format!("it spills {spills} vector registers"));
     let stray = count(code, &["flat_", "scratch_", "s_swappc"]);
     faults.require(stray == 0, "it has flat accesses or calls");
-    if let Body::TeamSolve(_) = kernel.body {
+    if let Body::Solve(SolveVariant::LaneGroups(_)) = kernel.body {
         let resident = built.occupancy();
         faults.require(resident.blocks_per_unit >= 2, format!("its occupancy is {resident}"));
     }

@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use crate::family::Family::{self, Cdna3, Cdna4};
+use crate::kernels::matmul::{MatmulVariant, Tile};
+use crate::kernels::{Group, Variant};
 use crate::listing::{self, Built, Instruction, count};
 use crate::products::{LDS_WRITES, MATRIX, bytes_moved, main_loops};
-use crate::variants::{Group, Tile};
+use crate::types::family::Family::{self, Cdna3, Cdna4};
 use crate::{Faults, audit};
 
 /// One pass of one wave through the loop.
@@ -84,7 +85,8 @@ fn lds_keeps_up(body: &Loop) -> Option<String> {
 
 fn lds_writes_are_wide_or_absent(body: &Loop) -> Option<String> {
     let forbidden = |write: &Instruction| {
-        let narrow = write.contains("b32") || bytes_moved(&[write.clone()], LDS_WRITES) < 8;
+        let narrow =
+            write.contains("b32") || bytes_moved(std::slice::from_ref(write), LDS_WRITES) < 8;
         narrow || body.tile.mainloop.loads_direct()
     };
     let write = body.code.iter().find(|own| own.is(LDS_WRITES) && forbidden(own))?;
@@ -94,7 +96,7 @@ fn lds_writes_are_wide_or_absent(body: &Loop) -> Option<String> {
 /// They take issue slots from the matrix instructions.
 fn other_vector_instructions_are_few(body: &Loop) -> Option<String> {
     let most = if count(&body.code, &["v_perm"]) > 0 { 100 } else { 16 };
-    let depth = body.tile.step_bytes / body.built.kernel.group.element_size();
+    let depth = body.tile.k_tile_bytes / body.built.kernel.group.element_size();
     let own = (count(&body.code, &["v_"]) - count(&body.code, MATRIX)) as u32;
     let others = own * body.waves_on_a_simd() * 64 / depth;
     (others > most).then(|| format!("{others} other vector instructions for 64 of k, over {most}"))
@@ -138,18 +140,24 @@ fn accumulators_stay_in_place(body: &Loop) -> Option<String> {
 
 fn is_narrow_product(built: &Built) -> bool {
     let group = built.kernel.group;
-    matches!(group, Group::Matmul(_)) && group.element_size() <= 2 && built.kernel.tile().is_some()
+    matches!(group, Group::Matmul(_)) && group.element_size() <= 2 && built.staged().is_some()
 }
 
 /// Of equal tiles the first in the table counts: on gfx950, the one that loads directly.
 fn is_largest(built: &Built) -> bool {
-    let tiles = built.kernel.group.kernels(built.family).iter().filter_map(|kernel| kernel.tile());
-    tiles.min_by_key(|tile| Reverse(tile.rows * tile.columns)) == built.kernel.tile()
+    let tiles = built
+        .kernel
+        .group
+        .kernels(built.family)
+        .iter()
+        .filter_map(|kernel| MatmulVariant::of(kernel.body)?.tile());
+    tiles.min_by_key(|tile| Reverse(tile.rows * tile.columns))
+        == built.staged().map(|staged| staged.tile)
 }
 
 fn rules_for(built: &Built) -> Vec<Rule> {
     let mut rules: Vec<Rule> = Vec::new();
-    let (largest, tile) = (is_largest(built), built.kernel.tile().unwrap());
+    let (largest, tile) = (is_largest(built), built.staged().unwrap().tile);
     let cdna3_or_later = matches!(built.family, Cdna3 | Cdna4);
     if largest || tile.mainloop.is_ping_pong() {
         rules.extend([rows_are_loaded_in_long_runs, accumulators_stay_in_place] as [Rule; 2]);
@@ -172,7 +180,7 @@ fn rules_for(built: &Built) -> Vec<Rule> {
 }
 
 fn loops_of(built: &Built) -> Vec<Loop<'_>> {
-    let (tile, orders) = (built.kernel.tile().unwrap(), built.kernel.steps_classes().len());
+    let (tile, orders) = (built.staged().unwrap().tile, built.orders());
     let loops = main_loops(&built.code, orders);
     assert_eq!(loops.len(), orders, "{} lacks a mainloop", built.kernel.name);
     loops.into_iter().map(|code| Loop { built, tile, code: code.to_vec() }).collect()
@@ -186,7 +194,7 @@ fn the_largest_mainloops_keep_the_rules() {
         for body in loops_of(built) {
             faults.0.extend(rules_for(built).into_iter().filter_map(|rule| rule(&body)));
         }
-        let direct = built.kernel.tile().unwrap().mainloop.loads_direct();
+        let direct = built.staged().unwrap().tile.mainloop.loads_direct();
         faults.require(direct || built.family != Cdna4 || !is_largest(built), "it writes LDS");
     });
 }

@@ -1,8 +1,10 @@
 //! The rules for masks and copies, whose speed is that of the memory.
 
+use crate::kernels::copy::CopyVariant;
+use crate::kernels::mask::{FlatMask, MaskVariant};
+use crate::kernels::{Body, CHUNK_BYTES};
 use crate::listing::{Built, WIDE_LOADS, WIDE_STORES, count};
 use crate::traffic::{Access, Paths};
-use crate::variants::{Body, CHUNK_BYTES, CopyBody, MaskBody};
 use crate::{Faults, audit};
 
 /// What a unit must have on its way to or from memory, to hide the memory's latency.
@@ -13,7 +15,7 @@ const MOST_REGISTERS: u32 = 64;
 const SECTOR_BYTES: u32 = 32;
 
 fn is_mask_or_copy(built: &Built) -> bool {
-    matches!(built.kernel.body, Body::Mask(_) | Body::Copy(_))
+    matches!(built.kernel.body, Body::FlatMask(_) | Body::Mask(_) | Body::Copy(_))
 }
 
 /// The bytes of the loads, and of the stores, that move nearly all of a kernel's data. Narrower ones
@@ -21,17 +23,20 @@ fn is_mask_or_copy(built: &Built) -> bool {
 fn main_widths(Built { kernel, .. }: &Built) -> (Option<u32>, u32) {
     let element = kernel.group.element_size();
     match kernel.body {
-        Body::Mask(MaskBody::InPlace { .. }) => (None, CHUNK_BYTES),
-        Body::Mask(MaskBody::Flat { gathers: true, .. }) => (Some(element), CHUNK_BYTES),
-        Body::Mask(MaskBody::Strided { .. } | MaskBody::Transpose { chunks: false, .. })
-        | Body::Copy(CopyBody::Elements) => (Some(element), element),
+        Body::Mask(MaskVariant::InPlace { .. }) => (None, CHUNK_BYTES),
+        Body::FlatMask(FlatMask { gathers: true, .. }) => (Some(element), CHUNK_BYTES),
+        Body::Mask(MaskVariant::Strided { .. } | MaskVariant::Transpose { chunks: false, .. })
+        | Body::Copy(CopyVariant::Elements) => (Some(element), element),
         _ => (Some(CHUNK_BYTES), CHUNK_BYTES),
     }
 }
 
 /// These are for elements that lie apart, each in a sector that its neighbours do not fill.
 fn takes_any_strides(Built { kernel, .. }: &Built) -> bool {
-    matches!(kernel.body, Body::Mask(MaskBody::Strided { .. }) | Body::Copy(CopyBody::Elements))
+    matches!(
+        kernel.body,
+        Body::Mask(MaskVariant::Strided { .. }) | Body::Copy(CopyVariant::Elements)
+    )
 }
 
 #[test]
@@ -42,12 +47,14 @@ fn masks_and_copies_move_whole_chunks() {
 
 fn moves_chunks(Built { kernel, code, .. }: &Built, faults: &mut Faults) {
     let (loads, stores) = match kernel.body {
-        Body::Mask(MaskBody::Flat { chunks, gathers: true }) => (0, chunks),
-        Body::Mask(MaskBody::Rows { chunks } | MaskBody::Flat { chunks, .. }) => (chunks, chunks),
-        Body::Mask(MaskBody::InPlace { chunks }) => (1, chunks),
-        Body::Mask(MaskBody::Transpose { chunks: true, .. }) => (2, 2),
-        Body::Copy(CopyBody::Lines { chunks }) => (chunks, chunks),
-        Body::Copy(CopyBody::Tiles { .. }) => (4, 2),
+        Body::FlatMask(FlatMask { chunks, gathers: true }) => (0, chunks),
+        Body::Mask(MaskVariant::Rows { chunks }) | Body::FlatMask(FlatMask { chunks, .. }) => {
+            (chunks, chunks)
+        }
+        Body::Mask(MaskVariant::InPlace { chunks }) => (1, chunks),
+        Body::Mask(MaskVariant::Transpose { chunks: true, .. }) => (2, 2),
+        Body::Copy(CopyVariant::Lines { chunks }) => (chunks, chunks),
+        Body::Copy(CopyVariant::Tiles { .. }) => (4, 2),
         _ => (0, 0),
     };
     let wide =
@@ -124,11 +131,11 @@ fn masks_and_copies_need_few_registers() {
 fn the_plan_can_choose_between_nontemporal_and_plain_accesses() {
     // An access that takes part of a sector needs the cache to keep the rest for the next.
     let streams = |built: &Built| match built.kernel.body {
-        Body::Mask(MaskBody::Transpose { chunks: false, .. }) => main_widths(built).1 >= 8,
+        Body::Mask(MaskVariant::Transpose { chunks: false, .. }) => main_widths(built).1 >= 8,
         _ => is_mask_or_copy(built) && !takes_any_strides(built),
     };
     audit(streams, |built, faults| {
-        let gathers = matches!(built.kernel.body, Body::Mask(MaskBody::Flat { gathers: true, .. }));
+        let gathers = matches!(built.kernel.body, Body::FlatMask(FlatMask { gathers: true, .. }));
         let (loads, stores) = main_widths(built);
         for (stores, bytes) in [(false, loads.filter(|_| !gathers)), (true, Some(stores))] {
             let Some(bytes) = bytes else { continue };

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use crate::dtype::DType;
+use crate::kernels::Group;
+use crate::kernels::matmul::{Atom, Staged, Tile};
 use crate::listing::{Built, Instruction, WIDE_LOADS, WIDE_STORES, count};
-use crate::variants::{Atom, Body, Group, Tile};
+use crate::types::dtype::DType;
 use crate::{Faults, audit};
 
 pub const MATRIX: &[&str] = &["v_mfma", "v_wmma"];
@@ -81,12 +82,12 @@ fn instruction_counts(loops: &[&[Instruction]]) -> String {
 #[test]
 #[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn staged_products_have_the_intended_main_loops() {
-    audit(|built| matches!(built.kernel.body, Body::Staged { .. }), staged_rules);
+    audit(|built| built.staged().is_some(), staged_rules);
 }
 
 fn staged_rules(built: &Built, faults: &mut Faults) {
     let Built { limits, kernel, code, .. } = built;
-    let (Body::Staged { atom, tile, .. }, Group::Matmul(dtype)) = (kernel.body, kernel.group)
+    let (Some(Staged { atom, tile, .. }), Group::Matmul(dtype)) = (built.staged(), kernel.group)
     else {
         unreachable!("only staged products are picked");
     };
@@ -96,10 +97,10 @@ fn staged_rules(built: &Built, faults: &mut Faults) {
     faults
         .require(resident.blocks_per_unit >= tile.resident, format!("its occupancy is {resident}"));
 
-    let loops = main_loops(code, kernel.steps_classes().len());
-    faults.require(loops.len() == kernel.steps_classes().len(), "an order has no main loop");
+    let loops = main_loops(code, built.orders());
+    faults.require(loops.len() == built.orders(), "an order has no main loop");
     // Loads are 16 bytes wide, but for those that the ping-pong loop transposes in registers.
-    let bytes = tile.panel_rows().iter().sum::<u32>() * tile.step_bytes / kernel.threads;
+    let bytes = tile.panel_rows().iter().sum::<u32>() * tile.k_tile_bytes / kernel.threads;
     let loads_once = loops.iter().all(|body| {
         let narrower = tile.mainloop.is_ping_pong() && count(body, &["v_perm"]) > 0;
         let loads = count(body, &["global_"]) as u32;

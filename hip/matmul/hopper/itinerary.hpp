@@ -53,16 +53,15 @@ TRIHIP_DEVICE void for_each_visit(const MatmulParams& p, const Body& body) {
   }
 }
 
-// A broadcast axis has one entry in an operand's tensor map.
-TRIHIP_DEVICE BatchPlace place_in_batch(const MatmulParams& p, uint32_t matrix,
-                                        int64_t BatchAxis::* stride) {
+// A broadcast axis has one entry in an operand's tensor map. A, B and C are operands 0, 1 and 2.
+TRIHIP_DEVICE BatchPlace place_in_batch(const MatmulParams& p, uint32_t matrix, int operand) {
   BatchPlace place = {};
   TRIHIP_UNROLL
   for (uint32_t i = 0; i < TRIHIP_MAPPED_BATCH_AXES; ++i) {
     if (i >= p.batch.rank) break;
-    const uint32_t rest = divide_small(matrix, p.batch.axes[i].size);
-    if (p.batch.axes[i].*stride != 0)
-      place.index[i] = matrix - rest * uint32_t(p.batch.axes[i].size.value);
+    const uint32_t rest = divide_small(matrix, p.batch.sizes[i]);
+    if (p.batch_strides[i][operand] != 0)
+      place.index[i] = matrix - rest * uint32_t(p.batch.sizes[i].value);
     matrix = rest;
   }
   return place;

@@ -34,13 +34,13 @@ class Outbox {
         leads_(warp_index() % 4 == 0) {}
 
   TRIHIP_DEVICE void write(const Sums& sums, const TileIndex& index) {
-    const Product& c = p_.c;
+    const MatmulOutput& c = p_.c;
     Tile part = {{}, index.row * Shape::kRows + first_row_, index.column * Shape::kColumns};
     part.rows = lesser(int(p_.m.value - part.row), int(kSide));
     part.columns = lesser(int(p_.n.value - part.column), int(Shape::kColumns));
     part.diagonals = live_span(c.band, part.column - part.row, {1 - part.rows, part.columns});
     if (part.rows <= 0 || (part.dead() && c.rest != TRIHIP_REST_FILL)) return;
-    const BatchPlace place = place_in_batch(p_, index.matrix, &BatchAxis::c_stride);
+    const BatchPlace place = place_in_batch(p_, index.matrix, 2);
     if constexpr (sizeof(Input) == 2) {
       if (sends(part) && part.dead()) return send_fill(part, place);
       if (sends(part) && part.all_live()) return send_whole(sums, part, place);
@@ -85,7 +85,7 @@ class Outbox {
 
   TRIHIP_DEVICE void write_squares(const Sums& sums, const Tile& part, uint64_t matrix,
                                    const BatchPlace& place) {
-    const Product& c = p_.c;
+    const MatmulOutput& c = p_.c;
     const Span diagonals = part.diagonals;
     const bool fills = c.rest == TRIHIP_REST_FILL;
     TRIHIP_NO_UNROLL

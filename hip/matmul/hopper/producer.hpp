@@ -32,22 +32,22 @@ class Producer {
   }
 
  private:
-  TRIHIP_DEVICE bool mapped(const Factor& factor) const {
+  TRIHIP_DEVICE bool mapped(const MatmulOperand& factor) const {
     return !Shape::kRealigns || factor.mapped;
   }
 
   // Boxes wholly past the edge are slow to fill with zeros, and feed only sums that are never
   // stored.
   template <int Boxes>
-  TRIHIP_DEVICE int boxes_to_load(const Factor& factor, int rows_left) const {
+  TRIHIP_DEVICE int boxes_to_load(const MatmulOperand& factor, int rows_left) const {
     return mapped(factor) ? lesser((greater(rows_left, 0) + kBoxLines - 1) / kBoxLines, Boxes) : 0;
   }
 
   TRIHIP_DEVICE void feed(const Visit& visit, bool leads) {
     if (visit.steps.empty()) return;
     const TileIndex& index = visit.index;
-    const BatchPlace a_place = place_in_batch(p_, index.matrix, &BatchAxis::a_stride);
-    const BatchPlace b_place = place_in_batch(p_, index.matrix, &BatchAxis::b_stride);
+    const BatchPlace a_place = place_in_batch(p_, index.matrix, 0);
+    const BatchPlace b_place = place_in_batch(p_, index.matrix, 1);
     const int row = index.row * Shape::kRows, column = index.column * Shape::kColumns;
     const Matrices at = Shape::kRealigns ? find_matrices(p_, index.matrix) : Matrices{};
     const int a_count = boxes_to_load<kABoxes>(p_.a, int(p_.m.value) - row);
@@ -91,8 +91,9 @@ class Producer {
 
   // The blocks of a pair take turns to load a shared box for both.
   template <int Boxes, bool Shared>
-  TRIHIP_DEVICE void load(const Factor& factor, const TensorMap& map, const BatchPlace& place,
-                          int row, int k, uint32_t boxes, int count) const {
+  TRIHIP_DEVICE void load(const MatmulOperand& factor, const TensorMap& map,
+                          const BatchPlace& place, int row, int k, uint32_t boxes,
+                          int count) const {
     TRIHIP_UNROLL
     for (int box = 0; box < Boxes; ++box) {
       if (box >= count || (Shared && (box + ring_.stage + block_index()) % 2 != 0)) continue;

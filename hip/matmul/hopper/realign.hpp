@@ -11,11 +11,11 @@ namespace trihip {
 
 constexpr int kBoxTailBytes = kBoxLines * kChunkBytes;
 
-TRIHIP_DEVICE int64_t line_stride(const Factor& factor) {
+TRIHIP_DEVICE int64_t line_stride(const MatmulOperand& factor) {
   return factor.k_major ? factor.row_stride : factor.k_stride;
 }
 
-TRIHIP_DEVICE int skew_of(const Factor& factor, const char* matrix, int line) {
+TRIHIP_DEVICE int skew_of(const MatmulOperand& factor, const char* matrix, int line) {
   return (reinterpret_cast<uintptr_t>(matrix) + line * line_stride(factor)) % kChunkBytes;
 }
 
@@ -23,7 +23,7 @@ TRIHIP_DEVICE int skew_of(const Factor& factor, const char* matrix, int line) {
 // by plain stores: a memory checker takes a partial copy for a whole one, so the chunk in which the
 // matrix ends is not left to copy_chunk.
 template <int Size, int Boxes>
-TRIHIP_DEVICE bool copy_skewed(const Factor& factor, const char* matrix, Span rows, Span ks,
+TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& factor, const char* matrix, Span rows, Span ks,
                                uint32_t boxes, uint32_t tails) {
   constexpr int kLineStep = kGroupThreads / kLineChunks, kCopies = kBoxLines / kLineStep;
   const int line = thread_index() / kLineChunks, chunk = thread_index() % kLineChunks;

@@ -10,7 +10,7 @@ namespace trihip {
 // `ks` runs from the step's start to the matrix's end. The Threads are the block's last. With
 // AsShifted, each warp takes the lines that it has just shifted, and so waits for no other.
 template <class Input, int Rows, int Threads, bool AsShifted>
-TRIHIP_DEVICE void repair_boxes(const Factor& factor, int row, Span ks, char* boxes) {
+TRIHIP_DEVICE void repair_boxes(const MatmulOperand& factor, int row, Span ks, char* boxes) {
   constexpr int kWidth = kPerChunk<sizeof(Input)>, kDepth = kLineChunks * kWidth;
   constexpr int kLineStep = (AsShifted ? 32 : Threads) / kLineChunks;
   constexpr int kGroups = Threads / kGroupThreads, kInBox = kShiftedLines * kLineChunks / 32;

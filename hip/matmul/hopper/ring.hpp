@@ -38,7 +38,7 @@ struct HopperShape {
 
 template <class Shape>
 TRIHIP_DEVICE bool is_paired(const MatmulParams& p) {
-  return !Shape::kRealigns && p.paired;
+  return !Shape::kRealigns && p.clustered;
 }
 
 // One thread's place in the ring.

@@ -64,8 +64,8 @@ TRIHIP_DEVICE void mask_chunks(const Cut<Input>& cut, char* panel) {
 // Corrects one operand's panel. It holds the k from `k` on, of which an earlier k-tile has already
 // counted the first `repeated`. Only a gather needs the operand's address, which strip() works out.
 template <class Map, class Input, class MakeStrip>
-TRIHIP_DEVICE void correct_panel(const Factor& operand, int64_t row, int rows, int k, int repeated,
-                                 int k_end, char* panel, const MakeStrip& strip) {
+TRIHIP_DEVICE void correct_panel(const MatmulOperand& operand, int64_t row, int rows, int k,
+                                 int repeated, int k_end, char* panel, const MakeStrip& strip) {
   // A transposing loader leaves a chunk to other lanes of the wave.
   if constexpr (Map::kTransposes) sync_wave();
   if (k > last_vector_k<Map>(Strip{operand, nullptr, row, rows})) {

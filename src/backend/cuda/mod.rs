@@ -12,10 +12,10 @@ use cudarc::driver::{DriverError, result as driver, sys};
 
 use super::images::{self, IMAGES, not_built};
 use super::{Backend, Opened, RawStream};
-use crate::error::{Error, Result};
-use crate::family::{Family, compute_capability};
+use crate::kernels::{Kernel, kernels};
 use crate::plan::{KernelLimits, Limits};
-use crate::variants::{Body, Kernel, kernels};
+use crate::types::error::{Error, Result};
+use crate::types::family::{Family, compute_capability};
 
 type Outcome<T> = std::result::Result<T, DriverError>;
 
@@ -133,7 +133,7 @@ fn load(target: &str, limits: &Limits) -> Outcome<Vec<(usize, Option<KernelLimit
         let shared = kernel.shared_bytes.min(limits.max_shared_bytes_per_block) as i32;
         // SAFETY: the module is loaded, and the function is its own.
         unsafe {
-            let function = driver::module::get_function(modules[kernel.unit()], symbol)?;
+            let function = driver::module::get_function(modules[kernel.unit.as_str()], symbol)?;
             let attribute = |which| driver::function::get_function_attribute(function, which);
             if shared > attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)? {
                 let opt_in = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -285,8 +285,8 @@ impl Backend for Cuda {
         params: *const c_void,
     ) -> Result<()> {
         let size = kernel.group.element_size();
-        // SAFETY: Hopper's kernels take a product's parameters.
-        let product = matches!(kernel.body, Body::Hopper(_)).then(|| unsafe { &*params.cast() });
+        // SAFETY: a kernel that takes tensor maps is a product's.
+        let product = kernel.tensor_maps.then(|| unsafe { &*params.cast() });
         let encode = |p| self.current("cuTensorMapEncodeTiled", || tensor_maps::encode(p, size));
         let maps = product.map(encode).transpose()?;
         let maps = maps.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
@@ -295,7 +295,7 @@ impl Backend for Cuda {
         // SAFETY: all zeros is an attribute that the driver ignores.
         let mut cluster: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
         cluster.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-        cluster.value.clusterDim.x = kernel.cluster();
+        cluster.value.clusterDim.x = kernel.cluster;
         (cluster.value.clusterDim.y, cluster.value.clusterDim.z) = (1, 1);
         let config = sys::CUlaunchConfig {
             gridDimX: grid[0],
@@ -307,7 +307,7 @@ impl Backend for Cuda {
             sharedMemBytes: kernel.shared_bytes,
             hStream: stream.0 as _,
             attrs: &raw mut cluster,
-            numAttrs: (kernel.cluster() > 1).into(),
+            numAttrs: (kernel.cluster > 1).into(),
         };
         let (function, arguments) = (self.functions[kernel.index] as _, arguments.as_mut_ptr());
         // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.

@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use cudarc::driver::sys::{self, CUtensorMapDataType::*};
 
 use super::Outcome;
-use crate::abi::{self, BatchAxis, Factor, MatmulParams, TensorMap, TensorMaps};
+use crate::kernels::abi::{self, MatmulOperand, MatmulParams, TensorMap, TensorMaps};
 
 const RANK: usize = 2 + abi::TRIHIP_MAPPED_BATCH_AXES as usize;
 const UNUSED: TensorMap = TensorMap { opaque: [0; 16] };
@@ -15,35 +15,27 @@ struct Tensor {
     /// Elements in a line, and lines.
     size: [u64; 2],
     line_stride: i64,
-    batch_stride: fn(&BatchAxis) -> i64,
+    /// Its place among the batch strides.
+    operand: usize,
 }
 
 pub(super) fn encode(p: &MatmulParams, element_size: u32) -> Outcome<TensorMaps> {
     let (m, n, k) = (p.m.value, p.n.value, p.k as u64);
-    let factor = |factor: &Factor, rows, batch_stride| {
+    let factor = |factor: &MatmulOperand, rows, operand| {
         let (size, line_stride) = match factor.k_major {
             0 => ([rows, k], factor.k_stride),
             _ => ([k, rows], factor.row_stride),
         };
-        (factor.mapped != 0).then_some(Tensor {
-            data: factor.data,
-            size,
-            line_stride,
-            batch_stride,
-        })
+        (factor.mapped != 0).then_some(Tensor { data: factor.data, size, line_stride, operand })
     };
     let c = (p.c.mapped != 0).then_some(Tensor {
         data: p.c.data,
         size: [n, m],
         line_stride: p.c.row_stride,
-        batch_stride: |axis| axis.c_stride,
+        operand: 2,
     });
     let map = |tensor: Option<Tensor>| tensor.map_or(Ok(UNUSED), |t| t.encode(p, element_size));
-    Ok(TensorMaps {
-        a: map(factor(&p.a, m, |axis| axis.a_stride))?,
-        b: map(factor(&p.b, n, |axis| axis.b_stride))?,
-        c: map(c)?,
-    })
+    Ok(TensorMaps { a: map(factor(&p.a, m, 0))?, b: map(factor(&p.b, n, 1))?, c: map(c)? })
 }
 
 impl Tensor {
@@ -51,9 +43,9 @@ impl Tensor {
         let (mut sizes, mut strides, mut boxed) = ([1; RANK], [0; RANK - 1], [1; RANK]);
         sizes[..2].copy_from_slice(&self.size);
         strides[0] = self.line_stride as u64;
-        for (index, axis) in p.batch.axes[..p.batch.rank as usize].iter().enumerate() {
-            if let stride @ 1.. = (self.batch_stride)(axis) {
-                (sizes[2 + index], strides[1 + index]) = (axis.size.value, stride as u64);
+        for axis in 0..p.batch.rank as usize {
+            if let stride @ 1.. = p.batch_strides[axis][self.operand] {
+                (sizes[2 + axis], strides[1 + axis]) = (p.batch.sizes[axis].value, stride as u64);
             }
         }
         (boxed[0], boxed[1]) = (abi::TRIHIP_BOX_LINE_BYTES / element_size, abi::TRIHIP_BOX_LINES);

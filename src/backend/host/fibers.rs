@@ -10,8 +10,8 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::Call;
-use crate::abi::{HostThread, TRIHIP_EXCHANGE_BYTES, TRIHIP_SYNC_BLOCK, TRIHIP_SYNC_WAVE};
-use crate::variants::{Body, Kernel};
+use crate::kernels::Kernel;
+use crate::kernels::abi::{HostThread, TRIHIP_EXCHANGE_BYTES, TRIHIP_SYNC_BLOCK, TRIHIP_SYNC_WAVE};
 
 const STACK_BYTES: usize = 256 << 10;
 
@@ -66,11 +66,7 @@ pub(super) unsafe fn run_block(
         }));
     }
 
-    let lanes = match kernel.body {
-        Body::Staged { atom, .. } => atom.lanes,
-        _ => 64,
-    };
-    let outcome = run_waves(fibers.chunks_mut(lanes as usize).collect(), seed);
+    let outcome = run_waves(fibers.chunks_mut(kernel.lanes as usize).collect(), seed);
     for mut fiber in fibers {
         if !fiber.done() {
             // SAFETY: a kernel's frames own nothing that needs dropping.

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::{Backend, Opened, RawStream};
-use crate::abi::HostThread;
-use crate::error::{Error, Result};
+use crate::kernels::abi::HostThread;
+use crate::kernels::{Kernel, kernels};
 use crate::plan::{KernelLimits, Limits};
-use crate::variants::{Kernel, kernels};
+use crate::types::error::{Error, Result};
 
 type Entry = unsafe extern "C" fn(*const c_void, *mut HostThread);
 
@@ -93,7 +93,7 @@ impl Host {
             (blocks.saturating_mul(threads) >= 1 << 32, "the launch has 2^32 threads or more"),
             (kernel.shared_bytes > self.max_shared_bytes, "the block needs too much shared memory"),
             (
-                kernel.shared_bytes > 0 && block != [kernel.threads, 1, 1],
+                kernel.is_cooperative() && block != [kernel.threads, 1, 1],
                 "the kernel was compiled for another block",
             ),
         ];
@@ -191,7 +191,7 @@ impl Backend for Host {
             };
             // SAFETY: the caller vouches for the parameters, and the block is a legal one.
             unsafe {
-                if kernel.shared_bytes > 0 {
+                if kernel.is_cooperative() {
                     return fibers::run_block(*call, kernel, thread, index.into());
                 }
                 (call.entry)(call.params, &mut thread);
@@ -212,13 +212,13 @@ impl Backend for Host {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::abi::MaskParams;
-    use crate::variants::Group;
+    use crate::kernels::Group;
+    use crate::kernels::abi::MaskParams;
 
     #[test]
     fn refuses_what_a_gpu_would() {
         let host = open("host", limits().unwrap()).unwrap().backend;
-        let kernel = Group::Mask { size: 4 }.kernels(crate::family::Family::Host)[0];
+        let kernel = Group::Mask { size: 4 }.kernels(crate::types::family::Family::Host)[0];
         let params = MaskParams::default();
         let launch = |grid, block| {
             // SAFETY: the parameters hold no item of work.

@@ -10,16 +10,17 @@ pub(super) use storage::Storage;
 
 use super::batch::Batch;
 use super::caching::{Flow, nontemporal};
-use super::choose::Bid;
+use super::choose::Candidate;
 use super::pieces::{CACHE_LINE, CHUNK, LONG_LINE, Pieces, SECTOR, longest_lead};
-use super::{Launch, Operand, Options, Params, Target};
-use crate::abi::{
+use super::{Launch, Operand, Options, Target};
+use crate::kernels::abi::{
     self, Band, CopyParams, CopyPass, Divisor, Lines, TRIHIP_MAX_PASSES, TileTriangle,
 };
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::triangle::Rest;
-use crate::variants::{Body, CopyBody, Group, Kernel};
+use crate::kernels::copy::CopyVariant;
+use crate::kernels::{Group, Kernel};
+use crate::types::dtype::DType;
+use crate::types::error::Result;
+use crate::types::triangle::Rest;
 
 /// Where the live elements come from.
 #[derive(Clone, Copy)]
@@ -36,7 +37,7 @@ pub(super) struct Copy {
     lines: u64,
     passes: SmallVec<[CopyPass; TRIHIP_MAX_PASSES as usize]>,
     readable: [u64; 2],
-    batch: Batch,
+    batch: Batch<2>,
     size: u64,
 }
 
@@ -57,7 +58,7 @@ impl Copy {
         output: Storage,
         [rows, columns]: [u64; 2],
         (live, rest): (Band, Rest<[u32; 4]>),
-        batch: Batch,
+        batch: Batch<2>,
         dtype: DType,
     ) -> Option<Self> {
         let mut passes = SmallVec::new();
@@ -122,18 +123,18 @@ impl Copy {
     }
 
     pub(super) fn candidates(&self, target: &Target) -> Vec<&'static str> {
-        target.candidates(self.group(), |kernel| self.bid(kernel))
+        target.candidates(self.group(), |kernel, variant| self.candidate(kernel, variant))
     }
 
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let geometry = target.choose(options, self.group(), |kernel, _| self.bid(kernel))?;
-        let Body::Copy(body) = geometry.kernel.body else { unreachable!("only copies bid") };
-        let (Pieces { lanes, per_line, align_mask }, down) = self.pieces(body);
-        let triangle = self.triangle(body, [down, per_line], align_mask);
+        let (geometry, variant) = target
+            .choose(options, self.group(), |kernel, variant, _| self.candidate(kernel, variant))?;
+        let (Pieces { lanes, per_line, align_mask }, down) = self.pieces(variant);
+        let triangle = self.triangle(variant, [down, per_line], align_mask);
         let [down, per_line] = triangle.map_or([down, per_line], |triangle| triangle.items());
         let [input_begin, input_end] = self.readable;
         let [nontemporal_loads, nontemporal_stores] =
-            nontemporal(target.limits, || self.flows(body));
+            nontemporal(target.limits, || self.flows(variant));
         let mut params = CopyParams {
             output: self.output,
             input_begin,
@@ -147,11 +148,12 @@ impl Copy {
             pass_count: self.passes.len() as u64,
             passes: Default::default(),
             batch: self.batch.params(),
+            batch_strides: self.batch.strides(),
             nontemporal_loads,
             nontemporal_stores,
         };
         params.passes[..self.passes.len()].copy_from_slice(&self.passes);
-        Ok(Launch::new(geometry, Params::Copy(params), None))
+        Ok(Launch::new(geometry, variant, params))
     }
 
     fn group(&self) -> Group {
@@ -163,17 +165,17 @@ impl Copy {
     }
 
     fn longest_lead(&self, align: u64) -> u64 {
-        let strides = self.batch.address_bits(2, 0, self.output.line_stride | self.output.growth);
+        let strides = self.batch.address_bits(1, 0, self.output.line_stride | self.output.growth);
         longest_lead(self.output.address, strides, align)
     }
 
     /// What is read, and what is written.
-    fn flows(&self, body: CopyBody) -> [Flow; 2] {
-        let streams = |operand: usize, lines: &Lines| match body {
-            CopyBody::Elements => false,
-            CopyBody::Lines { .. } => self.width() * self.size >= LONG_LINE,
+    fn flows(&self, variant: CopyVariant) -> [Flow; 2] {
+        let streams = |operand: usize, lines: &Lines| match variant {
+            CopyVariant::Elements => false,
+            CopyVariant::Lines { .. } => self.width() * self.size >= LONG_LINE,
             // Otherwise neighbouring tiles share cache lines.
-            CopyBody::Tiles { .. } => (self.batch)
+            CopyVariant::Tiles { .. } => (self.batch)
                 .address_bits(operand, lines.address, lines.line_stride | lines.growth)
                 .is_multiple_of(CACHE_LINE),
         };
@@ -191,23 +193,23 @@ impl Copy {
                 bytes: loading().map(bytes).sum(),
                 streams: !repeats && loading().all(|pass| streams(0, &pass.source)),
             },
-            Flow { bytes: self.passes.iter().map(bytes).sum(), streams: streams(2, &self.output) },
+            Flow { bytes: self.passes.iter().map(bytes).sum(), streams: streams(1, &self.output) },
         ]
     }
 
     /// How a line is cut, and the items down a matrix.
-    fn pieces(&self, body: CopyBody) -> (Pieces, u64) {
+    fn pieces(&self, variant: CopyVariant) -> (Pieces, u64) {
         let bytes = self.width() * self.size;
-        match body {
-            CopyBody::Elements => {
+        match variant {
+            CopyVariant::Elements => {
                 (Pieces { lanes: 1, per_line: self.width(), align_mask: 0 }, self.lines)
             }
-            CopyBody::Lines { chunks } => {
+            CopyVariant::Lines { chunks } => {
                 let align = if bytes >= LONG_LINE { CACHE_LINE } else { CHUNK };
                 let accesses = (self.longest_lead(align) + bytes).div_ceil(CHUNK);
                 (Pieces::new(accesses, chunks, align), self.lines)
             }
-            CopyBody::Tiles { tile, .. } => {
+            CopyVariant::Tiles { tile, .. } => {
                 let align = if bytes >= 4 * CACHE_LINE { SECTOR } else { CHUNK };
                 let lead = self.longest_lead(align);
                 let per_line = (lead + bytes).div_ceil(u64::from(tile) * self.size);
@@ -220,31 +222,35 @@ impl Copy {
         }
     }
 
-    fn triangle(&self, body: CopyBody, tiles: [u64; 2], align_mask: u64) -> Option<TileTriangle> {
-        let CopyBody::Tiles { tile, .. } = body else { return None };
+    fn triangle(
+        &self,
+        variant: CopyVariant,
+        tiles: [u64; 2],
+        align_mask: u64,
+    ) -> Option<TileTriangle> {
+        let CopyVariant::Tiles { tile, .. } = variant else { return None };
         let (tiles, margin) = (tiles.map(|count| count as i64), (align_mask / self.size) as i64);
         TileTriangle::covering(&self.passes, tiles, tile, margin)
     }
 
     /// The cost is about the time over that of a plain copy.
-    fn bid(&self, kernel: &Kernel) -> Option<Bid> {
-        let Body::Copy(body) = kernel.body else { return None };
+    fn candidate(&self, kernel: &Kernel, variant: CopyVariant) -> Option<Candidate> {
         let sources = self.passes.iter().filter(|pass| pass.kind != abi::TRIHIP_PASS_FILLS);
         let mut operands = sources.map(|pass| &pass.source).chain([&self.output]);
         let contiguous = operands.all(|lines| lines.element_stride == self.size as i64);
         let crosses = self.passes.iter().any(|pass| pass.kind == abi::TRIHIP_PASS_CROSSES);
-        let (pieces, down) = self.pieces(body);
+        let (pieces, down) = self.pieces(variant);
         let per_matrix = (pieces.per_line * pieces.lanes).checked_mul(down)?;
-        let (cost, elements_per_thread) = match body {
-            CopyBody::Elements => {
+        let (cost, elements_per_thread) = match variant {
+            CopyVariant::Elements => {
                 let scattered = crosses && self.width().min(self.lines) * self.size > CACHE_LINE;
                 (1.3 + 10.0 / self.size as f32 + if scattered { 3.0 } else { 0.0 }, 1)
             }
-            CopyBody::Lines { chunks } if contiguous && !crosses => {
+            CopyVariant::Lines { chunks } if contiguous && !crosses => {
                 let elements = chunks * (CHUNK / self.size) as u32;
                 (1.0 + 2.0 * pieces.waste(self.width(), elements, CHUNK), elements)
             }
-            CopyBody::Tiles { tile, .. } if contiguous && crosses => {
+            CopyVariant::Tiles { tile, .. } if contiguous && crosses => {
                 let area = self.lines as f32 * self.width() as f32;
                 let covered = per_matrix as f32 * (tile * tile) as f32 / area;
                 let tile_bytes = (u64::from(tile * tile) * self.size) as f32;
@@ -257,10 +263,10 @@ impl Copy {
             }
             _ => return None,
         };
-        let triangle = self.triangle(body, [down, pieces.per_line], pieces.align_mask);
+        let triangle = self.triangle(variant, [down, pieces.per_line], pieces.align_mask);
         let per_matrix = triangle.map_or(per_matrix, |triangle| triangle.items().iter().product());
         let items =
             per_matrix.checked_mul(self.batch.matrices()).filter(|items| items >> 63 == 0)?;
-        Some(Bid { cost, items, elements_per_thread })
+        Some(Candidate { cost, items, elements_per_thread })
     }
 }

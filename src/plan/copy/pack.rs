@@ -1,12 +1,12 @@
 //! Plans pack and unpack.
 
 use super::{Copy, Source, Storage};
-use crate::abi::Band;
-use crate::error::{Error, Result};
+use crate::kernels::abi::Band;
 use crate::plan::band::check_mirror;
 use crate::plan::batch::Batch;
 use crate::plan::{Launch, Operand, Options, Target};
-use crate::triangle::{Packing, Rest, Triangle};
+use crate::types::error::{Error, Result};
+use crate::types::triangle::{Packing, Rest, Triangle};
 
 pub(crate) struct Problem<'a> {
     pub input: Operand<'a>,
@@ -46,7 +46,7 @@ impl Problem<'_> {
         let rest = self.rest.unwrap_or(Rest::Keep);
         check_mirror(rest, part.diagonals(), matrices)?;
         let [from, to] = if packs { [2, 1] } else { [1, 2] };
-        let batch = Batch::new([(input, from), (input, from), (output, to)])?;
+        let batch = Batch::new([(input, from), (output, to)])?;
         output.placed().check_distinct_elements()?;
         output.check_apart_from(input)?;
         if output.layout.is_empty() {

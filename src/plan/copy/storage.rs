@@ -1,6 +1,6 @@
 //! Strided matrices and packed triangles as the lines that hip/copy walks.
 
-use crate::abi::{Band, Lines};
+use crate::kernels::abi::{Band, Lines};
 use crate::plan::band::ramp;
 use crate::plan::operand::Matrix;
 

@@ -1,6 +1,6 @@
 //! Leaves out the tiles of a copy that no pass touches, as an idle block holds up a busy one.
 
-use crate::abi::{CopyPass, TileTriangle};
+use crate::kernels::abi::{CopyPass, TileTriangle};
 
 impl TileTriangle {
     /// `None` unless it has fewer items than there are tiles. A line of a tile may be moved back by

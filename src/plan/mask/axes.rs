@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::abi::{Band, TRIHIP_MAX_MASK_AXES};
-use crate::error::Result;
+use crate::kernels::abi::{Band, TRIHIP_MAX_MASK_AXES};
 use crate::plan::operand::{Matrix, Operand, too_many_batch_axes};
+use crate::types::error::Result;
 
 /// Strides are in bytes. `slope` is what one step adds to the diagonal.
 #[derive(Clone, Copy)]

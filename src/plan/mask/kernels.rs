@@ -1,14 +1,28 @@
 //! What each mask kernel would cost, and its parameters.
 
 use super::axes::{Axes, Axis};
-use crate::abi::{Divisor, FlatMaskParams, MaskAxis, MaskParams};
+use crate::kernels::abi::{Divisor, FlatMaskParams, Fold, MaskAxis, MaskParams};
+use crate::kernels::mask::{FLAT_LANES, FlatMask, MaskVariant};
+use crate::kernels::{Body, CHUNK_BYTES, Kernel, Variant};
 use crate::plan::caching::{Flow, nontemporal};
-use crate::plan::choose::Bid;
+use crate::plan::choose::Candidate;
 use crate::plan::launch::Geometry;
 use crate::plan::operand::pointer;
 use crate::plan::pieces::{BURST, CACHE_LINE, CHUNK, LONG_LINE, Pieces, SECTOR, longest_lead};
-use crate::plan::{Limits, Params};
-use crate::variants::{Body, CHUNK_BYTES, FLAT_LANES, Kernel, MaskBody};
+use crate::plan::{Launch, Limits};
+
+/// The two kinds of mask kernel compete for the same problems, and take different parameters.
+#[derive(Clone, Copy)]
+pub(super) enum AnyMask {
+    Flat(FlatMask),
+    Other(MaskVariant),
+}
+
+impl Variant for AnyMask {
+    fn of(body: Body) -> Option<Self> {
+        FlatMask::of(body).map(Self::Flat).or(MaskVariant::of(body).map(Self::Other))
+    }
+}
 
 impl Axes {
     fn line_bytes(&self) -> u64 {
@@ -48,9 +62,9 @@ impl Axes {
         longest_lead(self.output, strides, align)
     }
 
-    fn pieces(&self, body: MaskBody) -> Pieces {
-        match body {
-            MaskBody::Rows { chunks } | MaskBody::InPlace { chunks } => {
+    fn pieces(&self, variant: MaskVariant) -> Pieces {
+        match variant {
+            MaskVariant::Rows { chunks } | MaskVariant::InPlace { chunks } => {
                 let align = if self.line_bytes() >= LONG_LINE {
                     CACHE_LINE
                 } else if self.in_place {
@@ -64,8 +78,8 @@ impl Axes {
                     align,
                 )
             }
-            MaskBody::Strided { elements } => Pieces::new(self.axes[0].size, elements, 1),
-            MaskBody::Transpose { tile, chunks } => {
+            MaskVariant::Strided { elements } => Pieces::new(self.axes[0].size, elements, 1),
+            MaskVariant::Transpose { tile, chunks } => {
                 let skews = !chunks
                     && self.axes[0].output == self.element_size as i64
                     && self.line_bytes() >= 4 * CACHE_LINE;
@@ -73,7 +87,6 @@ impl Axes {
                 let per_line = (lead + self.axes[0].size).div_ceil(tile.into());
                 Pieces { lanes: 1, per_line, align_mask: if lead > 0 { SECTOR - 1 } else { 0 } }
             }
-            MaskBody::Flat { .. } => Pieces::new(1, 1, 1),
         }
     }
 
@@ -105,51 +118,61 @@ impl Axes {
         self.output % CHUNK / self.element_size
     }
 
+    fn candidate_flat(&self, FlatMask { chunks, gathers }: FlatMask) -> Option<Candidate> {
+        let width = CHUNK_BYTES / self.element_size as u32;
+        self.packed_matrices()?;
+        if gathers == self.axes.iter().all(|axis| axis.input == axis.output) {
+            return None;
+        }
+        let per_group = u64::from(FLAT_LANES * chunks * width);
+        let groups = (self.elements() + self.lead()).div_ceil(per_group);
+        let items = groups * u64::from(FLAT_LANES);
+        // In place, it spends as much on a chunk that it skips as on one that it writes.
+        let cost = match gathers {
+            false if self.in_place && self.line_bytes() >= 1024 => 1.25,
+            false => 0.9,
+            // Whatever the strides, a block that takes in many rows uses all that it fetches.
+            true if self.line_bytes() <= 512 => 1.4,
+            true => 1.3 + 1.2 * self.input_waste(),
+        };
+        Some(Candidate { cost, items, elements_per_thread: chunks * width })
+    }
+
     /// The cost is about the time over that of a copy.
-    pub(super) fn bid(&self, kernel: &Kernel, limits: &Limits) -> Option<Bid> {
-        let Body::Mask(body) = kernel.body else { return None };
+    pub(super) fn candidate(
+        &self,
+        kernel: &Kernel,
+        mask: AnyMask,
+        limits: &Limits,
+    ) -> Option<Candidate> {
+        let variant = match mask {
+            AnyMask::Flat(flat) => return self.candidate_flat(flat),
+            AnyMask::Other(variant) => variant,
+        };
         let width = CHUNK_BYTES / self.element_size as u32;
         let outer = |first: usize| self.axes[first..].iter().map(|axis| axis.size).product::<u64>();
         let by_pieces = |elements_per_thread: u32, access_bytes: u64, cost: f32| {
-            let pieces = self.pieces(body);
+            let pieces = self.pieces(variant);
             let cost = cost + pieces.waste(self.axes[0].size, elements_per_thread, access_bytes);
             let items = (pieces.per_line * pieces.lanes).checked_mul(outer(1))?;
-            Some(Bid { cost, items, elements_per_thread })
+            Some(Candidate { cost, items, elements_per_thread })
         };
-        match body {
+        match variant {
             // The index arithmetic is done once for all of a thread's chunks.
-            MaskBody::Rows { chunks } if !self.in_place && self.lines_are_contiguous() => {
+            MaskVariant::Rows { chunks } if !self.in_place && self.lines_are_contiguous() => {
                 by_pieces(chunks * width, CHUNK, 1.0 + 0.1 / chunks as f32)
             }
-            MaskBody::InPlace { chunks } if self.in_place && self.lines_are_contiguous() => {
-                let bid = by_pieces(chunks * width, CHUNK, 1.0 + 0.5 / chunks as f32)?;
-                Some(Bid { items: bid.items + self.cut_items().1, ..bid })
+            MaskVariant::InPlace { chunks } if self.in_place && self.lines_are_contiguous() => {
+                let candidate = by_pieces(chunks * width, CHUNK, 1.0 + 0.5 / chunks as f32)?;
+                Some(Candidate { items: candidate.items + self.cut_items().1, ..candidate })
             }
-            MaskBody::Rows { .. } | MaskBody::InPlace { .. } => None,
-            MaskBody::Flat { chunks, gathers } => {
-                self.packed_matrices()?;
-                if gathers == self.axes.iter().all(|axis| axis.input == axis.output) {
-                    return None;
-                }
-                let per_group = u64::from(FLAT_LANES * chunks * width);
-                let groups = (self.elements() + self.lead()).div_ceil(per_group);
-                let items = groups * u64::from(FLAT_LANES);
-                // In place, it spends as much on a chunk that it skips as on one that it writes.
-                let cost = match gathers {
-                    false if self.in_place && self.line_bytes() >= 1024 => 1.25,
-                    false => 0.9,
-                    // Whatever the strides, a block that takes in many rows uses all that it fetches.
-                    true if self.line_bytes() <= 512 => 1.4,
-                    true => 1.3 + 1.2 * self.input_waste(),
-                };
-                Some(Bid { cost, items, elements_per_thread: chunks * width })
-            }
-            MaskBody::Strided { elements } => by_pieces(
+            MaskVariant::Rows { .. } | MaskVariant::InPlace { .. } => None,
+            MaskVariant::Strided { elements } => by_pieces(
                 elements,
                 self.element_size,
                 1.5 + self.input_waste() + 0.1 / elements as f32,
             ),
-            MaskBody::Transpose { tile, chunks } => {
+            MaskVariant::Transpose { tile, chunks } => {
                 let across = self.input_axis()?;
                 let (x, y) = (self.axes[0], self.axes[across]);
                 if self.in_place
@@ -158,9 +181,9 @@ impl Axes {
                 {
                     return None;
                 }
-                let tiles = self.pieces(body).per_line * y.size.div_ceil(tile.into());
+                let tiles = self.pieces(variant).per_line * y.size.div_ceil(tile.into());
                 let covered = tiles as f32 * (tile * tile) as f32 / (x.size * y.size) as f32;
-                Some(Bid {
+                Some(Candidate {
                     cost: 0.4 + covered * if chunks { 0.6 } else { 0.75 },
                     items: tiles * (outer(1) / y.size),
                     elements_per_thread: tile * tile / kernel.threads,
@@ -170,7 +193,7 @@ impl Axes {
     }
 
     /// What is read, and what is written.
-    fn flows(&self, body: MaskBody) -> [Flow; 2] {
+    fn flows(&self, mask: AnyMask) -> [Flow; 2] {
         let size = self.element_size as i64;
         // Whether an operand is contiguous along one axis, in lines that start where cache lines do.
         let aligned = |address: u64, along: usize, stride: fn(&Axis) -> i64| {
@@ -178,11 +201,13 @@ impl Axes {
             let bits = others.fold(address, |all, (_, axis)| all | stride(axis) as u64);
             stride(&self.axes[along]) == size && bits.is_multiple_of(CACHE_LINE)
         };
-        let [loads, stores] = match body {
-            MaskBody::Flat { gathers, .. } => [!gathers, true],
-            MaskBody::Rows { .. } | MaskBody::InPlace { .. } => [self.line_bytes() >= LONG_LINE; 2],
-            MaskBody::Strided { .. } => [false; 2],
-            MaskBody::Transpose { .. } => [
+        let [loads, stores] = match mask {
+            AnyMask::Flat(FlatMask { gathers, .. }) => [!gathers, true],
+            AnyMask::Other(MaskVariant::Rows { .. } | MaskVariant::InPlace { .. }) => {
+                [self.line_bytes() >= LONG_LINE; 2]
+            }
+            AnyMask::Other(MaskVariant::Strided { .. }) => [false; 2],
+            AnyMask::Other(MaskVariant::Transpose { .. }) => [
                 self.input_axis().is_some_and(|y| aligned(self.input, y, |axis| axis.input)),
                 aligned(self.output, 0, |axis| axis.output),
             ],
@@ -196,47 +221,73 @@ impl Axes {
         ]
     }
 
-    pub(super) fn params(mut self, geometry: &Geometry, fill: [u32; 4], limits: &Limits) -> Params {
-        let (input, output) = (pointer(self.input).cast_const(), pointer(self.output));
-        let (fold, in_place) = (geometry.fold_params(), self.in_place.into());
-        let body = match geometry.kernel.body {
-            Body::Mask(body) => body,
-            _ => unreachable!("only mask kernels bid"),
-        };
-        let [nontemporal_loads, nontemporal_stores] = nontemporal(limits, || self.flows(body));
-        if let (MaskBody::Flat { gathers, .. }, Some((rows, columns))) =
-            (body, self.packed_matrices())
-        {
-            let (area, lead) = (rows * columns, self.lead());
-            let within = |diagonal: i64| diagonal.clamp(-(rows as i64), columns as i64) as i32;
-            let stride = |slope| {
-                self.axes.iter().find(|axis| axis.slope == slope).map_or(0, |axis| axis.input)
-            };
-            // The kernel numbers matrices from the one that the lead would fall in.
-            let before = if gathers { lead.div_ceil(area) as i64 * stride(0) } else { 0 };
-            return Params::FlatMask(FlatMaskParams {
-                input: pointer(self.input.wrapping_add_signed(-before)),
-                input_strides: [1, -1, 0].map(stride),
-                output,
-                fill,
-                fold,
-                elements: self.elements() as i64,
-                area: Divisor::new(area),
-                columns: Divisor::new(columns),
-                rows: rows as i32,
-                lo: within(self.band.lo),
-                hi: within(self.band.hi),
-                lead: lead as u32,
-                phase: ((area - lead % area) % area) as u32,
-                in_place,
-                nontemporal_loads,
-                nontemporal_stores,
-            });
+    pub(super) fn launch(
+        self,
+        geometry: Geometry,
+        mask: AnyMask,
+        fill: [u32; 4],
+        limits: &Limits,
+    ) -> Launch {
+        let (fold, nontemporal) =
+            (geometry.fold_params(), nontemporal(limits, || self.flows(mask)));
+        match mask {
+            AnyMask::Flat(flat) => {
+                Launch::new(geometry, flat, self.flat_params(flat, fold, fill, nontemporal))
+            }
+            AnyMask::Other(variant) => {
+                Launch::new(geometry, variant, self.params(variant, fold, fill, nontemporal))
+            }
         }
+    }
 
-        let Pieces { lanes, per_line, align_mask } = self.pieces(body);
+    fn flat_params(
+        &self,
+        FlatMask { gathers, .. }: FlatMask,
+        fold: Fold,
+        fill: [u32; 4],
+        [nontemporal_loads, nontemporal_stores]: [u32; 2],
+    ) -> FlatMaskParams {
+        // A flat kernel is a candidate only for packed matrices.
+        let (rows, columns) = self.packed_matrices().unwrap_or((1, 1));
+        let (output, in_place) = (pointer(self.output), self.in_place.into());
+        let (area, lead) = (rows * columns, self.lead());
+        let within = |diagonal: i64| diagonal.clamp(-(rows as i64), columns as i64) as i32;
+        let stride =
+            |slope| self.axes.iter().find(|axis| axis.slope == slope).map_or(0, |axis| axis.input);
+        // The kernel numbers matrices from the one that the lead would fall in.
+        let before = if gathers { lead.div_ceil(area) as i64 * stride(0) } else { 0 };
+        FlatMaskParams {
+            input: pointer(self.input.wrapping_add_signed(-before)),
+            input_strides: [1, -1, 0].map(stride),
+            output,
+            fill,
+            fold,
+            elements: self.elements() as i64,
+            area: Divisor::new(area),
+            columns: Divisor::new(columns),
+            rows: rows as i32,
+            lo: within(self.band.lo),
+            hi: within(self.band.hi),
+            lead: lead as u32,
+            phase: ((area - lead % area) % area) as u32,
+            in_place,
+            nontemporal_loads,
+            nontemporal_stores,
+        }
+    }
+
+    fn params(
+        mut self,
+        variant: MaskVariant,
+        fold: Fold,
+        fill: [u32; 4],
+        [nontemporal_loads, nontemporal_stores]: [u32; 2],
+    ) -> MaskParams {
+        let (input, output) = (pointer(self.input).cast_const(), pointer(self.output));
+        let in_place = self.in_place.into();
+        let Pieces { lanes, per_line, align_mask } = self.pieces(variant);
         let mut pieces = [per_line, 1];
-        if let (MaskBody::Transpose { tile, .. }, Some(y)) = (body, self.input_axis()) {
+        if let (MaskVariant::Transpose { tile, .. }, Some(y)) = (variant, self.input_axis()) {
             self.axes[1..=y].rotate_right(1);
             pieces[1] = self.axes[1].size.div_ceil(tile.into());
         }
@@ -262,6 +313,6 @@ impl Axes {
             let (input_stride, output_stride, slope) = (axis.input, axis.output, axis.slope);
             *to = MaskAxis { size: Divisor::new(axis.size), input_stride, output_stride, slope };
         }
-        Params::Mask(params)
+        params
     }
 }

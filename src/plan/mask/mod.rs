@@ -9,10 +9,10 @@ use super::band::check_mirror;
 use super::batch::Batch;
 use super::copy::{self, Copy, Storage};
 use super::{Launch, Operand, Options, Target};
-use crate::abi::Band;
-use crate::error::Result;
-use crate::triangle::Rest;
-use crate::variants::Group;
+use crate::kernels::Group;
+use crate::kernels::abi::Band;
+use crate::types::error::Result;
+use crate::types::triangle::Rest;
 
 /// Where the kept elements come from.
 #[derive(Clone, Copy)]
@@ -42,10 +42,11 @@ impl Problem<'_> {
             None => Ok(Launch::nothing()),
             Some(Method::Copy(copy)) => copy.plan(target, options),
             Some(Method::Mask(axes, fill)) => {
-                let geometry =
-                    target.choose(options, self.group(), |k, _| axes.bid(k, target.limits))?;
-                let params = axes.params(&geometry, fill, target.limits);
-                Ok(Launch::new(geometry, params, None))
+                let (geometry, variant) =
+                    target.choose(options, self.group(), |kernel, own, _| {
+                        axes.candidate(kernel, own, target.limits)
+                    })?;
+                Ok(axes.launch(geometry, variant, fill, target.limits))
             }
         }
     }
@@ -54,9 +55,8 @@ impl Problem<'_> {
         Ok(match self.method()? {
             None => Vec::new(),
             Some(Method::Copy(copy)) => copy.candidates(target),
-            Some(Method::Mask(axes, _)) => {
-                target.candidates(self.group(), |kernel| axes.bid(kernel, target.limits))
-            }
+            Some(Method::Mask(axes, _)) => target
+                .candidates(self.group(), |kernel, own| axes.candidate(kernel, own, target.limits)),
         })
     }
 
@@ -93,7 +93,7 @@ impl Problem<'_> {
             _ if in_place => copy::Source::InPlace(output),
             _ => copy::Source::Input(Storage::strided(from), input),
         };
-        let batch = Batch::new([(input, 2), (input, 2), (output, 2)])?;
+        let batch = Batch::new([(input, 2), (output, 2)])?;
         let (size, storage) = ([to.rows, to.columns], Storage::strided(to));
         Ok(Copy::new(source, storage, size, (band, self.rest), batch, output.dtype)
             .map(Method::Copy))

@@ -9,13 +9,13 @@ use super::schedule::{Tiling, grows_downward};
 use super::speeds::{
     HOPPER, PAIRING, PING_PONG, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate,
 };
-use super::work::Work;
-use crate::dtype::DType;
-use crate::family::Family;
-use crate::plan::choose::Bid;
+use crate::kernels::matmul::{Atom, Hopper, Mainloop, MatmulVariant, Staged, Tile};
+use crate::kernels::{CHUNK_BYTES, Kernel};
+use crate::plan::choose::Candidate;
 use crate::plan::operand::Matrix;
 use crate::plan::{Limits, Target, Terms};
-use crate::variants::{Atom, Body, CHUNK_BYTES, HopperTile, Kernel, Mainloop, Tile};
+use crate::types::dtype::DType;
+use crate::types::family::Family;
 
 /// What every kernel's estimate needs of a product, worked out once.
 pub(super) struct Estimator<'a> {
@@ -61,7 +61,7 @@ impl<'a> Estimator<'a> {
         let triangular = [!a.is_dense(), !b.is_dense()];
         let [typical, longest] = match triangular {
             [false, false] => [product.k; 2],
-            _ => Work::new(product, [1; 3]).depths(),
+            _ => product.work([1; 3]).depths(),
         };
         let Matrix { rows, columns, .. } = product.c;
         let live = match product.band {
@@ -89,31 +89,47 @@ impl<'a> Estimator<'a> {
     /// time on the host.
     pub(super) fn contends(&self, kernel: &Kernel) -> bool {
         // Sharing loads pays only where lines are split.
-        kernel.cluster() == 1 || self.alignments[0].min(self.alignments[1]) < 128
+        kernel.cluster == 1 || self.alignments[0].min(self.alignments[1]) < 128
     }
 
     #[inline]
-    pub(super) fn bid(&self, kernel: &Kernel, to_beat: f32) -> Option<Bid> {
-        self.bid_with_terms(kernel, to_beat).map(|(bid, _)| bid)
+    pub(super) fn candidate(
+        &self,
+        kernel: &Kernel,
+        variant: MatmulVariant,
+        to_beat: f32,
+    ) -> Option<Candidate> {
+        self.candidate_with_terms(kernel, variant, to_beat).map(|(candidate, _)| candidate)
     }
 
     /// Most kernels are turned away here, without a call.
     #[inline]
-    fn bid_with_terms(&self, kernel: &Kernel, to_beat: f32) -> Option<(Bid, Terms)> {
-        let takes = match kernel.body {
-            Body::Direct => return Some(self.direct_bid(kernel)),
-            Body::Staged { k_major, .. } => k_major.is_none_or(|own| own == self.k_major),
-            Body::Hopper(own) => self.hopper_realigns == Some(own.realigns),
-            _ => false,
+    fn candidate_with_terms(
+        &self,
+        kernel: &Kernel,
+        variant: MatmulVariant,
+        to_beat: f32,
+    ) -> Option<(Candidate, Terms)> {
+        let takes = match variant {
+            MatmulVariant::Direct => return Some(self.direct_candidate(kernel)),
+            MatmulVariant::Staged(Staged { k_major, .. }) => {
+                k_major.is_none_or(|own| own == self.k_major)
+            }
+            MatmulVariant::Hopper(own) => self.hopper_realigns == Some(own.realigns),
         };
-        takes.then(|| self.tiled_bid(kernel, to_beat))?
+        takes.then(|| self.tiled_candidate(kernel, variant, to_beat))?
     }
 
-    fn tiled_bid(&self, kernel: &Kernel, to_beat: f32) -> Option<(Bid, Terms)> {
+    fn tiled_candidate(
+        &self,
+        kernel: &Kernel,
+        variant: MatmulVariant,
+        to_beat: f32,
+    ) -> Option<(Candidate, Terms)> {
         let Self { product, limits, .. } = self;
-        let tile = kernel.tile()?;
-        let (pace, most_items) = match kernel.body {
-            Body::Staged { atom, .. } => {
+        let tile = variant.tile()?;
+        let (pace, most_items) = match variant {
+            MatmulVariant::Staged(Staged { atom, .. }) => {
                 let pace = Pace {
                     pipeline: match tile.mainloop {
                         _ if limits.family.is_nvidia() => &STAGED,
@@ -127,13 +143,13 @@ impl<'a> Estimator<'a> {
                 };
                 (pace, u64::MAX)
             }
-            Body::Hopper(HopperTile { stages, .. }) => {
+            MatmulVariant::Hopper(Hopper { stages, .. }) => {
                 let rate = WGMMA_RATE * 2.0 / product.input_size as u32 as f32;
                 let waves = tile.waves[0];
                 // It counts its tiles in 32 bits.
                 (Pace { pipeline: &HOPPER, rate, stages, waves, gathers: false }, i32::MAX as u64)
             }
-            _ => return None,
+            MatmulVariant::Direct => return None,
         };
         let (least, factors) =
             (self.least_terms(kernel, &tile, &pace), self.target.factors(kernel));
@@ -145,12 +161,12 @@ impl<'a> Estimator<'a> {
         let terms = self.tiled_terms(kernel, &tile, &pace, &tiling, items);
         debug_assert!(least.are_each_within(&terms), "{}: {terms:?} < {least:?}", kernel.name);
         let cost = terms.total(factors);
-        let threads = match kernel.body {
-            Body::Hopper(own) => own.consumer_threads() * kernel.cluster(),
+        let threads = match variant {
+            MatmulVariant::Hopper(own) => own.consumer_threads() * kernel.cluster,
             _ => kernel.threads,
         };
         let elements_per_thread = tile.rows * tile.columns / threads;
-        (items <= most_items).then_some((Bid { cost, items, elements_per_thread }, terms))
+        (items <= most_items).then_some((Candidate { cost, items, elements_per_thread }, terms))
     }
 
     /// With no waste at edges or in the last round. It rules out most kernels, and is quick. Each
@@ -162,7 +178,7 @@ impl<'a> Estimator<'a> {
         &Pace { pipeline, rate, .. }: &Pace,
     ) -> Terms {
         let terms = tile.rows * tile.columns * self.product.depth(tile) as u32;
-        let steps = kernel.cluster() as f32 / terms as f32;
+        let steps = kernel.cluster as f32 / terms as f32;
         let multiply_adds = self.elements * self.depths[0];
         Terms {
             start: pipeline.start,
@@ -174,7 +190,7 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    fn direct_bid(&self, kernel: &Kernel) -> (Bid, Terms) {
+    fn direct_candidate(&self, kernel: &Kernel) -> (Candidate, Terms) {
         let Self { product, limits, .. } = self;
         let items = product.c.rows * product.c.columns * product.matrices;
         // Each term costs two loads, and with few threads nothing hides their latency.
@@ -188,7 +204,7 @@ impl<'a> Estimator<'a> {
             ..Terms::all(0.0)
         };
         let cost = terms.total(self.target.factors(kernel));
-        (Bid { cost, items, elements_per_thread: 1 }, terms)
+        (Candidate { cost, items, elements_per_thread: 1 }, terms)
     }
 
     /// Plain arithmetic shares its issue slots with reads, which cost a small tile as much as a large.
@@ -213,7 +229,7 @@ impl<'a> Estimator<'a> {
         let size = product.input_size as u32 as f32;
         let Pace { pipeline, rate, stages, waves, gathers } = *pace;
         let minds = |alignment: u32| alignment < CHUNK_BYTES && limits.family.is_nvidia();
-        let (cluster, depth) = (kernel.cluster() as f32, product.depth(tile) as u32 as f32);
+        let (cluster, depth) = (kernel.cluster as f32, product.depth(tile) as u32 as f32);
         // Powers of two, so that multiplying by these is exact, and quicker than dividing.
         let (per_block, per_step) = (1.0 / cluster, 1.0 / depth);
 
@@ -223,7 +239,7 @@ impl<'a> Estimator<'a> {
         let sides =
             [(tile.rows, product.c.rows, per_block), (tile.columns, product.c.columns, 1.0)];
         for (index, (side, extent, part)) in sides.into_iter().enumerate() {
-            let own = (side * tile.step_bytes) as f32 * part;
+            let own = (side * tile.k_tile_bytes) as f32 * part;
             bytes += own;
             if gathers || !tile.loads_at(alignments[index].into(), limits) {
                 unaligned += own;
@@ -235,7 +251,7 @@ impl<'a> Estimator<'a> {
                 _ => pipeline.split_lines[2],
             };
             let inside = extent as i64 as f32 / tiling.counts[index] as f32;
-            traffic += inside * tile.step_bytes as f32 * split * per_block;
+            traffic += inside * tile.k_tile_bytes as f32 * split * per_block;
             if self.triangular[index] {
                 crossed += side as f32 * per_step;
             }
@@ -292,9 +308,13 @@ impl super::Problem<'_> {
     pub(crate) fn estimates(&self, target: &Target) -> crate::Result<Vec<(&'static str, Terms)>> {
         let Some(product) = self.product()? else { return Ok(Vec::new()) };
         let (estimator, able) = (Estimator::new(&product, target), self.candidates(target)?);
-        let kernels = crate::variants::Group::Matmul(product.dtype).kernels(target.limits.family);
+        let kernels = crate::kernels::Group::Matmul(product.dtype).kernels(target.limits.family);
         let estimate = |&kernel: &&'static Kernel| {
-            let (_, terms) = estimator.bid_with_terms(kernel, f32::INFINITY)?;
+            let (_, terms) = estimator.candidate_with_terms(
+                kernel,
+                crate::kernels::Variant::of(kernel.body)?,
+                f32::INFINITY,
+            )?;
             able.contains(&kernel.name.as_str()).then_some((kernel.name.as_str(), terms))
         };
         Ok(kernels.iter().filter_map(estimate).collect())

@@ -9,13 +9,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::{Problem, Scalars, Settings};
-use crate::abi::MatmulParams;
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::layout::Layout;
-use crate::plan::{Limits, Operand, Options, Params, Target};
-use crate::triangle::Triangle;
-use crate::value::Value;
+use crate::kernels::Variant;
+use crate::kernels::abi::MatmulParams;
+use crate::kernels::matmul::MatmulVariant;
+use crate::plan::{Limits, Operand, Options, Target};
+use crate::types::dtype::DType;
+use crate::types::error::Result;
+use crate::types::layout::Layout;
+use crate::types::triangle::Triangle;
+use crate::types::value::Value;
 
 const LEAST_FILL: f64 = 0.8;
 
@@ -74,12 +76,11 @@ fn fill(
     };
     let options = Options { kernel: kernel.map(str::to_owned), ..Options::default() };
     let launch = problem.plan(&Target::of(limits), &options)?;
-    let (Some(geometry), [Params::Matmul(params)]) = (&launch.plan.geometry, &launch.params[..])
-    else {
-        panic!("a product is one launch");
-    };
-    let tile = geometry.kernel.tile().unwrap();
-    let shape = [tile.rows, tile.columns, tile.step_bytes / dtype.size() as u32].map(u64::from);
+    let (geometry, params) = launch.parts().next().unwrap();
+    let tile = MatmulVariant::of(geometry.kernel.body).unwrap().tile().unwrap();
+    // SAFETY: a product's kernel takes these parameters, which `launch` keeps alive.
+    let params = unsafe { &*params.cast::<MatmulParams>() };
+    let shape = [tile.rows, tile.columns, tile.k_tile_bytes / dtype.size() as u32].map(u64::from);
     let lengths = tile_lengths(helper, params, shape);
     assert_eq!(lengths.len(), geometry.blocks as usize);
 

@@ -1,9 +1,9 @@
 //! Which operands Hopper's copy engine can address.
 
 use super::product::Product;
-use crate::abi::{MatmulParams, TRIHIP_MAPPED_BATCH_AXES};
+use crate::kernels::CHUNK_BYTES;
+use crate::kernels::abi::{MatmulParams, TRIHIP_MAPPED_BATCH_AXES};
 use crate::plan::operand::Matrix;
-use crate::variants::CHUNK_BYTES;
 
 /// Its coordinates are 32-bit, and the kernel adds and subtracts them.
 const MAX_SIDE: u64 = 1 << 30;

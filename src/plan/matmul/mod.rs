@@ -7,24 +7,24 @@ mod maps;
 mod product;
 mod schedule;
 mod speeds;
-mod work;
 
 use cost::Estimator;
 use num_complex::Complex;
 pub(super) use product::Product;
 use product::Side;
 use schedule::Tiling;
-pub(super) use work::Work;
 
 use super::operand::{Matrix, pointer};
 use super::pieces::CHUNK;
-use super::{Launch, Limits, Operand, Options, Params, Target};
-use crate::abi::{self, Divisor, Factor, MatmulParams};
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::triangle::{Rest, Triangle};
-use crate::value::Value;
-use crate::variants::{Body, Group, Kernel, PRODUCT_TYPES, Tile};
+use super::work::Work;
+use super::{Launch, Limits, Operand, Options, Target};
+use crate::kernels::abi::{self, Divisor, MatmulOperand, MatmulParams};
+use crate::kernels::matmul::{MatmulVariant, PRODUCT_TYPES, Tile};
+use crate::kernels::{Group, Kernel};
+use crate::types::dtype::DType;
+use crate::types::error::Result;
+use crate::types::triangle::{Rest, Triangle};
+use crate::types::value::Value;
 
 pub(crate) struct Problem<'a> {
     pub a: Operand<'a>,
@@ -96,8 +96,9 @@ impl Problem<'_> {
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
         let Some(product) = self.product()? else { return Ok(Vec::new()) };
         let estimator = Estimator::new(&product, target);
-        let bid = |kernel: &Kernel| estimator.bid(kernel, f32::INFINITY);
-        Ok(target.candidates(Group::Matmul(product.dtype), bid))
+        let candidate =
+            |kernel: &Kernel, variant| estimator.candidate(kernel, variant, f32::INFINITY);
+        Ok(target.candidates(Group::Matmul(product.dtype), candidate))
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
@@ -109,11 +110,11 @@ impl Product {
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let limits = target.limits;
         let estimator = Estimator::new(self, target);
-        let bid = |kernel: &Kernel, to_beat| {
+        let candidate = |kernel: &Kernel, variant, to_beat| {
             let considered = options.kernel.is_some() || estimator.contends(kernel);
-            considered.then(|| estimator.bid(kernel, to_beat))?
+            considered.then(|| estimator.candidate(kernel, variant, to_beat))?
         };
-        let geometry = target.choose(options, Group::Matmul(self.dtype), bid)?;
+        let (geometry, variant) = target.choose(options, Group::Matmul(self.dtype), candidate)?;
 
         let mut params = MatmulParams {
             a: self.sides[0].factor(),
@@ -123,26 +124,35 @@ impl Product {
             n: Divisor::new(self.c.columns),
             k: self.k as i32,
             fold: geometry.fold_params(),
-            paired: (geometry.kernel.cluster() > 1).into(),
+            clustered: (geometry.kernel.cluster > 1).into(),
             batch: self.batch.params(),
+            batch_strides: self.batch.strides(),
             ..Default::default()
         };
-        let mut work = Work::new(self, [1; 3]);
-        if let Some(tile) = geometry.kernel.tile()
+        let mut work = self.work([1; 3]);
+        if let Some(tile) = variant.tile()
             && let Some(tiling) = Tiling::new(self, &tile)
         {
             params.schedule = tiling.schedule(self, &tile, limits);
             params.stagger_mask = self.stagger_mask(&tile);
-            match geometry.kernel.body {
-                Body::Hopper(_) => self.plan_maps(&mut params),
+            match variant {
+                MatmulVariant::Hopper(_) => self.plan_maps(&mut params),
                 _ => self.plan_loads(&tile, limits, &mut params),
             }
-            work = Work::new(self, [tile.rows.into(), tile.columns.into(), self.depth(&tile)]);
+            work = self.work([tile.rows.into(), tile.columns.into(), self.depth(&tile)]);
         }
-        Ok(Launch::new(geometry, Params::Matmul(params), Some(work)))
+        let mut launch = Launch::new(geometry, variant, params);
+        launch.plan.work = Some(work);
+        Ok(launch)
     }
 
-    fn output(&self, limits: &Limits) -> abi::Product {
+    /// Counted in tiles of this M, N and K.
+    fn work(&self, tile: [u64; 3]) -> Work {
+        let (size, [a, b]) = ([self.c.rows, self.c.columns, self.k], &self.sides);
+        Work::new(size, tile, [a.reach, b.reach], self.band)
+    }
+
+    fn output(&self, limits: &Limits) -> abi::MatmulOutput {
         let (c, scalars, size) = (self.c, &self.scalars, self.output_size);
         let (rest, fill) = match self.rest {
             Rest::Keep => (abi::TRIHIP_REST_KEEP, [0; 4]),
@@ -157,7 +167,7 @@ impl Product {
         };
         let vectors = c.column_stride == size as i64
             && limits.takes_chunks_at(self.batch.address_bits(2, c.address, c.row_stride));
-        abi::Product {
+        abi::MatmulOutput {
             data: pointer(c.address),
             row_stride: c.row_stride,
             column_stride: c.column_stride,
@@ -187,8 +197,8 @@ impl Tile {
 }
 
 impl Side {
-    fn factor(&self) -> Factor {
-        Factor {
+    fn factor(&self) -> MatmulOperand {
+        MatmulOperand {
             data: pointer(self.matrix.address),
             row_stride: self.matrix.row_stride,
             k_stride: self.matrix.column_stride,
@@ -226,7 +236,7 @@ impl Product {
 
     /// The k in one step.
     fn depth(&self, tile: &Tile) -> u64 {
-        (tile.step_bytes >> self.input_size.ilog2()).into()
+        (tile.k_tile_bytes >> self.input_size.ilog2()).into()
     }
 
     /// Works out how far along k each factor takes the fast path.

@@ -1,13 +1,13 @@
 //! Checks a product's operands, and puts them in the form that kernels take.
 
 use super::{Problem, Scalars, Settings};
-use crate::abi::Band;
-use crate::dtype::DType;
-use crate::error::{Error, Result};
+use crate::kernels::abi::Band;
+use crate::types::dtype::DType;
+use crate::types::error::{Error, Result};
 
 use crate::plan::batch::{Axis, Batch};
 use crate::plan::operand::Matrix;
-use crate::triangle::{Rest, Triangle};
+use crate::types::triangle::{Rest, Triangle};
 
 /// Steps of k are counted in 32 bits.
 const MAX_K: u64 = i32::MAX as u64;
@@ -27,7 +27,7 @@ pub(in crate::plan) struct Product {
     pub(super) band: Band,
     /// Zero when A and B do not matter.
     pub(super) k: u64,
-    pub(super) batch: Batch,
+    pub(super) batch: Batch<3>,
     pub(super) matrices: u64,
     /// Of A and B.
     pub(super) dtype: DType,
@@ -132,7 +132,7 @@ impl Product {
     /// `None` if C, which is not empty, stays as it is. The types are of the inputs and the output.
     pub(in crate::plan) fn new(
         [a, b, c]: [Matrix; 3],
-        batch: Batch,
+        batch: Batch<3>,
         [dtype, output]: [DType; 2],
         settings: &Settings,
     ) -> Option<Self> {

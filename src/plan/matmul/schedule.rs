@@ -1,10 +1,10 @@
 //! Which tiles a launch visits, and in what order. hip/matmul/schedule.hpp numbers them.
 
 use super::product::{Product, Side};
-use crate::abi::{Divisor, Schedule};
+use crate::kernels::abi::{Divisor, Schedule};
+use crate::kernels::matmul::Tile;
 use crate::plan::Limits;
-use crate::triangle::Rest;
-use crate::variants::Tile;
+use crate::types::triangle::Rest;
 
 /// Kernels number one matrix's tiles in 32 bits.
 const MAX_TILES: u64 = 1 << 28;

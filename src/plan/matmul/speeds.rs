@@ -2,8 +2,8 @@
 //!
 //! They are fitted to sweeps of an H200.
 
-use crate::dtype::DType;
-use crate::family::Family::{self, *};
+use crate::types::dtype::DType;
+use crate::types::family::Family::{self, *};
 
 pub(super) struct Pipeline {
     /// From the launch to the first step, and from the last store to the end.

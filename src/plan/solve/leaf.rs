@@ -1,14 +1,15 @@
 //! Plans one launch, for systems of up to 128.
 
-use crate::abi::{Divisor, SolveMatrix, SolveParams};
-use crate::dtype::DType;
-use crate::error::Result;
-use crate::family::Family;
+use crate::kernels::Group;
+use crate::kernels::abi::{Divisor, SolveMatrix, SolveParams};
+use crate::kernels::solve::{LaneGroups, SolveVariant};
 use crate::plan::batch::Batch;
-use crate::plan::choose::Bid;
+use crate::plan::choose::Candidate;
 use crate::plan::operand::{Matrix, pointer};
-use crate::plan::{Launch, Limits, Options, Params, Target};
-use crate::variants::{Body, Group, Kernel, Teams};
+use crate::plan::{Launch, Limits, Options, Target};
+use crate::types::dtype::DType;
+use crate::types::error::Result;
+use crate::types::family::Family;
 
 /// `A X = B`, with A lower.
 pub(super) struct Leaf<'a> {
@@ -17,19 +18,20 @@ pub(super) struct Leaf<'a> {
     pub b: Option<Matrix>,
     pub x: Matrix,
     pub unit: bool,
-    pub batch: &'a Batch,
+    pub batch: &'a Batch<3>,
     pub dtype: DType,
 }
 
 impl Leaf<'_> {
     pub(super) fn candidates(&self, target: &Target) -> Vec<&'static str> {
-        target.candidates(Group::Solve(self.dtype), |kernel| self.bid(kernel, target.limits))
+        target.candidates(Group::Solve(self.dtype), |_, own| self.candidate(own, target.limits))
     }
 
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let bid = |kernel: &Kernel, _| self.bid(kernel, target.limits);
-        let geometry = target.choose(options, Group::Solve(self.dtype), bid)?;
-        let (strips, teams) = self.shares(geometry.kernel);
+        let group = Group::Solve(self.dtype);
+        let (geometry, variant) =
+            target.choose(options, group, |_, own, _| self.candidate(own, target.limits))?;
+        let (strips, teams) = self.shares(variant);
         let describe = |matrix: Matrix| SolveMatrix {
             data: pointer(matrix.address),
             row_stride: matrix.row_stride,
@@ -46,32 +48,33 @@ impl Leaf<'_> {
             tasks: strips * self.batch.matrices(),
             columns: self.x.columns as i64,
             side: self.x.rows as i32,
-            teams_log2: teams.ilog2(),
+            groups_log2: teams.ilog2(),
             unit: self.unit.into(),
             identity: self.b.is_none().into(),
             batch: self.batch.params(),
+            batch_strides: self.batch.strides(),
         };
-        Ok(Launch::new(geometry, Params::Solve(params), None))
+        Ok(Launch::new(geometry, variant, params))
     }
 
     /// The strips of one matrix, and the teams for each.
-    fn shares(&self, kernel: &Kernel) -> (u64, u64) {
-        let Body::TeamSolve(teams) = kernel.body else { return (self.x.columns, 1) };
+    fn shares(&self, variant: SolveVariant) -> (u64, u64) {
+        let SolveVariant::LaneGroups(teams) = variant else { return (self.x.columns, 1) };
         let slabs = self.x.rows.div_ceil(teams.rows.into());
         (self.x.columns.div_ceil(teams.columns().into()), slabs.next_power_of_two())
     }
 
     /// The cost is in microseconds: one thread's or block's latency, and a unit's share of the work.
-    fn bid(&self, kernel: &Kernel, limits: &Limits) -> Option<Bid> {
-        let (strips, teams) = self.shares(kernel);
+    fn candidate(&self, variant: SolveVariant, limits: &Limits) -> Option<Candidate> {
+        let (strips, teams) = self.shares(variant);
         let (tasks, side) = (strips * self.batch.matrices(), self.x.rows as f32);
         let words = (self.dtype.size() / 4).max(1) as f32;
-        let (items, latency, each, elements_per_thread) = match kernel.body {
-            Body::DirectSolve => {
+        let (items, latency, each, elements_per_thread) = match variant {
+            SolveVariant::Direct => {
                 let terms = side * (side + 5.0) / 2.0;
                 (tasks, 0.06 * terms, 1.2e-4 * terms, self.x.rows as u32)
             }
-            Body::TeamSolve(own @ Teams { rows, per_lane }) => {
+            SolveVariant::LaneGroups(own @ LaneGroups { rows, per_lane }) => {
                 let (steps, width) = ((side / rows as f32).ceil(), per_lane as f32 * words);
                 let blocks = (tasks * teams).div_ceil(own.count().into());
                 let each = 0.5 * width + steps * (0.1 + 0.08 * width);
@@ -79,9 +82,8 @@ impl Leaf<'_> {
                 let each = if limits.family == Family::Host { 1e3 * each } else { each };
                 (blocks, steps * (0.5 + 0.2 * width), each, rows * per_lane)
             }
-            _ => return None,
         };
         let cost = latency + each * items as f32 / limits.units as f32;
-        Some(Bid { cost, items, elements_per_thread })
+        Some(Candidate { cost, items, elements_per_thread })
     }
 }

@@ -13,11 +13,11 @@ use super::batch::Batch;
 use super::matmul::{Product, Scalars, Settings};
 use super::operand::Matrix;
 use super::{Launch, Operand, Options, Target, mask};
-use crate::dtype::DType;
-use crate::error::{Error, Result};
-use crate::triangle::{Rest, Triangle};
-use crate::value::Value;
-use crate::variants::{SOLVE_SIDE, SOLVE_TYPES};
+use crate::kernels::solve::{SOLVE_SIDE, SOLVE_TYPES};
+use crate::types::dtype::DType;
+use crate::types::error::{Error, Result};
+use crate::types::triangle::{Rest, Triangle};
+use crate::types::value::Value;
 
 const LEAF: u64 = SOLVE_SIDE as u64;
 /// It bounds the number of launches, and so the time to plan them.
@@ -46,7 +46,7 @@ struct System {
     b: Option<Matrix>,
     x: Matrix,
     part: Triangle,
-    batch: Batch,
+    batch: Batch<3>,
     dtype: DType,
 }
 

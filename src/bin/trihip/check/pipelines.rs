@@ -69,9 +69,9 @@ fn staggered(types: Types, orders: [bool; 2], tall: bool) -> Job {
 fn variants(dtype: DType) -> BTreeMap<Pipeline, Vec<&'static str>> {
     let mut variants = BTreeMap::<_, Vec<_>>::new();
     for (name, own) in probe::pipelines(dtype) {
-        let (buffers, step_bytes) =
-            (own.buffers.max(LEAST_BUFFERS), own.step_bytes.max(LEAST_STEP_BYTES));
-        variants.entry(Pipeline { buffers, step_bytes, ..own }).or_default().push(name);
+        let (buffers, k_tile_bytes) =
+            (own.buffers.max(LEAST_BUFFERS), own.k_tile_bytes.max(LEAST_STEP_BYTES));
+        variants.entry(Pipeline { buffers, k_tile_bytes, ..own }).or_default().push(name);
     }
     variants
 }
@@ -79,8 +79,8 @@ fn variants(dtype: DType) -> BTreeMap<Pipeline, Vec<&'static str>> {
 impl Case {
     /// One tile, so that every wave's sums are checked and a host emulates no more than it must. It
     /// takes twice its buffers in whole steps, then one more, and then part of one.
-    fn job(self, Pipeline { rows, columns, step_bytes, buffers }: Pipeline) -> Job {
-        let step = step_bytes / self.types.0.size();
+    fn job(self, Pipeline { rows, columns, k_tile_bytes, buffers }: Pipeline) -> Job {
+        let step = k_tile_bytes / self.types.0.size();
         let mut size = [rows, columns, (2 * buffers + 1) * step + step / 2 + 1];
         let mut parts = [None; 3];
         if self.triangles {
@@ -169,7 +169,7 @@ mod tests {
                             .any(|column| parts[1].is_none_or(|part| part.reads(k, column)))
                 });
                 let (live, step) =
-                    (live.collect::<Vec<_>>(), pipeline.step_bytes / case.types.0.size());
+                    (live.collect::<Vec<_>>(), pipeline.k_tile_bytes / case.types.0.size());
                 assert!(live.len() > (2 * pipeline.buffers + 1).max(7) * step, "{job:?}");
                 assert!(live.last() == Some(&(k - 1)) && k % 2 == 1, "{job:?}");
                 for name in names {

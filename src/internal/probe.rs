@@ -2,13 +2,14 @@
 //! the range planner on a device, and the sizes of the products' pipelines. Not part of the stable
 //! surface.
 
-use crate::abi::ProbeParams;
-use crate::device::Device;
-use crate::dtype::DType;
-use crate::error::{Error, Result};
+use crate::kernels::abi::ProbeParams;
+use crate::kernels::matmul::MatmulVariant;
+use crate::kernels::{Group, Kernel, Variant, kernels};
 use crate::plan::{KernelLimits, RangePlan, validate};
-use crate::stream::Stream;
-use crate::variants::{Body, Group, Kernel, kernels};
+use crate::runtime::device::Device;
+use crate::runtime::stream::Stream;
+use crate::types::dtype::DType;
+use crate::types::error::{Error, Result};
 
 /// A tiled product's loop over k.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +19,7 @@ pub struct Pipeline {
     /// Of the tile.
     pub columns: usize,
     /// Bytes of k in one step.
-    pub step_bytes: usize,
+    pub k_tile_bytes: usize,
     /// The steps that shared memory holds.
     pub buffers: usize,
 }
@@ -26,14 +27,15 @@ pub struct Pipeline {
 /// Every tiled variant for factors of this type, on any device, by name.
 pub fn pipelines(dtype: DType) -> Vec<(&'static str, Pipeline)> {
     let describe = |kernel: &'static Kernel| {
-        let tile = kernel.tile()?;
-        let buffers = match kernel.body {
-            Body::Hopper(own) => own.stages,
-            _ => kernel.shared_bytes / ((tile.rows + tile.columns) * tile.step_bytes),
+        let variant = MatmulVariant::of(kernel.body)?;
+        let tile = variant.tile()?;
+        let buffers = match variant {
+            MatmulVariant::Hopper(own) => own.stages,
+            _ => tile.mainloop.buffers(),
         };
-        let [rows, columns, step_bytes, buffers] =
-            [tile.rows, tile.columns, tile.step_bytes, buffers].map(|size| size as usize);
-        Some((kernel.name.as_str(), Pipeline { rows, columns, step_bytes, buffers }))
+        let [rows, columns, k_tile_bytes, buffers] =
+            [tile.rows, tile.columns, tile.k_tile_bytes, buffers].map(|size| size as usize);
+        Some((kernel.name.as_str(), Pipeline { rows, columns, k_tile_bytes, buffers }))
     };
     kernels()
         .iter()

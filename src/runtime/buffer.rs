@@ -3,11 +3,11 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::device::Device;
-use crate::element::Element;
-use crate::error::{Error, Result};
-use crate::layout::{IntoLayout, Layout, check_size};
-use crate::view::{RawView, View, ViewMut};
+use crate::runtime::device::Device;
+use crate::runtime::view::{RawView, View, ViewMut};
+use crate::types::element::Element;
+use crate::types::error::{Error, Result};
+use crate::types::layout::{IntoLayout, Layout, check_size};
 
 /// Elements in one device's memory, made by [`Stream::upload`](crate::Stream::upload) or
 /// [`Stream::zeros`](crate::Stream::zeros). Dropping it waits for the device's running work.

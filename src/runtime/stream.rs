@@ -5,13 +5,13 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::backend::RawStream;
-use crate::buffer::Buffer;
-use crate::device::Device;
-use crate::dtype::DType;
-use crate::element::Element;
-use crate::error::{Error, Result};
 use crate::plan::{Launch, Plan};
-use crate::view::{RawView, View, ViewMut};
+use crate::runtime::buffer::Buffer;
+use crate::runtime::device::Device;
+use crate::runtime::view::{RawView, View, ViewMut};
+use crate::types::dtype::DType;
+use crate::types::element::Element;
+use crate::types::error::{Error, Result};
 
 /// A queue of work on one device. Operations return at once and run in order; copies wait.
 ///

@@ -7,7 +7,7 @@
 use smallvec::SmallVec;
 
 use super::Layout;
-use crate::error::{Error, Result};
+use crate::types::error::{Error, Result};
 
 /// Values to try before giving up.
 const BUDGET: u32 = 1 << 20;

@@ -1,58 +1,14 @@
-//! Every kernel variant, listed once. build.rs instantiates these rows, the planner chooses from
-//! them and `trihip check` forces each.
+//! Every product variant, listed once.
 
-use super::{Atom, Body, CopyBody, HopperTile, MaskBody, Teams, Tile};
-use crate::dtype::DType::{self, *};
-use crate::family::Family::{self, *};
+use super::{Atom, Hopper, Tile};
+use crate::kernels::kernel::{EVERYWHERE, NVIDIA};
+use crate::types::dtype::DType::{self, *};
+use crate::types::family::Family::{
+    self, Ampere, Cdna1, Cdna2, Cdna3, Cdna4, Gcn5, Host, Rdna2, Rdna3, Rdna4,
+};
 
-pub(super) const EVERYWHERE: &[Family] =
-    &[Gcn5, Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Ampere, Hopper, Host];
-
-const NVIDIA: &[Family] = &[Ampere, Hopper];
 const UNALIGNED_CHUNKS: &[Family] = &[Gcn5, Cdna1, Cdna2, Cdna3, Cdna4, Rdna2, Rdna3, Rdna4, Host];
 const NO_F64_CORES: &[Family] = &[Gcn5, Cdna1, Rdna2, Rdna3, Rdna4];
-
-const EVERY_SIZE: &[u32] = &[1, 2, 4, 8, 16];
-
-/// With the element sizes that each is built for.
-pub(super) const MASKS: &[(MaskBody, &[u32])] = &[
-    (MaskBody::Flat { chunks: 4, gathers: false }, EVERY_SIZE),
-    (MaskBody::Flat { chunks: 2, gathers: true }, EVERY_SIZE),
-    (MaskBody::Rows { chunks: 2 }, EVERY_SIZE),
-    (MaskBody::Rows { chunks: 4 }, EVERY_SIZE),
-    (MaskBody::InPlace { chunks: 4 }, EVERY_SIZE),
-    (MaskBody::InPlace { chunks: 8 }, EVERY_SIZE),
-    (MaskBody::Strided { elements: 4 }, EVERY_SIZE),
-    (MaskBody::Strided { elements: 8 }, EVERY_SIZE),
-    (MaskBody::Transpose { tile: 64, chunks: false }, &[1, 2, 4]),
-    (MaskBody::Transpose { tile: 32, chunks: false }, &[8, 16]),
-    (MaskBody::Transpose { tile: 64, chunks: true }, &[2, 4]),
-    (MaskBody::Transpose { tile: 128, chunks: true }, &[1]),
-];
-
-/// Where a tile is left out, it would spill scalar registers.
-pub(super) const COPIES: &[(CopyBody, &[u32], &[Family])] = &[
-    (CopyBody::Elements, EVERY_SIZE, EVERYWHERE),
-    (CopyBody::Lines { chunks: 4 }, EVERY_SIZE, EVERYWHERE),
-    (CopyBody::Tiles { tile: 32, threads: 128 }, &[8, 16], EVERYWHERE),
-    (CopyBody::Tiles { tile: 64, threads: 256 }, &[4], EVERYWHERE),
-    (CopyBody::Tiles { tile: 64, threads: 128 }, &[2], EVERYWHERE),
-    (CopyBody::Tiles { tile: 128, threads: 128 }, &[1], NVIDIA),
-    (CopyBody::Tiles { tile: 128, threads: 256 }, &[1], EVERYWHERE),
-    (CopyBody::Tiles { tile: 128, threads: 256 }, &[2], NVIDIA),
-];
-
-/// The entries that a thread writes.
-pub(super) const INDICES: &[u32] = &[8];
-
-pub(crate) const SOLVE_TYPES: &[DType] = &[F16, BF16, F32, F64, Complex64, Complex128];
-
-pub(super) const SOLVES: &[(Body, &[DType])] = &[
-    (Body::DirectSolve, SOLVE_TYPES),
-    (Body::TeamSolve(Teams { rows: 16, per_lane: 1 }), &[F16, BF16, F32, F64, Complex64]),
-    (Body::TeamSolve(Teams { rows: 16, per_lane: 2 }), &[F16, BF16, F32]),
-    (Body::TeamSolve(Teams { rows: 8, per_lane: 1 }), &[Complex128]),
-];
 
 pub(crate) const PRODUCT_TYPES: &[DType] =
     &[I8, I32, I64, F16, BF16, F32, F64, Complex64, Complex128];
@@ -94,18 +50,18 @@ pub(super) const STAGED: &[StagedRow] = &[
 ];
 
 /// Each serves every storage order. The numbers are the stages, and the blocks on a unit.
-pub(super) const HOPPER: &[(&[DType], HopperTile)] = &[
-    (&[F16, BF16, I8], HopperTile::new([128, 256], 4, 1)),
-    (&[F16, BF16], HopperTile::new([128, 192], 4, 1)),
-    (&[F16, BF16], HopperTile::new([128, 128], 6, 1)),
-    (&[F16, BF16], HopperTile::new([64, 128], 8, 1)),
-    (&[F16, BF16, I8], HopperTile::new([64, 128], 4, 2)),
-    (&[F16, BF16], HopperTile::new([64, 64], 12, 1)),
-    (&[F16, BF16], HopperTile::new([64, 64], 6, 2)),
-    (&[F16, BF16], HopperTile::new([128, 256], 3, 1).realigning()),
-    (&[F16, BF16], HopperTile::new([128, 192], 4, 1).realigning()),
-    (&[F16, BF16], HopperTile::new([128, 128], 5, 1).realigning()),
-    (&[F16, BF16], HopperTile::new([64, 64], 5, 2).realigning()),
+pub(super) const HOPPER: &[(&[DType], Hopper)] = &[
+    (&[F16, BF16, I8], Hopper::new([128, 256], 4, 1)),
+    (&[F16, BF16], Hopper::new([128, 192], 4, 1)),
+    (&[F16, BF16], Hopper::new([128, 128], 6, 1)),
+    (&[F16, BF16], Hopper::new([64, 128], 8, 1)),
+    (&[F16, BF16, I8], Hopper::new([64, 128], 4, 2)),
+    (&[F16, BF16], Hopper::new([64, 64], 12, 1)),
+    (&[F16, BF16], Hopper::new([64, 64], 6, 2)),
+    (&[F16, BF16], Hopper::new([128, 256], 3, 1).realigning()),
+    (&[F16, BF16], Hopper::new([128, 192], 4, 1).realigning()),
+    (&[F16, BF16], Hopper::new([128, 128], 5, 1).realigning()),
+    (&[F16, BF16], Hopper::new([64, 64], 5, 2).realigning()),
 ];
 
 const OUTER: Atom = Atom { name: "Outer", header: "outer", ..FMA };
@@ -148,6 +104,3 @@ const OUTER_SMALL: Tile = Tile::new([64, 64], 64, [1, 2], 4);
 const FMA_LARGE: Tile = Tile::new([128, 128], 64, [2, 2], 1);
 const FMA_SMALL: Tile = Tile::new([64, 64], 64, [2, 2], 2);
 const FMA_WIDE: Tile = Tile { resident: 1, ..FMA_SMALL };
-
-/// Values that each probe kernel keeps in registers.
-pub(super) const PROBES: &[u32] = &[0, 24, 56, 90, 140, 210];

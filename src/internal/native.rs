@@ -1,10 +1,10 @@
 //! The runtime's own copies, with which `trihip sweep` times other code than ours.
 //! Not part of the stable surface.
 
-use crate::buffer::Buffer;
-use crate::device::Device;
-use crate::error::{Error, Result};
-use crate::stream::Stream;
+use crate::runtime::buffer::Buffer;
+use crate::runtime::device::Device;
+use crate::runtime::stream::Stream;
+use crate::types::error::{Error, Result};
 
 /// Makes a device this thread's, as vendor libraries expect.
 pub fn bind_thread(device: &Device) -> Result<()> {

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use crate::dtype::DType;
+use crate::types::dtype::DType;
 
 pub(crate) mod sealed {
     use num_complex::Complex;

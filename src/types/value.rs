@@ -5,10 +5,12 @@ use std::fmt;
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use crate::dtype::DType;
-use crate::element::sealed::{self, Number};
-use crate::element::{Element, IndexType, Item, Multiplicand, ProductOf, Solvable, repeated};
-use crate::error::{Error, Result};
+use crate::types::dtype::DType;
+use crate::types::element::sealed::{self, Number};
+use crate::types::element::{
+    Element, IndexType, Item, Multiplicand, ProductOf, Solvable, repeated,
+};
+use crate::types::error::{Error, Result};
 
 /// A number for an operation on [`DynView`](crate::DynView)s, such as a fill value or alpha.
 ///

@@ -4,9 +4,9 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use crate::backend::{self, Backend, Opened};
-use crate::error::{Error, Result};
+use crate::kernels::kernels;
 use crate::plan::{Limits, Target, Terms};
-use crate::variants::kernels;
+use crate::types::error::{Error, Result};
 
 /// A GPU, or the CPU running the same kernels. Clones, and later opens of it, are the same device.
 #[derive(Clone)]

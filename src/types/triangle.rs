@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::{Bound, RangeBounds};
 
-use crate::dtype::DType;
-use crate::element::Item;
-use crate::error::Result;
+use crate::types::dtype::DType;
+use crate::types::element::Item;
+use crate::types::error::Result;
 
 /// The live half of a matrix, square or not.
 ///

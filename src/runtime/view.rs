@@ -3,13 +3,13 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::device::Device;
-use crate::dtype::DType;
-use crate::element::{Element, Item};
-use crate::error::{Error, Result};
-use crate::layout::{IntoLayout, Layout};
 use crate::plan::Operand;
-use crate::value::Value;
+use crate::runtime::device::Device;
+use crate::types::dtype::DType;
+use crate::types::element::{Element, Item};
+use crate::types::error::{Error, Result};
+use crate::types::layout::{IntoLayout, Layout};
+use crate::types::value::Value;
 
 /// A layout that is known to lie inside its memory.
 #[derive(Clone, Debug)]

@@ -1,7 +1,6 @@
 //! How much of a dense product's work a structured one does.
 
-use super::product::Product;
-use crate::abi::Band;
+use crate::kernels::abi::Band;
 
 const MOST_SAMPLES: u64 = 512;
 
@@ -15,9 +14,8 @@ pub(crate) struct Work {
 }
 
 impl Work {
-    pub(super) fn new(product: &Product, tile: [u64; 3]) -> Self {
-        let (size, [a, b]) = ([product.c.rows, product.c.columns, product.k], &product.sides);
-        Self { size, tile, reach: [a.reach, b.reach], output: product.band }
+    pub(super) fn new(size: [u64; 3], tile: [u64; 3], reach: [Band; 2], output: Band) -> Self {
+        Self { size, tile, reach, output }
     }
 
     fn span(&self, axis: usize, index: u64) -> std::ops::Range<u64> {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::error::{Error, Result};
+use crate::types::error::{Error, Result};
 
 /// The most elements in an array, or between its ends. Byte offsets then fit an `i64` with room
 /// for sums, at any element size.

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::dtype::DType;
-use crate::violation::Violation;
+use crate::types::dtype::DType;
+use crate::types::violation::Violation;
 
 /// The result of any fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -2,12 +2,12 @@
 
 use std::ffi::c_void;
 
-use crate::device::Device;
-use crate::dtype::DType;
-use crate::element::Element;
-use crate::error::{Error, Result};
-use crate::layout::Layout;
-use crate::view::{DynView, DynViewMut, RawView, View, ViewMut};
+use crate::runtime::device::Device;
+use crate::runtime::view::{DynView, DynViewMut, RawView, View, ViewMut};
+use crate::types::dtype::DType;
+use crate::types::element::Element;
+use crate::types::error::{Error, Result};
+use crate::types::layout::Layout;
 
 impl<'a> RawView<'a> {
     fn borrowed(

@@ -65,33 +65,16 @@ const _: () = {
 };
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
-pub struct BatchAxis {
-    pub size: Divisor,
-    pub a_stride: i64,
-    pub b_stride: i64,
-    pub c_stride: i64,
-}
-#[allow(clippy::unnecessary_operation, clippy::identity_op)]
-const _: () = {
-    ["Size of BatchAxis"][::std::mem::size_of::<BatchAxis>() - 48usize];
-    ["Alignment of BatchAxis"][::std::mem::align_of::<BatchAxis>() - 8usize];
-    ["Offset of field: BatchAxis::size"][::std::mem::offset_of!(BatchAxis, size) - 0usize];
-    ["Offset of field: BatchAxis::a_stride"][::std::mem::offset_of!(BatchAxis, a_stride) - 24usize];
-    ["Offset of field: BatchAxis::b_stride"][::std::mem::offset_of!(BatchAxis, b_stride) - 32usize];
-    ["Offset of field: BatchAxis::c_stride"][::std::mem::offset_of!(BatchAxis, c_stride) - 40usize];
-};
-#[repr(C)]
-#[derive(Debug, Default, Copy, Clone)]
 pub struct Batch {
     pub rank: u64,
-    pub axes: [BatchAxis; 8usize],
+    pub sizes: [Divisor; 8usize],
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Batch"][::std::mem::size_of::<Batch>() - 392usize];
+    ["Size of Batch"][::std::mem::size_of::<Batch>() - 200usize];
     ["Alignment of Batch"][::std::mem::align_of::<Batch>() - 8usize];
     ["Offset of field: Batch::rank"][::std::mem::offset_of!(Batch, rank) - 0usize];
-    ["Offset of field: Batch::axes"][::std::mem::offset_of!(Batch, axes) - 8usize];
+    ["Offset of field: Batch::sizes"][::std::mem::offset_of!(Batch, sizes) - 8usize];
 };
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
@@ -171,12 +154,13 @@ pub struct CopyParams {
     pub pass_count: u64,
     pub passes: [CopyPass; 3usize],
     pub batch: Batch,
+    pub batch_strides: [[i64; 2usize]; 8usize],
     pub nontemporal_loads: u32,
     pub nontemporal_stores: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 896usize];
+    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 832usize];
     ["Alignment of CopyParams"][::std::mem::align_of::<CopyParams>() - 8usize];
     ["Offset of field: CopyParams::output"][::std::mem::offset_of!(CopyParams, output) - 0usize];
     ["Offset of field: CopyParams::input_begin"]
@@ -196,10 +180,12 @@ const _: () = {
         [::std::mem::offset_of!(CopyParams, pass_count) - 176usize];
     ["Offset of field: CopyParams::passes"][::std::mem::offset_of!(CopyParams, passes) - 184usize];
     ["Offset of field: CopyParams::batch"][::std::mem::offset_of!(CopyParams, batch) - 496usize];
+    ["Offset of field: CopyParams::batch_strides"]
+        [::std::mem::offset_of!(CopyParams, batch_strides) - 696usize];
     ["Offset of field: CopyParams::nontemporal_loads"]
-        [::std::mem::offset_of!(CopyParams, nontemporal_loads) - 888usize];
+        [::std::mem::offset_of!(CopyParams, nontemporal_loads) - 824usize];
     ["Offset of field: CopyParams::nontemporal_stores"]
-        [::std::mem::offset_of!(CopyParams, nontemporal_stores) - 892usize];
+        [::std::mem::offset_of!(CopyParams, nontemporal_stores) - 828usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -437,7 +423,7 @@ impl Default for FlatMaskParams {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
-pub struct Factor {
+pub struct MatmulOperand {
     pub data: *const ::std::os::raw::c_char,
     pub row_stride: i64,
     pub k_stride: i64,
@@ -451,22 +437,29 @@ pub struct Factor {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Factor"][::std::mem::size_of::<Factor>() - 80usize];
-    ["Alignment of Factor"][::std::mem::align_of::<Factor>() - 8usize];
-    ["Offset of field: Factor::data"][::std::mem::offset_of!(Factor, data) - 0usize];
-    ["Offset of field: Factor::row_stride"][::std::mem::offset_of!(Factor, row_stride) - 8usize];
-    ["Offset of field: Factor::k_stride"][::std::mem::offset_of!(Factor, k_stride) - 16usize];
-    ["Offset of field: Factor::stored"][::std::mem::offset_of!(Factor, stored) - 24usize];
-    ["Offset of field: Factor::reach"][::std::mem::offset_of!(Factor, reach) - 40usize];
-    ["Offset of field: Factor::last_vector_k"]
-        [::std::mem::offset_of!(Factor, last_vector_k) - 56usize];
-    ["Offset of field: Factor::last_ragged_vector_k"]
-        [::std::mem::offset_of!(Factor, last_ragged_vector_k) - 60usize];
-    ["Offset of field: Factor::k_major"][::std::mem::offset_of!(Factor, k_major) - 64usize];
-    ["Offset of field: Factor::mapped"][::std::mem::offset_of!(Factor, mapped) - 68usize];
-    ["Offset of field: Factor::conjugate"][::std::mem::offset_of!(Factor, conjugate) - 72usize];
+    ["Size of MatmulOperand"][::std::mem::size_of::<MatmulOperand>() - 80usize];
+    ["Alignment of MatmulOperand"][::std::mem::align_of::<MatmulOperand>() - 8usize];
+    ["Offset of field: MatmulOperand::data"][::std::mem::offset_of!(MatmulOperand, data) - 0usize];
+    ["Offset of field: MatmulOperand::row_stride"]
+        [::std::mem::offset_of!(MatmulOperand, row_stride) - 8usize];
+    ["Offset of field: MatmulOperand::k_stride"]
+        [::std::mem::offset_of!(MatmulOperand, k_stride) - 16usize];
+    ["Offset of field: MatmulOperand::stored"]
+        [::std::mem::offset_of!(MatmulOperand, stored) - 24usize];
+    ["Offset of field: MatmulOperand::reach"]
+        [::std::mem::offset_of!(MatmulOperand, reach) - 40usize];
+    ["Offset of field: MatmulOperand::last_vector_k"]
+        [::std::mem::offset_of!(MatmulOperand, last_vector_k) - 56usize];
+    ["Offset of field: MatmulOperand::last_ragged_vector_k"]
+        [::std::mem::offset_of!(MatmulOperand, last_ragged_vector_k) - 60usize];
+    ["Offset of field: MatmulOperand::k_major"]
+        [::std::mem::offset_of!(MatmulOperand, k_major) - 64usize];
+    ["Offset of field: MatmulOperand::mapped"]
+        [::std::mem::offset_of!(MatmulOperand, mapped) - 68usize];
+    ["Offset of field: MatmulOperand::conjugate"]
+        [::std::mem::offset_of!(MatmulOperand, conjugate) - 72usize];
 };
-impl Default for Factor {
+impl Default for MatmulOperand {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {
@@ -477,7 +470,7 @@ impl Default for Factor {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
-pub struct Product {
+pub struct MatmulOutput {
     pub data: *mut ::std::os::raw::c_char,
     pub row_stride: i64,
     pub column_stride: i64,
@@ -496,28 +489,33 @@ pub struct Product {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Product"][::std::mem::size_of::<Product>() - 120usize];
-    ["Alignment of Product"][::std::mem::align_of::<Product>() - 8usize];
-    ["Offset of field: Product::data"][::std::mem::offset_of!(Product, data) - 0usize];
-    ["Offset of field: Product::row_stride"][::std::mem::offset_of!(Product, row_stride) - 8usize];
-    ["Offset of field: Product::column_stride"]
-        [::std::mem::offset_of!(Product, column_stride) - 16usize];
-    ["Offset of field: Product::band"][::std::mem::offset_of!(Product, band) - 24usize];
-    ["Offset of field: Product::fill"][::std::mem::offset_of!(Product, fill) - 40usize];
-    ["Offset of field: Product::alpha"][::std::mem::offset_of!(Product, alpha) - 56usize];
-    ["Offset of field: Product::beta"][::std::mem::offset_of!(Product, beta) - 72usize];
-    ["Offset of field: Product::reads_old"][::std::mem::offset_of!(Product, reads_old) - 88usize];
-    ["Offset of field: Product::rest"][::std::mem::offset_of!(Product, rest) - 92usize];
-    ["Offset of field: Product::wide"][::std::mem::offset_of!(Product, wide) - 96usize];
-    ["Offset of field: Product::vectors"][::std::mem::offset_of!(Product, vectors) - 100usize];
-    ["Offset of field: Product::mapped"][::std::mem::offset_of!(Product, mapped) - 104usize];
-    ["Offset of field: Product::streams"][::std::mem::offset_of!(Product, streams) - 108usize];
-    ["Offset of field: Product::conjugates"]
-        [::std::mem::offset_of!(Product, conjugates) - 112usize];
-    ["Offset of field: Product::real_diagonal"]
-        [::std::mem::offset_of!(Product, real_diagonal) - 116usize];
+    ["Size of MatmulOutput"][::std::mem::size_of::<MatmulOutput>() - 120usize];
+    ["Alignment of MatmulOutput"][::std::mem::align_of::<MatmulOutput>() - 8usize];
+    ["Offset of field: MatmulOutput::data"][::std::mem::offset_of!(MatmulOutput, data) - 0usize];
+    ["Offset of field: MatmulOutput::row_stride"]
+        [::std::mem::offset_of!(MatmulOutput, row_stride) - 8usize];
+    ["Offset of field: MatmulOutput::column_stride"]
+        [::std::mem::offset_of!(MatmulOutput, column_stride) - 16usize];
+    ["Offset of field: MatmulOutput::band"][::std::mem::offset_of!(MatmulOutput, band) - 24usize];
+    ["Offset of field: MatmulOutput::fill"][::std::mem::offset_of!(MatmulOutput, fill) - 40usize];
+    ["Offset of field: MatmulOutput::alpha"][::std::mem::offset_of!(MatmulOutput, alpha) - 56usize];
+    ["Offset of field: MatmulOutput::beta"][::std::mem::offset_of!(MatmulOutput, beta) - 72usize];
+    ["Offset of field: MatmulOutput::reads_old"]
+        [::std::mem::offset_of!(MatmulOutput, reads_old) - 88usize];
+    ["Offset of field: MatmulOutput::rest"][::std::mem::offset_of!(MatmulOutput, rest) - 92usize];
+    ["Offset of field: MatmulOutput::wide"][::std::mem::offset_of!(MatmulOutput, wide) - 96usize];
+    ["Offset of field: MatmulOutput::vectors"]
+        [::std::mem::offset_of!(MatmulOutput, vectors) - 100usize];
+    ["Offset of field: MatmulOutput::mapped"]
+        [::std::mem::offset_of!(MatmulOutput, mapped) - 104usize];
+    ["Offset of field: MatmulOutput::streams"]
+        [::std::mem::offset_of!(MatmulOutput, streams) - 108usize];
+    ["Offset of field: MatmulOutput::conjugates"]
+        [::std::mem::offset_of!(MatmulOutput, conjugates) - 112usize];
+    ["Offset of field: MatmulOutput::real_diagonal"]
+        [::std::mem::offset_of!(MatmulOutput, real_diagonal) - 116usize];
 };
-impl Default for Product {
+impl Default for MatmulOutput {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {
@@ -572,18 +570,19 @@ const _: () = {
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct MatmulParams {
-    pub a: Factor,
-    pub b: Factor,
-    pub c: Product,
+    pub a: MatmulOperand,
+    pub b: MatmulOperand,
+    pub c: MatmulOutput,
     pub m: Divisor,
     pub n: Divisor,
     pub k: i32,
     pub last_step_k: i32,
     pub fold: Fold,
     pub schedule: Schedule,
-    pub paired: u32,
+    pub clustered: u32,
     pub stagger_mask: u32,
     pub batch: Batch,
+    pub batch_strides: [[i64; 3usize]; 8usize],
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
@@ -600,12 +599,14 @@ const _: () = {
     ["Offset of field: MatmulParams::fold"][::std::mem::offset_of!(MatmulParams, fold) - 336usize];
     ["Offset of field: MatmulParams::schedule"]
         [::std::mem::offset_of!(MatmulParams, schedule) - 352usize];
-    ["Offset of field: MatmulParams::paired"]
-        [::std::mem::offset_of!(MatmulParams, paired) - 448usize];
+    ["Offset of field: MatmulParams::clustered"]
+        [::std::mem::offset_of!(MatmulParams, clustered) - 448usize];
     ["Offset of field: MatmulParams::stagger_mask"]
         [::std::mem::offset_of!(MatmulParams, stagger_mask) - 452usize];
     ["Offset of field: MatmulParams::batch"]
         [::std::mem::offset_of!(MatmulParams, batch) - 456usize];
+    ["Offset of field: MatmulParams::batch_strides"]
+        [::std::mem::offset_of!(MatmulParams, batch_strides) - 656usize];
 };
 impl Default for MatmulParams {
     fn default() -> Self {
@@ -729,10 +730,11 @@ pub struct SolveParams {
     pub tasks: u64,
     pub columns: i64,
     pub side: i32,
-    pub teams_log2: u32,
+    pub groups_log2: u32,
     pub unit: u32,
     pub identity: u32,
     pub batch: Batch,
+    pub batch_strides: [[i64; 3usize]; 8usize],
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
@@ -748,12 +750,14 @@ const _: () = {
     ["Offset of field: SolveParams::columns"]
         [::std::mem::offset_of!(SolveParams, columns) - 144usize];
     ["Offset of field: SolveParams::side"][::std::mem::offset_of!(SolveParams, side) - 152usize];
-    ["Offset of field: SolveParams::teams_log2"]
-        [::std::mem::offset_of!(SolveParams, teams_log2) - 156usize];
+    ["Offset of field: SolveParams::groups_log2"]
+        [::std::mem::offset_of!(SolveParams, groups_log2) - 156usize];
     ["Offset of field: SolveParams::unit"][::std::mem::offset_of!(SolveParams, unit) - 160usize];
     ["Offset of field: SolveParams::identity"]
         [::std::mem::offset_of!(SolveParams, identity) - 164usize];
     ["Offset of field: SolveParams::batch"][::std::mem::offset_of!(SolveParams, batch) - 168usize];
+    ["Offset of field: SolveParams::batch_strides"]
+        [::std::mem::offset_of!(SolveParams, batch_strides) - 368usize];
 };
 impl Default for SolveParams {
     fn default() -> Self {

@@ -1,14 +1,14 @@
 //! What `trihip tune` needs of the planner. Not part of the stable surface.
 
-use crate::device::Device;
-use crate::dtype::DType;
-use crate::element::{Multiplicand, ProductOf};
-use crate::error::{Error, Result};
+use crate::kernels::Group;
 use crate::ops::Matmul;
 pub use crate::plan::terms::Terms;
+use crate::runtime::device::Device;
 pub use crate::tuning::file::MOST_FACTOR;
 use crate::tuning::{file_for, table};
-use crate::variants::Group;
+use crate::types::dtype::DType;
+use crate::types::element::{Multiplicand, ProductOf};
+use crate::types::error::{Error, Result};
 
 /// The device's product variants for a type.
 pub fn variants(device: &Device, dtype: DType) -> Vec<&'static str> {
