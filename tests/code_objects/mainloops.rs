@@ -84,7 +84,7 @@ fn lds_keeps_up(body: &Loop) -> Option<String> {
 
 fn lds_writes_are_wide_or_absent(body: &Loop) -> Option<String> {
     let forbidden = |write: &Instruction| {
-        let narrow = write.contains("b32") || bytes_moved(&[write.clone()], LDS_WRITES) < 8;
+        let narrow = write.contains("b32") || bytes_moved(std::slice::from_ref(write), LDS_WRITES) < 8;
         narrow || body.tile.mainloop.loads_direct()
     };
     let write = body.code.iter().find(|own| own.is(LDS_WRITES) && forbidden(own))?;
