@@ -66,7 +66,7 @@ impl Case {
             // odd one. The other loses a corner of the last steps. They take turns at each.
             size = [rows - 3, columns - 5, size[2] + step];
             let [m, n, k] = size.map(|size| size as i64);
-            let (skipped, corner) = (step as i64 + 1, (3 * step as i64 / 2).min(m).min(n));
+            let (skipped, corner) = (step as i64 + 1, (3 * step as i64 / 2).min(m.min(n) - 1));
             let [a, b] = match (self.orders[0] == self.orders[1]) == self.aligned {
                 true => [skipped, corner - k].map(|diagonal| Triangle::upper().diagonal(diagonal)),
                 false => {
