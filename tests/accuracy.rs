@@ -111,7 +111,8 @@ fn the_strict_test_passes_any_order_and_truncation() -> Result<()> {
 fn the_strict_test_tells_tf32_and_bf16_from_f32() -> Result<()> {
     let rng = &mut Rng::with_seed(3);
     let factors = Factors::new(4096, || (2.0 * rng.f64() - 1.0) as f32);
-    let readers: [(_, fn(f32) -> f32); 3] = [
+    type Read = fn(f32) -> f32;
+    let readers: [(&str, Read); 3] = [
         ("rounded to TF32", |x| f32::from_bits((x.to_bits() + 0x1000) & !0x1fff)),
         ("truncated to TF32", |x| f32::from_bits(x.to_bits() & !0x1fff)),
         ("rounded to bf16", |x| bf16::from_f32(x).to_f32()),
