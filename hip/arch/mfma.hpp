@@ -37,7 +37,13 @@ struct MfmaAtom {
   static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
 
   static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int part) {
-    sums = issue(element<OperandBytes>(*b, part), element<OperandBytes>(*a, part), sums);
+    // Put together from words, an 8-byte operand makes the compiler read parts of its chunk twice.
+    if constexpr (OperandBytes == 8) {
+      using Parts = Vector<uint64_t, 2>;
+      sums = issue(bit_cast<Parts>(*b)[part], bit_cast<Parts>(*a)[part], sums);
+    } else {
+      sums = issue(element<OperandBytes>(*b, part), element<OperandBytes>(*a, part), sums);
+    }
   }
 
  private:

@@ -113,6 +113,12 @@ fn staged_rules(built: &Built, faults: &mut Faults) {
         .collect();
     let intended = atom.matrix_cores.then(|| intended_instruction(&atom, &tile, dtype));
     faults.require(used.iter().eq(intended.iter()), format!("it uses {used:?}, not {intended:?}"));
+    if atom.header == "mfma" {
+        // Narrower reads mean that the compiler has split a fragment, and reads some of it twice.
+        let mut reads = loops.iter().copied().flatten().filter(|own| own.is(LDS_READS));
+        let split = reads.find(|read| !read.contains("b128") && !read.contains("_tr_"));
+        faults.require(split.is_none(), format!("it reads part of a fragment: {split:?}"));
+    }
     if atom.matrix_cores {
         let overlap = loops.iter().all(|body| {
             let last_load = body.iter().rposition(|text| text.starts_with("global_load"));
