@@ -43,7 +43,7 @@ fn define(kernel: &Kernel, Source { params, entry, function, .. }: &Source) -> S
              {function})\n"
         ),
         Entry::Tma { blocks } => {
-            format!("TRIHIP_MAPPED_KERNEL({name}, {threads}, {blocks}, {function})\n")
+            format!("TRIHIP_TMA_KERNEL({name}, {threads}, {blocks}, {function})\n")
         }
     }
 }

@@ -14,7 +14,7 @@ using COMPLEX64 = Complex<F32>;
 using COMPLEX128 = Complex<F64>;
 
 template <class T>
-using SumOf = Either<sizeof(T) == 1, I32, Either<sizeof(T) == 2, F32, T>>;
+using AccumulatorOf = Either<sizeof(T) == 1, I32, Either<sizeof(T) == 2, F32, T>>;
 
 TRIHIP_DEVICE float widen(BF16 value) { return bit_cast<float>(uint32_t(value.bits) << 16); }
 TRIHIP_DEVICE I32 widen(I8 value) { return I32(int32_t(value)); }
@@ -48,7 +48,7 @@ TRIHIP_DEVICE uint32_t narrow_pair(float low, float high) {
 }
 
 template <class T>
-TRIHIP_DEVICE T narrow(SumOf<T> value) {
+TRIHIP_DEVICE T narrow(AccumulatorOf<T> value) {
   if constexpr (sizeof(T) == 2) {
     return {uint16_t(narrow_pair<T>(value, 0))};
   } else {

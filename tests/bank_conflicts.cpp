@@ -10,11 +10,11 @@
 #include "arch/mma.hpp"
 #include "arch/outer.hpp"
 #include "arch/wmma.hpp"
+#include "matmul/double_buffered.hpp"
 #include "matmul/pingpong/direct_loader.hpp"
 #include "matmul/pingpong/mainloop.hpp"
 #include "matmul/pingpong/register_loader.hpp"
 #include "matmul/staged.hpp"
-#include "matmul/steps.hpp"
 
 using namespace trihip;
 
@@ -63,24 +63,24 @@ template <class Order>
 void print(const char* name, int reads, int stores) {
   using Kernel = Staged<Order>;
   using Atom = typename Order::Atom;
-  int sums = 0;
-  for (int first = 0; first < Atom::kSums; first += Atom::kSumRun) {
-    sums = std::max(
-        sums, ways(Order::kThreads, Atom::kSumRun * sizeof(typename Kernel::Sum), kConsecutive,
-                   [&](int t) { return Kernel::sum_offset(t, 0, 0, first); }));
+  int acc = 0;
+  for (int first = 0; first < Atom::kAccumulators; first += Atom::kAccRun) {
+    acc = std::max(
+        acc, ways(Order::kThreads, Atom::kAccRun * sizeof(typename Kernel::AccType), kConsecutive,
+                  [&](int t) { return Kernel::acc_offset(t, 0, 0, first); }));
   }
-  std::printf("%s %d %d %d\n", name, reads, stores, sums);
+  std::printf("%s %d %d %d\n", name, reads, stores, acc);
 }
 
 // `wave_row` gives the first row of a thread's wave, whose `atoms` are `step` rows apart.
 template <class Order, class Layout, class WaveRow>
 int fragment_ways(int atoms, int step, Phases phases, WaveRow wave_row) {
   int most = 0;
-  for (int i = 0; i < atoms * Order::kSlices * Layout::kReads; ++i) {
-    const Spot corner = {i % atoms * step, i / atoms % Order::kSlices * kKSliceBytes};
+  for (int i = 0; i < atoms * Order::kKSlices * Layout::kReads; ++i) {
+    const Coord corner = {i % atoms * step, i / atoms % Order::kKSlices * kKSliceBytes};
     most = std::max(most, ways(Order::kThreads, Layout::kReadBytes, phases, [&](int t) {
                       const int first = Order::template first_read<Layout>(t, wave_row(t));
-                      return Layout::read_offset(first, corner, i / atoms / Order::kSlices);
+                      return Layout::read_offset(first, corner, i / atoms / Order::kKSlices);
                     }));
   }
   return most;
@@ -110,9 +110,9 @@ template <class Order>
 void report(const char* name, Phases phases) {
   using Atom = typename Order::Atom;
   using Reader = typename Order::Reader;
-  constexpr int kThreads = Order::kThreads, kBytes = std::min(Atom::kStepBytes, 16);
+  constexpr int kThreads = Order::kThreads, kBytes = std::min(Atom::kKSliceBytes, 16);
   int reads = 0;
-  for (int slice = 0; slice < Order::kSlices; ++slice) {
+  for (int slice = 0; slice < Order::kKSlices; ++slice) {
     for (int piece = 0; piece < Atom::kPieces; ++piece) {
       for (int i = 0; i < std::max(Order::kDown, Order::kAcross); ++i) {
         const auto a = [&](int t) { return Reader(t).a(0, slice, i % Order::kDown, piece); };

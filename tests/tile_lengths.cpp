@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "matmul/schedule.hpp"
+#include "matmul/tile_scheduler.hpp"
 
 using namespace trihip;
 
@@ -14,6 +14,6 @@ int main(int, char** arguments) {
   if (fread(&p, sizeof p, 1, stdin) != 1) return 1;
   for (uint64_t item = 0; item < p.fold.items; ++item) {
     const Tile tile = open_tile(p, find_tile(p.schedule, item, p.fold.items), rows, columns);
-    printf("%d\n", (tile.depth.end + depth - 1) / depth - tile.depth.begin / depth);
+    printf("%d\n", (tile.k_range.end + depth - 1) / depth - tile.k_range.begin / depth);
   }
 }

@@ -14,8 +14,8 @@ typedef struct MatmulOperand {
    * whose last 16 bytes hang over the matrix's edge. */
   int32_t last_vector_k;
   int32_t last_ragged_vector_k;
-  uint32_t k_major; /* k, not the row, is the axis to load along */
-  uint32_t mapped;  /* it has a tensor map */
+  uint32_t k_major;  /* k, not the row, is the axis to load along */
+  uint32_t uses_tma; /* it has a tensor map */
   uint64_t conjugate;
 } MatmulOperand;
 
@@ -35,7 +35,7 @@ typedef struct MatmulOutput {
   uint32_t rest;       /* TRIHIP_REST_* */
   uint32_t wide;       /* stored in the accumulator's type */
   uint32_t vectors;    /* rows can be accessed 16 bytes at a time */
-  uint32_t mapped;     /* it has a tensor map, and is overwritten with 16-bit values */
+  uint32_t uses_tma;   /* it has a tensor map, and is overwritten with 16-bit values */
   uint32_t streams;    /* it is larger than the L2 cache, which is better kept for A and B */
   uint32_t conjugates; /* the mirror image */
   uint32_t real_diagonal;
@@ -68,7 +68,7 @@ typedef struct MatmulParams {
   Divisor m;
   Divisor n;
   int32_t k;
-  int32_t last_step_k; /* the last step starts here, and so may overlap the one before */
+  int32_t last_k_tile_start; /* the last step starts here, and so may overlap the one before */
   Fold fold;
   Schedule schedule;
   uint32_t clustered; /* two blocks, one below the other, take each tile and share its loads of B */
@@ -80,7 +80,7 @@ typedef struct MatmulParams {
 /* Hopper's copy engine moves boxes of this size, out of tensors with this many batch axes. */
 #define TRIHIP_BOX_LINES 64
 #define TRIHIP_BOX_LINE_BYTES 128
-#define TRIHIP_MAPPED_BATCH_AXES 3
+#define TRIHIP_TMA_BATCH_AXES 3
 
 /* Only the driver knows what is in it. */
 typedef struct __attribute__((aligned(128))) TensorMap {

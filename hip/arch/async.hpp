@@ -21,12 +21,12 @@ TRIHIP_DEVICE int lowest_bit(uint32_t bits) { return __ffs(bits) - 1; }
 TRIHIP_DEVICE void warp_barrier() { __syncwarp(); }
 
 template <int Threads>
-TRIHIP_DEVICE void team_barrier(int name) {
+TRIHIP_DEVICE void named_barrier(int name) {
   asm volatile("bar.sync %0, %1;" ::"r"(name), "n"(Threads) : "memory");
 }
 
 // True in one lane of a whole warp, always the same.
-TRIHIP_DEVICE bool elected() {
+TRIHIP_DEVICE bool elect_one() {
   uint32_t chosen;
   asm volatile("{ .reg .pred p; elect.sync _|p, ~0; selp.u32 %0, 1, 0, p; }" : "=r"(chosen));
   return chosen;
@@ -43,10 +43,12 @@ TRIHIP_DEVICE void grow_registers() {
 }
 
 // Lets the copy engine and the matrix cores see this thread's stores to shared memory.
-TRIHIP_DEVICE void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+TRIHIP_DEVICE void fence_proxy_async() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
 
 // Of both blocks of a pair. It also publishes the Signals that were just set up.
-TRIHIP_DEVICE void pair_barrier() {
+TRIHIP_DEVICE void cluster_sync() {
   asm volatile(
       "fence.mbarrier_init.release.cluster;"
       "barrier.cluster.arrive.relaxed.aligned;"
@@ -55,28 +57,28 @@ TRIHIP_DEVICE void pair_barrier() {
 }
 
 // The same place in the shared memory of a block of this cluster.
-TRIHIP_DEVICE uint32_t in_block(uint32_t address, int block) {
+TRIHIP_DEVICE uint32_t map_to_cluster_block(uint32_t address, int block) {
   asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
   return address;
 }
 
 // An mbarrier. A phase ends when it has had its arrivals and every byte that it was told to expect.
-struct Signal {
+struct Mbarrier {
   static constexpr int kBytes = 8;
   uint32_t address;
 
-  TRIHIP_DEVICE void set_up(int arrivals) const {
+  TRIHIP_DEVICE void init(int arrivals) const {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(address), "r"(arrivals)
                  : "memory");
   }
 
-  TRIHIP_DEVICE void arrive_expecting(int bytes) const {
+  TRIHIP_DEVICE void arrive_expect_tx(int bytes) const {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(address), "r"(bytes)
                  : "memory");
   }
 
-  // Once this thread's copy_chunk calls have landed.
-  TRIHIP_DEVICE void arrive_after_chunks() const {
+  // Once this thread's cp_async calls have landed.
+  TRIHIP_DEVICE void cp_async_arrive() const {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address) : "memory");
   }
 
@@ -84,7 +86,7 @@ struct Signal {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(address) : "memory");
   }
 
-  // The address may be one that in_block gave.
+  // The address may be one that map_to_cluster_block gave.
   TRIHIP_DEVICE void arrive_in_cluster() const {
     asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address) : "memory");
   }
@@ -100,38 +102,38 @@ struct Signal {
 };
 
 // A matrix's place on a tensor map's batch axes.
-struct BatchPlace {
-  int index[TRIHIP_MAPPED_BATCH_AXES];
+struct BatchCoord {
+  int index[TRIHIP_TMA_BATCH_AXES];
 };
 
-TRIHIP_DEVICE void prefetch_map(const TensorMap& map) {
+TRIHIP_DEVICE void prefetch_tensor_map(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
 // Copies a box to this block, or to the same address in both of a pair. What lies outside the
 // tensor arrives as zero.
-template <bool ToBoth>
-TRIHIP_DEVICE void load_box(uint32_t to, Signal done, const TensorMap& map, int along, int line,
-                            const BatchPlace& at) {
-#define TRIHIP_LOAD_BOX(multicast, blocks)                                                     \
+template <bool Multicast>
+TRIHIP_DEVICE void tma_load(uint32_t to, Mbarrier done, const TensorMap& map, int along, int line,
+                            const BatchCoord& at) {
+#define TRIHIP_TMA_LOAD(multicast, blocks)                                                     \
   asm volatile(                                                                                \
       "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast  \
       " [%0], [%1, {%3, %4, %5, %6, %7}], [%2]" blocks ";" ::"r"(to),                          \
       "l"(&map), "r"(done.address), "r"(along), "r"(line), "r"(at.index[0]), "r"(at.index[1]), \
       "r"(at.index[2]), "h"(uint16_t(0b11))                                                    \
       : "memory")
-  if constexpr (ToBoth) {
-    TRIHIP_LOAD_BOX(".multicast::cluster", ", %8");
+  if constexpr (Multicast) {
+    TRIHIP_TMA_LOAD(".multicast::cluster", ", %8");
   } else {
-    TRIHIP_LOAD_BOX("", "");
+    TRIHIP_TMA_LOAD("", "");
   }
-#undef TRIHIP_LOAD_BOX
+#undef TRIHIP_TMA_LOAD
 }
 
 // Chunks that lie wholly outside the tensor are dropped. A box that `streams` is the first to leave
 // the cache.
-TRIHIP_DEVICE void store_box(uint32_t from, const TensorMap& map, int along, int line,
-                             const BatchPlace& at, bool streams) {
+TRIHIP_DEVICE void tma_store(uint32_t from, const TensorMap& map, int along, int line,
+                             const BatchCoord& at, bool streams) {
   uint64_t normal, first;
   asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
   asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
@@ -143,16 +145,16 @@ TRIHIP_DEVICE void store_box(uint32_t from, const TensorMap& map, int along, int
       : "memory");
 }
 
-TRIHIP_DEVICE void end_stores() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
+TRIHIP_DEVICE void tma_store_commit() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
 // Until all but this thread's latest Pending groups of boxes have left shared memory.
 template <int Pending>
-TRIHIP_DEVICE void wait_for_stores() {
+TRIHIP_DEVICE void tma_store_wait() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
 }
 
 // Copies the first `bytes` of an aligned chunk, reads no others, and pads it with zeros.
-TRIHIP_DEVICE void copy_chunk(uint32_t to, const char* from, int bytes) {
+TRIHIP_DEVICE void cp_async(uint32_t to, const char* from, int bytes) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
                "r"(bytes)
                : "memory");
@@ -167,22 +169,22 @@ TRIHIP_DEVICE void copy_chunk_now(uint32_t to, const char* from, int bytes) {
   }
 }
 
-TRIHIP_DEVICE void wait_for_chunks() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+TRIHIP_DEVICE void cp_async_wait_all() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 // Stores four 8 x 8 matrices of 16-bit elements. Each lane gives the address of one line.
 template <bool Transposed>
-TRIHIP_DEVICE void store_matrices(uint32_t line, const uint32_t* pairs) {
-#define TRIHIP_STORE_MATRICES(transposed)                                 \
+TRIHIP_DEVICE void stmatrix(uint32_t line, const uint32_t* pairs) {
+#define TRIHIP_STMATRIX(transposed)                                       \
   asm volatile("stmatrix.sync.aligned.m8n8.x4" transposed                 \
                ".shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(line),         \
                "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]) \
                : "memory")
   if constexpr (Transposed) {
-    TRIHIP_STORE_MATRICES(".trans");
+    TRIHIP_STMATRIX(".trans");
   } else {
-    TRIHIP_STORE_MATRICES("");
+    TRIHIP_STMATRIX("");
   }
-#undef TRIHIP_STORE_MATRICES
+#undef TRIHIP_STMATRIX
 }
 
 }  // namespace trihip

@@ -11,22 +11,22 @@ namespace trihip {
 template <class Real>
 struct ComplexAtom : Real {
   using Input = Complex<typename Real::Input>;
-  static constexpr int kSumRun = Real::kSumRun > 1 ? kPerChunk<sizeof(Input)> : 1;
+  static constexpr int kAccRun = Real::kAccRun > 1 ? kPerChunk<sizeof(Input)> : 1;
   static_assert(Real::kAlongK && Real::kPieces == 1);
 
-  struct Sums {
-    typename Real::Sums real, imaginary;
+  struct Accumulators {
+    typename Real::Accumulators real, imaginary;
 
     TRIHIP_DEVICE Input operator[](int index) const { return {real[index], imaginary[index]}; }
   };
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Chunk* a, const Chunk* b, int part) {
+  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Chunk* a, const Chunk* b, int part) {
     const Chunk conjugated = conjugate_all<Input>(true, *a);
     Chunk swapped;
     TRIHIP_UNROLL
     for (int w = 0; w < 4; ++w) swapped.word[w] = b->word[w ^ sizeof(Input) / 8];
-    Real::multiply(sums.real, &conjugated, b, part);
-    Real::multiply(sums.imaginary, a, &swapped, part);
+    Real::multiply(acc.real, &conjugated, b, part);
+    Real::multiply(acc.imaginary, a, &swapped, part);
   }
 };
 

@@ -24,31 +24,31 @@ template <class T>
 struct Fma {
   using Input = T;
   static constexpr bool kAlongK = true;
-  static constexpr int kLanes = 64, kSide = 8, kPieces = 1, kSums = 1, kSumRun = 1;
+  static constexpr int kLanes = 64, kSide = 8, kPieces = 1, kAccumulators = 1, kAccRun = 1;
   // 16-bit elements are read fewer at a time, to leave registers for more waves.
-  static constexpr int kStepBytes = sizeof(T) == 2 ? 8 : 16;
-  static constexpr int kInstructions = kStepBytes / (kHasDot<T> ? 4 : sizeof(T));
+  static constexpr int kKSliceBytes = sizeof(T) == 2 ? 8 : 16;
+  static constexpr int kInstructions = kKSliceBytes / (kHasDot<T> ? 4 : sizeof(T));
   static constexpr int kLookAhead = 0;
   using Piece = Chunk;
-  using Sums = SumOf<T>[1];
+  using Accumulators = AccumulatorOf<T>[1];
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) { return {lane / kSide, 0}; }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int) { return {lane % kSide, 0}; }
-  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int) { return {lane / kSide, lane % kSide}; }
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) { return {lane / kSide, 0}; }
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int) { return {lane % kSide, 0}; }
+  static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int) { return {lane / kSide, lane % kSide}; }
 
   static TRIHIP_DEVICE Piece read(const char* address) {
     Chunk piece = {};
-    put_element<kStepBytes>(piece, 0, load_shared<Bits<kStepBytes>>(address));
+    put_element<kKSliceBytes>(piece, 0, load_shared<Bits<kKSliceBytes>>(address));
     return piece;
   }
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int k) {
+  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Piece* a, const Piece* b, int k) {
     constexpr int kSize = sizeof(T);
     if constexpr (kHasDot<T>) {
-      sums[0] = dot(a->word[k], b->word[k], sums[0]);
+      acc[0] = dot(a->word[k], b->word[k], acc[0]);
     } else {
-      sums[0] = multiply_add(widen(bit_cast<T>(element<kSize>(*a, k))),
-                             widen(bit_cast<T>(element<kSize>(*b, k))), sums[0]);
+      acc[0] = multiply_add(widen(bit_cast<T>(element<kSize>(*a, k))),
+                            widen(bit_cast<T>(element<kSize>(*b, k))), acc[0]);
     }
   }
 };

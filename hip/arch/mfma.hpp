@@ -16,35 +16,36 @@ struct MfmaAtom {
   static constexpr bool kAlongK = true;
   static constexpr bool kDouble = kSame<T, F64>;
   static constexpr int kLanes = 64, kSide = kDouble ? 16 : Side, kPieces = 1;
-  static constexpr int kSums = kSide * kSide / kLanes, kSumRun = kDouble ? 1 : 4;
-  static constexpr int kStepBytes = kLanes / kSide * kChunkBytes;
+  static constexpr int kAccumulators = kSide * kSide / kLanes, kAccRun = kDouble ? 1 : 4;
+  static constexpr int kKSliceBytes = kLanes / kSide * kChunkBytes;
   static constexpr int kInstructions = kChunkBytes / OperandBytes;
   static constexpr int kLookAhead = 2;
   using Piece = Chunk;
-  using Sums = Vector<Signed<SumOf<T>>, kSums>;
+  using Accumulators = Vector<Signed<AccumulatorOf<T>>, kAccumulators>;
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) {
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) {
     return {lane % kSide, lane / kSide * kChunkBytes};
   }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int) { return a_spot(lane, 0); }
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int) { return a_coord(lane, 0); }
 
   // B goes in first, which transposes the result: a lane then holds neighbours in a row of C.
-  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+  static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int index) {
     const int group = lane / kSide;
     return {lane % kSide, kDouble ? 4 * index + group : index / 4 * 8 + 4 * group + index % 4};
   }
 
   static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int part) {
-    sums = issue(element<OperandBytes>(*b, part), element<OperandBytes>(*a, part), sums);
+  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Piece* a, const Piece* b, int part) {
+    acc = issue(element<OperandBytes>(*b, part), element<OperandBytes>(*a, part), acc);
   }
 
  private:
 #define TRIHIP_MFMA(name, ...) \
-  TRIHIP_MATRIX(name)(bit_cast<__VA_ARGS__>(x), bit_cast<__VA_ARGS__>(y), sums, 0, 0, 0)
+  TRIHIP_MATRIX(name)(bit_cast<__VA_ARGS__>(x), bit_cast<__VA_ARGS__>(y), acc, 0, 0, 0)
 
-  static TRIHIP_DEVICE Sums issue(Bits<OperandBytes> x, Bits<OperandBytes> y, Sums sums) {
+  static TRIHIP_DEVICE Accumulators issue(Bits<OperandBytes> x, Bits<OperandBytes> y,
+                                          Accumulators acc) {
     constexpr int kCount = OperandBytes / sizeof(T);
     if constexpr (kDouble) {
       return TRIHIP_MFMA(mfma_f64_16x16x4f64, T);

@@ -10,18 +10,18 @@ template <class T>
 struct Mma {
   using Input = T;
   static constexpr bool kAlongK = true;
-  static constexpr int kLanes = 32, kSide = 16, kSums = 8, kSumRun = 2, kInstructions = 1;
-  static constexpr int kPieces = 1, kStepBytes = 32, kLookAhead = 4;
+  static constexpr int kLanes = 32, kSide = 16, kAccumulators = 8, kAccRun = 2, kInstructions = 1;
+  static constexpr int kPieces = 1, kKSliceBytes = 32, kLookAhead = 4;
   using Piece = Chunk;
-  using Sums = SumOf<T>[kSums];
+  using Accumulators = AccumulatorOf<T>[kAccumulators];
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) {
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) {
     return {lane % 16, lane / 16 * kChunkBytes};
   }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int) {
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int) {
     return {lane % 8 + lane / 16 * 8, lane / 8 % 2 * kChunkBytes};
   }
-  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+  static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int index) {
     return {lane / 4 + index / 2 % 2 * 8, index / 4 * 8 + lane % 4 * 2 + index % 2};
   }
 
@@ -43,10 +43,10 @@ struct Mma {
                : "r"(a->word[0]), "r"(a->word[1]), "r"(a->word[2]), "r"(a->word[3]), \
                  "r"(b->word[2 * half]), "r"(b->word[2 * half + 1]))
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int) {
+  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Piece* a, const Piece* b, int) {
     TRIHIP_UNROLL
     for (int half = 0; half < 2; ++half) {
-      SumOf<T>* d = sums + 4 * half;
+      AccumulatorOf<T>* d = acc + 4 * half;
       if constexpr (kSame<T, F16>) {
         TRIHIP_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
       } else if constexpr (kSame<T, BF16>) {
@@ -87,27 +87,27 @@ template <>
 struct Mma<F64> {
   using Input = F64;
   static constexpr bool kAlongK = false;
-  static constexpr int kLanes = 32, kSide = 16, kSums = 8, kSumRun = 2, kInstructions = 1;
-  static constexpr int kPieces = 1, kStepBytes = 32, kLookAhead = 2;
+  static constexpr int kLanes = 32, kSide = 16, kAccumulators = 8, kAccRun = 2, kInstructions = 1;
+  static constexpr int kPieces = 1, kKSliceBytes = 32, kLookAhead = 2;
   using Piece = Chunk;
-  using Sums = F64[kSums];
+  using Accumulators = F64[kAccumulators];
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) { return {lane / 4 * 2, lane % 4 * 8}; }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int piece) { return a_spot(lane, piece); }
-  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) { return {lane / 4 * 2, lane % 4 * 8}; }
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int piece) { return a_coord(lane, piece); }
+  static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int index) {
     return {lane / 4 * 2 + index / 4, lane % 4 * 4 + index % 4};
   }
 
 #if TRIHIP_NVIDIA
   static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int) {
+  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Piece* a, const Piece* b, int) {
     const auto at = [](const Piece* piece, int i) {
       return bit_cast<double>(element<8>(*piece, i));
     };
     TRIHIP_UNROLL
     for (int half = 0; half < 2; ++half) {
-      double* d = sums + half;
+      double* d = acc + half;
       add_f64_product(d[0], d[2], d[4], d[6], at(a, 0), at(a, 1), at(b, half));
     }
   }
@@ -119,21 +119,23 @@ template <>
 struct Mma<COMPLEX128> {
   using Input = COMPLEX128;
   static constexpr bool kAlongK = true;
-  static constexpr int kLanes = 32, kSide = 8, kSums = 2, kSumRun = 1, kInstructions = 2;
-  static constexpr int kPieces = 1, kStepBytes = 64, kLookAhead = 1;
+  static constexpr int kLanes = 32, kSide = 8, kAccumulators = 2, kAccRun = 1, kInstructions = 2;
+  static constexpr int kPieces = 1, kKSliceBytes = 64, kLookAhead = 1;
   using Piece = Chunk;
-  using Sums = Input[kSums];
+  using Accumulators = Input[kAccumulators];
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) { return {lane / 4, lane % 4 * kChunkBytes}; }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int piece) { return a_spot(lane, piece); }
-  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) {
+    return {lane / 4, lane % 4 * kChunkBytes};
+  }
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int piece) { return a_coord(lane, piece); }
+  static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int index) {
     return {lane / 4, lane % 4 * 2 + index};
   }
 
 #if TRIHIP_NVIDIA
   static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
 
-  static TRIHIP_DEVICE void multiply(Sums& d, const Piece* a, const Piece* b, int part) {
+  static TRIHIP_DEVICE void multiply(Accumulators& d, const Piece* a, const Piece* b, int part) {
     const Input left = bit_cast<Input>(*a), right = bit_cast<Input>(*b);
     const Input turned = part == 0 ? left : Input(-left.imaginary, left.real);
     add_f64_product(d[0].real, d[1].real, d[0].imaginary, d[1].imaginary, turned.real,

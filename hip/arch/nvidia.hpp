@@ -26,7 +26,7 @@
   }
 
 // Swizzled boxes repeat every 1024 bytes.
-#define TRIHIP_MAPPED_KERNEL(name, threads, blocks, ...)                                 \
+#define TRIHIP_TMA_KERNEL(name, threads, blocks, ...)                                    \
   extern "C" __global__ __launch_bounds__(threads, blocks) void name(                    \
       const __grid_constant__ MatmulParams p, const __grid_constant__ TensorMaps maps) { \
     extern __shared__ __align__(1024) char boxes[];                                      \

@@ -5,27 +5,27 @@
 
 namespace trihip {
 
-constexpr int kGroupThreads = 128;
-constexpr int kWgmmaStepBytes = 32;
+constexpr int kWarpgroupThreads = 128;
+constexpr int kWgmmaKSliceBytes = 32;
 
 // Describes boxes of 128-byte swizzled lines that follow one another every `box_bytes`.
-TRIHIP_DEVICE uint64_t describe_boxes(uint32_t address, uint32_t box_bytes) {
+TRIHIP_DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t box_bytes) {
   constexpr uint64_t kEightLines = 1024, kSwizzle128 = 1;
   return (address >> 4 & 0x3fff) | box_bytes >> 4 << 16 | kEightLines >> 4 << 32 |
          kSwizzle128 << 62;
 }
 
-TRIHIP_DEVICE void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-TRIHIP_DEVICE void end_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+TRIHIP_DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+TRIHIP_DEVICE void wgmma_commit() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 
 template <int Pending>
-TRIHIP_DEVICE void wait_for_products() {
+TRIHIP_DEVICE void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
 // Keeps the compiler from moving a use of a sum across the wait for it.
-TRIHIP_DEVICE void settle(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
-TRIHIP_DEVICE void settle(uint32_t& sum) { asm volatile("" : "+r"(sum)::"memory"); }
+TRIHIP_DEVICE void fence_operand(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+TRIHIP_DEVICE void fence_operand(uint32_t& sum) { asm volatile("" : "+r"(sum)::"memory"); }
 
 #define TRIHIP_NAMES0                                                    \
   "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15" \
@@ -43,33 +43,33 @@ TRIHIP_DEVICE void settle(uint32_t& sum) { asm volatile("" : "+r"(sum)::"memory"
 #define TRIHIP_EIGHT(as, i)                                                                     \
   as(d[i]), as(d[i + 1]), as(d[i + 2]), as(d[i + 3]), as(d[i + 4]), as(d[i + 5]), as(d[i + 6]), \
       as(d[i + 7])
-#define TRIHIP_SUMS(as, i) \
+#define TRIHIP_ACCUMULATORS(as, i) \
   TRIHIP_EIGHT(as, i), TRIHIP_EIGHT(as, i + 8), TRIHIP_EIGHT(as, i + 16), TRIHIP_EIGHT(as, i + 24)
-#define TRIHIP_SUMS64(as) TRIHIP_SUMS(as, 0)
-#define TRIHIP_SUMS128(as) TRIHIP_SUMS64(as), TRIHIP_SUMS(as, 32)
-#define TRIHIP_SUMS192(as) TRIHIP_SUMS128(as), TRIHIP_SUMS(as, 64)
-#define TRIHIP_SUMS256(as) TRIHIP_SUMS192(as), TRIHIP_SUMS(as, 96)
+#define TRIHIP_ACCUMULATORS64(as) TRIHIP_ACCUMULATORS(as, 0)
+#define TRIHIP_ACCUMULATORS128(as) TRIHIP_ACCUMULATORS64(as), TRIHIP_ACCUMULATORS(as, 32)
+#define TRIHIP_ACCUMULATORS192(as) TRIHIP_ACCUMULATORS128(as), TRIHIP_ACCUMULATORS(as, 64)
+#define TRIHIP_ACCUMULATORS256(as) TRIHIP_ACCUMULATORS192(as), TRIHIP_ACCUMULATORS(as, 96)
 #define TRIHIP_ISSUE(columns, types, as, operands)                             \
   asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns types operands ";" \
-               : TRIHIP_SUMS##columns(as)                                      \
+               : TRIHIP_ACCUMULATORS##columns(as)                              \
                : "l"(a), "l"(b), "n"(int(!AKMajor)), "n"(int(!BKMajor)))
-#define TRIHIP_WGMMA(columns, names, factors, transposes)                         \
-  if constexpr (Columns == columns && kSame<T, F16>) {                            \
-    TRIHIP_ISSUE(columns, "k16.f32.f16.f16", "+f",                                \
-                 " {" names "}, " factors ", 1, 1, 1, " transposes);              \
-  } else if constexpr (Columns == columns && kSame<T, BF16>) {                    \
-    TRIHIP_ISSUE(columns, "k16.f32.bf16.bf16", "+f",                              \
-                 " {" names "}, " factors ", 1, 1, 1, " transposes);              \
-  } else if constexpr (Columns == columns) {                                      \
-    TRIHIP_ISSUE(columns, "k32.s32.s8.s8", "+r", " {" names "}, " factors ", 1"); \
+#define TRIHIP_WGMMA(columns, names, descriptors, transposes)                         \
+  if constexpr (Columns == columns && kSame<T, F16>) {                                \
+    TRIHIP_ISSUE(columns, "k16.f32.f16.f16", "+f",                                    \
+                 " {" names "}, " descriptors ", 1, 1, 1, " transposes);              \
+  } else if constexpr (Columns == columns && kSame<T, BF16>) {                        \
+    TRIHIP_ISSUE(columns, "k16.f32.bf16.bf16", "+f",                                  \
+                 " {" names "}, " descriptors ", 1, 1, 1, " transposes);              \
+  } else if constexpr (Columns == columns) {                                          \
+    TRIHIP_ISSUE(columns, "k32.s32.s8.s8", "+r", " {" names "}, " descriptors ", 1"); \
   }
 
 // Thread t's sum i is at row t / 32 * 16 + t % 32 / 4 + i / 2 % 2 * 8, and at column
 // i / 4 * 8 + t % 4 * 2 + i % 2.
 template <class T, int Columns, bool AKMajor, bool BKMajor>
-TRIHIP_DEVICE void add_product(SumOf<T> (&d)[Columns / 2], uint64_t a, uint64_t b) {
+TRIHIP_DEVICE void wgmma(AccumulatorOf<T> (&d)[Columns / 2], uint64_t a, uint64_t b) {
   static_assert(Columns % 64 == 0 && Columns <= 256);
-  static_assert(sizeof(T) == 2 || (AKMajor && BKMajor), "only 16-bit factors can be transposed");
+  static_assert(sizeof(T) == 2 || (AKMajor && BKMajor), "only 16-bit operands can be transposed");
   TRIHIP_WGMMA(64, TRIHIP_NAMES0, "%32, %33", "%34, %35")
   TRIHIP_WGMMA(128, TRIHIP_NAMES0 TRIHIP_NAMES1, "%64, %65", "%66, %67")
   TRIHIP_WGMMA(192, TRIHIP_NAMES0 TRIHIP_NAMES1 TRIHIP_NAMES2, "%96, %97", "%98, %99")

@@ -10,12 +10,12 @@ template <class T>
 struct WmmaAtom {
   using Input = T;
   static constexpr bool kAlongK = true;
-  static constexpr int kLanes = 32, kSide = 16, kSums = 8, kStepBytes = 32;
+  static constexpr int kLanes = 32, kSide = 16, kAccumulators = 8, kKSliceBytes = 32;
   static constexpr int kInstructions = sizeof(T) == 1 ? 2 : 1;
   // Four blocks share a SIMD, and hide each other's barriers.
   static constexpr int kLookAhead = 0;
   using Piece = Chunk;
-  using Sums = Vector<Signed<SumOf<T>>, kSums>;
+  using Accumulators = Vector<Signed<AccumulatorOf<T>>, kAccumulators>;
 
   static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
 };
@@ -23,30 +23,30 @@ struct WmmaAtom {
 // gfx11: a lane holds all 16 k of its row, and both half-waves hold the same.
 template <class T>
 struct Wmma11 : WmmaAtom<T> {
-  using typename WmmaAtom<T>::Sums;
-  static constexpr int kPieces = 2, kSumRun = 1;
+  using typename WmmaAtom<T>::Accumulators;
+  static constexpr int kPieces = 2, kAccRun = 1;
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int piece) {
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int piece) {
     return {lane % 16, piece * kChunkBytes};
   }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int piece) { return a_spot(lane, piece); }
-  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int piece) { return a_coord(lane, piece); }
+  static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int index) {
     return {lane % 16, 2 * index + lane / 16};
   }
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Chunk (&a)[2], const Chunk (&b)[2],
+  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Chunk (&a)[2], const Chunk (&b)[2],
                                      int part) {
     using Operand = Vector<Either<sizeof(T) == 1, int, Either<kSame<T, F16>, NativeF16, short>>,
                            sizeof(T) == 1 ? 4 : 16>;
     if constexpr (sizeof(T) == 1) {
-      sums = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32)(true, bit_cast<Operand>(b[part]), true,
-                                                      bit_cast<Operand>(a[part]), sums, false);
+      acc = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32)(true, bit_cast<Operand>(b[part]), true,
+                                                     bit_cast<Operand>(a[part]), acc, false);
     } else if constexpr (kSame<T, F16>) {
-      sums = TRIHIP_MATRIX(wmma_f32_16x16x16_f16_w32)(bit_cast<Operand>(b), bit_cast<Operand>(a),
-                                                      sums);
+      acc =
+          TRIHIP_MATRIX(wmma_f32_16x16x16_f16_w32)(bit_cast<Operand>(b), bit_cast<Operand>(a), acc);
     } else {
-      sums = TRIHIP_MATRIX(wmma_f32_16x16x16_bf16_w32)(bit_cast<Operand>(b), bit_cast<Operand>(a),
-                                                       sums);
+      acc = TRIHIP_MATRIX(wmma_f32_16x16x16_bf16_w32)(bit_cast<Operand>(b), bit_cast<Operand>(a),
+                                                      acc);
     }
   }
 };
@@ -54,28 +54,28 @@ struct Wmma11 : WmmaAtom<T> {
 // gfx12: each half-wave holds half of k.
 template <class T>
 struct Wmma12 : WmmaAtom<T> {
-  using typename WmmaAtom<T>::Sums;
-  static constexpr int kPieces = 1, kSumRun = 4;
+  using typename WmmaAtom<T>::Accumulators;
+  static constexpr int kPieces = 1, kAccRun = 4;
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) {
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) {
     return {lane % 16, lane / 16 * kChunkBytes};
   }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int) { return a_spot(lane, 0); }
-  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int) { return a_coord(lane, 0); }
+  static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int index) {
     return {lane % 16, lane / 16 * 8 + index};
   }
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Chunk* a, const Chunk* b, int part) {
+  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Chunk* a, const Chunk* b, int part) {
     using Operand = Vector<Either<sizeof(T) == 1, int, Either<kSame<T, F16>, NativeF16, short>>,
                            sizeof(T) == 1 ? 2 : 8>;
     const Operand x = bit_cast<Operand>(element<sizeof(Operand)>(*b, part));
     const Operand y = bit_cast<Operand>(element<sizeof(Operand)>(*a, part));
     if constexpr (sizeof(T) == 1) {
-      sums = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32_gfx12)(true, x, true, y, sums, false);
+      acc = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32_gfx12)(true, x, true, y, acc, false);
     } else if constexpr (kSame<T, F16>) {
-      sums = TRIHIP_MATRIX(wmma_f32_16x16x16_f16_w32_gfx12)(x, y, sums);
+      acc = TRIHIP_MATRIX(wmma_f32_16x16x16_f16_w32_gfx12)(x, y, acc);
     } else {
-      sums = TRIHIP_MATRIX(wmma_f32_16x16x16_bf16_w32_gfx12)(x, y, sums);
+      acc = TRIHIP_MATRIX(wmma_f32_16x16x16_bf16_w32_gfx12)(x, y, acc);
     }
   }
 };

@@ -40,18 +40,19 @@ using RowOf = int (*)(int g, int j);
 // row of A and its column of B and D. The groups hold consecutive runs of k, or else, if one run is
 // all of k, must all hold the same. It stands for hardware, and would take over half of a sanitized
 // run.
-template <class T, int Side, int K, RowOf row_of, class Operand, class Sums>
-__attribute__((noinline, no_sanitize("address", "undefined"))) Sums multiply(Operand a, Operand b,
-                                                                             Sums sums) {
+template <class T, int Side, int K, RowOf row_of, class Operand, class Accumulators>
+__attribute__((noinline, no_sanitize("address", "undefined"))) Accumulators
+multiply(Operand a, Operand b, Accumulators acc) {
   using Value = decltype(value_of(T{}));
-  using Sum = Either<sizeof(T) == 1, uint32_t, Value>;
-  constexpr int kRun = sizeof(Operand) / sizeof(T), kSums = sizeof(Sums) / sizeof(Sum);
-  constexpr int kGroups = Side / kSums, kHeld = kGroups * kRun;
+  using AccType = Either<sizeof(T) == 1, uint32_t, Value>;
+  constexpr int kRun = sizeof(Operand) / sizeof(T),
+                kAccumulators = sizeof(Accumulators) / sizeof(AccType);
+  constexpr int kGroups = Side / kAccumulators, kHeld = kGroups * kRun;
   static_assert(kHeld == K || kRun == K);
   struct Exchange {
     Value a[kHeld][Side];
     Value b[kHeld][Side];
-    Value product[kSums][Side];  // of one group
+    Value product[kAccumulators][Side];  // of one group
   };
   static_assert(2 * sizeof(Exchange) <= TRIHIP_EXCHANGE_BYTES);
 
@@ -70,7 +71,7 @@ __attribute__((noinline, no_sanitize("address", "undefined"))) Sums multiply(Ope
     constexpr int kPacks = Side * sizeof(Value) / sizeof(Packed);
     // Taking A and B from different copies shows it when the copies differ.
     const int a_copy = kRun == K ? group * K : 0, b_copy = kRun == K ? (1 - group) * K : 0;
-    for (int j = 0; j < kSums; ++j) {
+    for (int j = 0; j < kAccumulators; ++j) {
       Packed row[kPacks] = {};
       for (int k = 0; k < K; ++k) {
         const Value from_a = shared.a[a_copy + k][row_of(group, j)];
@@ -81,25 +82,26 @@ __attribute__((noinline, no_sanitize("address", "undefined"))) Sums multiply(Ope
       memcpy(shared.product[j], row, sizeof row);
     }
   }
-  auto result = bit_cast<Vector<Sum, kSums>>(sums);
-  for (int j = 0; j < kSums; ++j) {
+  auto result = bit_cast<Vector<AccType, kAccumulators>>(acc);
+  for (int j = 0; j < kAccumulators; ++j) {
     const Value product = shared.product[j][number];
-    result.lane[j] += sizeof(T) == 1 ? Sum(int32_t(product)) : Sum(product);
+    result.lane[j] += sizeof(T) == 1 ? AccType(int32_t(product)) : AccType(product);
   }
-  return bit_cast<Sums>(result);
+  return bit_cast<Accumulators>(result);
 }
 
-#define TRIHIP_EMULATE(name, ...)                            \
-  template <class Operand, class Sums, class... Modifiers>   \
-  Sums name(Operand a, Operand b, Sums sums, Modifiers...) { \
-    return multiply<__VA_ARGS__>(a, b, sums);                \
+#define TRIHIP_EMULATE(name, ...)                                           \
+  template <class Operand, class Accumulators, class... Modifiers>          \
+  Accumulators name(Operand a, Operand b, Accumulators acc, Modifiers...) { \
+    return multiply<__VA_ARGS__>(a, b, acc);                                \
   }
 
 #define TRIHIP_EMULATE_BYTES(name, ...)                                                   \
-  template <class Operand, class Sums>                                                    \
-  Sums name(bool a_signed, Operand a, bool b_signed, Operand b, Sums sums, bool clamps) { \
+  template <class Operand, class Accumulators>                                            \
+  Accumulators name(bool a_signed, Operand a, bool b_signed, Operand b, Accumulators acc, \
+                    bool clamps) {                                                        \
     if (!a_signed || !b_signed || clamps) __builtin_trap();                               \
-    return multiply<int8_t, __VA_ARGS__>(a, b, sums);                                     \
+    return multiply<int8_t, __VA_ARGS__>(a, b, acc);                                      \
   }
 
 TRIHIP_EMULATE(mfma_f64_16x16x4f64, double, 16, 4, by_quarters)

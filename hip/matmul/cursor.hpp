@@ -7,7 +7,7 @@
 namespace trihip {
 
 // Strides within a tile fit 32 bits.
-struct Lattice {
+struct GlobalLayout {
   const char* data;
   int row_stride;
   int k_stride;
@@ -20,15 +20,15 @@ class ScalarCursor {
   static constexpr int kRun = Panel::kRun;
 
  public:
-  TRIHIP_DEVICE ScalarCursor(const Lattice& from, uint32_t thread) : k_stride_(from.k_stride) {
+  TRIHIP_DEVICE ScalarCursor(const GlobalLayout& from, uint32_t thread) : k_stride_(from.k_stride) {
     const int lowest =
-        lesser(from.last_row * from.row_stride, 0) + lesser((Panel::kDepth - 1) * k_stride_, 0);
+        lesser(from.last_row * from.row_stride, 0) + lesser((Panel::kTileK - 1) * k_stride_, 0);
     base_ = from.data + lowest;
     TRIHIP_UNROLL
     for (int run = 0; run < Panel::kRuns; ++run) {
-      const Spot spot = Panel::source(thread, run * kRun);
-      offsets_[run] = lesser(spot.row, from.last_row) * from.row_stride +
-                      spot.at / Panel::kSize * k_stride_ - lowest;
+      const Coord coord = Panel::source(thread, run * kRun);
+      offsets_[run] = lesser(coord.row, from.last_row) * from.row_stride +
+                      coord.at / Panel::kSize * k_stride_ - lowest;
     }
   }
 
@@ -53,9 +53,9 @@ class ScalarCursor {
 template <class Panel>
 class LaneCursor {
  public:
-  TRIHIP_DEVICE LaneCursor(const Lattice& from, uint32_t thread)
+  TRIHIP_DEVICE LaneCursor(const GlobalLayout& from, uint32_t thread)
       : row_stride_(from.row_stride), k_stride_(from.k_stride) {
-    const Spot first = Panel::source(thread, 0);
+    const Coord first = Panel::source(thread, 0);
     const int row = lesser(first.row, from.last_row);
     rows_left_ = pinned(from.last_row - row);
     first_ = from.data + pinned(row * row_stride_ + first.at / Panel::kSize * k_stride_);
@@ -63,16 +63,16 @@ class LaneCursor {
 
   // Chunks must be asked for in order.
   TRIHIP_DEVICE const char* address(int k, int chunk) {
-    if (chunk == 0) return step_ = advance(first_, k, k_stride_);
-    const Spot spot = Panel::source(0, chunk);
-    const char* address = step_;
-    if (spot.row != 0) address = advance(address, lesser(spot.row, rows_left_), row_stride_);
-    return spot.at != 0 ? advance(address, spot.at / Panel::kSize, k_stride_) : address;
+    if (chunk == 0) return k_tile_ = advance(first_, k, k_stride_);
+    const Coord coord = Panel::source(0, chunk);
+    const char* address = k_tile_;
+    if (coord.row != 0) address = advance(address, lesser(coord.row, rows_left_), row_stride_);
+    return coord.at != 0 ? advance(address, coord.at / Panel::kSize, k_stride_) : address;
   }
 
  private:
   const char* first_;
-  const char* step_;
+  const char* k_tile_;
   int row_stride_;
   int k_stride_;
   int rows_left_;

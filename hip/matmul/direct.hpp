@@ -6,19 +6,21 @@
 namespace trihip {
 
 template <class Input>
-TRIHIP_DEVICE SumOf<Input> dot(const MatmulParams& p, const Matrices& at, int64_t row,
-                               int64_t column) {
-  using Sum = SumOf<Input>;
-  const Span depth = any_row_live(p.a.reach, row, 1, p.k) & any_row_live(p.b.reach, column, 1, p.k);
+TRIHIP_DEVICE AccumulatorOf<Input> dot(const MatmulParams& p, const Matrices& at, int64_t row,
+                                       int64_t column) {
+  using AccType = AccumulatorOf<Input>;
+  const Span k_range =
+      any_row_live(p.a.reach, row, 1, p.k) & any_row_live(p.b.reach, column, 1, p.k);
   const Span a_stored = any_row_live(p.a.stored, row, 1, p.k);
   const Span b_stored = any_row_live(p.b.stored, column, 1, p.k);
-  const char* a = at.a + row * p.a.row_stride + depth.begin * p.a.k_stride;
-  const char* b = at.b + column * p.b.row_stride + depth.begin * p.b.k_stride;
-  Sum sum = 0;
-  for (int k = depth.begin; k < depth.end; ++k, a += p.a.k_stride, b += p.b.k_stride) {
-    const Sum left = conjugate_if(p.a.conjugate, widen(load_global<Input>(a)));
-    const Sum right = conjugate_if(p.b.conjugate, widen(load_global<Input>(b)));
-    sum = multiply_add(a_stored.holds(k) ? left : Sum(1), b_stored.holds(k) ? right : Sum(1), sum);
+  const char* a = at.a + row * p.a.row_stride + k_range.begin * p.a.k_stride;
+  const char* b = at.b + column * p.b.row_stride + k_range.begin * p.b.k_stride;
+  AccType sum = 0;
+  for (int k = k_range.begin; k < k_range.end; ++k, a += p.a.k_stride, b += p.b.k_stride) {
+    const AccType left = conjugate_if(p.a.conjugate, widen(load_global<Input>(a)));
+    const AccType right = conjugate_if(p.b.conjugate, widen(load_global<Input>(b)));
+    sum = multiply_add(a_stored.holds(k) ? left : AccType(1),
+                       b_stored.holds(k) ? right : AccType(1), sum);
   }
   return sum;
 }
@@ -32,7 +34,8 @@ TRIHIP_DEVICE void matmul_direct(const MatmulParams& params) {
     const int64_t row = by_row.remainder, column = by_column.remainder;
     const Matrices at = find_matrices(p, by_row.quotient);
     const bool live = is_live(c.band, column - row);
-    const SumOf<Input> sum = live ? dot<Input>(p, at, row, column) : SumOf<Input>(0);
+    const AccumulatorOf<Input> sum =
+        live ? dot<Input>(p, at, row, column) : AccumulatorOf<Input>(0);
 
     with_output_type<Input>(c, [&](auto value) TRIHIP_LAMBDA {
       using Output = decltype(value);

@@ -3,38 +3,38 @@
 #pragma once
 
 #include "panel.hpp"
-#include "schedule.hpp"
+#include "tile_scheduler.hpp"
 
 namespace trihip {
 
-template <class Sum, int Columns>
-TRIHIP_CONSTEXPR int slab_offset(Spot spot) {
-  constexpr int kSize = sizeof(Sum);
-  return spot.row * Columns * kSize + ((spot.at * kSize) ^ spread(spot.row) * kChunkBytes);
+template <class AccType, int Columns>
+TRIHIP_CONSTEXPR int slab_offset(Coord coord) {
+  constexpr int kSize = sizeof(AccType);
+  return coord.row * Columns * kSize + ((coord.at * kSize) ^ spread(coord.row) * kChunkBytes);
 }
 
 template <int Threads>
 struct WholeBlock {
   static constexpr int kThreads = Threads;
   static TRIHIP_DEVICE uint32_t thread() { return thread_index(); }
-  static TRIHIP_DEVICE void meet() { barrier(); }
+  static TRIHIP_DEVICE void sync() { barrier(); }
 };
 
 // The Team is the threads that share the slab. A whole tile fills TileColumns of the slab's
 // Columns.
-template <class Output, int SlabRows, int Columns, class Team, int TileColumns = Columns>
+template <class Output, int SlabRows, int Columns, class ThreadGroup, int TileColumns = Columns>
 class Epilogue {
-  using Sum = SumOf<Output>;
-  static constexpr int kSize = sizeof(Output), kSumSize = sizeof(Sum);
+  using AccType = AccumulatorOf<Output>;
+  static constexpr int kSize = sizeof(Output), kAccSize = sizeof(AccType);
   static constexpr int kWidth = kPerChunk<kSize>;
   static constexpr uint32_t kWhole = kWholeChunk<kSize>;
-  static constexpr int kAcross = Columns / kWidth, kRowStep = Team::kThreads / kAcross;
+  static constexpr int kAcross = Columns / kWidth, kRowStep = ThreadGroup::kThreads / kAcross;
   static constexpr int kChunks = SlabRows / kRowStep;
   static_assert(kRowStep >= 1 && kChunks >= 1);
 
  public:
   TRIHIP_DEVICE Epilogue(const MatmulOutput& c, const Tile& tile, char* slab)
-      : c_(c), tile_(tile), slab_(slab), thread_(opaque(Team::thread())) {}
+      : c_(c), tile_(tile), slab_(slab), thread_(opaque(ThreadGroup::thread())) {}
 
   // For a tile with no live element.
   TRIHIP_DEVICE void fill() const {
@@ -56,7 +56,7 @@ class Epilogue {
       store_edge(first_row);
     }
     if (c_.rest == TRIHIP_REST_MIRROR) {
-      Team::meet();
+      ThreadGroup::sync();
       store_mirrored(first_row);
     }
   }
@@ -86,19 +86,19 @@ class Epilogue {
     }
   }
 
-  static constexpr int kSums = kPerChunk<kSumSize>;
+  static constexpr int kAccumulators = kPerChunk<kAccSize>;
 
   // The sums of one chunk of C.
   struct Run {
-    Chunk parts[kWidth / kSums];
+    Chunk parts[kWidth / kAccumulators];
   };
 
   TRIHIP_DEVICE Run read_run(int row, int column) const {
     Run run;
     TRIHIP_UNROLL
-    for (int part = 0; part < kWidth / kSums; ++part) {
-      run.parts[part] =
-          load_shared<Chunk>(slab_ + slab_offset<Sum, Columns>({row, column + part * kSums}));
+    for (int part = 0; part < kWidth / kAccumulators; ++part) {
+      run.parts[part] = load_shared<Chunk>(
+          slab_ + slab_offset<AccType, Columns>({row, column + part * kAccumulators}));
     }
     return run;
   }
@@ -106,16 +106,17 @@ class Epilogue {
   // Scales a run. The mirror must see the final values, so they replace the first sums.
   TRIHIP_DEVICE Chunk finish(int row, int column, const Run& run, const Chunk& old,
                              int first_row) const {
-    Sum values[kWidth];
+    AccType values[kWidth];
     TRIHIP_UNROLL
     for (int i = 0; i < kWidth; ++i) {
-      values[i] = scale(c_, bit_cast<Sum>(element<kSumSize>(run.parts[i / kSums], i % kSums)),
-                        widen(bit_cast<Output>(element<kSize>(old, i))),
-                        on_diagonal(first_row + row, column + i));
+      values[i] = scale(
+          c_, bit_cast<AccType>(element<kAccSize>(run.parts[i / kAccumulators], i % kAccumulators)),
+          widen(bit_cast<Output>(element<kSize>(old, i))),
+          on_diagonal(first_row + row, column + i));
     }
     Chunk result = {};
     TRIHIP_UNROLL
-    for (int i = 0; i < kSums; ++i) {
+    for (int i = 0; i < kAccumulators; ++i) {
       if constexpr (kSize == 2) {
         result.word[i] = narrow_pair<Output>(values[2 * i], values[2 * i + 1]);
       } else {
@@ -123,7 +124,7 @@ class Epilogue {
       }
     }
     if (c_.rest == TRIHIP_REST_MIRROR) {
-      store_shared(slab_ + slab_offset<Sum, Columns>({row, column}), result);
+      store_shared(slab_ + slab_offset<AccType, Columns>({row, column}), result);
     }
     return result;
   }
@@ -172,7 +173,7 @@ class Epilogue {
 
   // Neighbouring threads take neighbouring elements, so that a wave's stores still merge.
   TRIHIP_DEVICE void store_elements(int first_row) const {
-    constexpr int kStep = Team::kThreads / Columns, kInFlight = 8;
+    constexpr int kStep = ThreadGroup::kThreads / Columns, kInFlight = 8;
     static_assert(kStep >= 1);
     const int column = thread_ % Columns;
     const int rows = column < tile_.columns ? lesser(tile_.rows - first_row, SlabRows) : 0;
@@ -181,15 +182,16 @@ class Epilogue {
     if (!c_.reads_old && c_.rest != TRIHIP_REST_MIRROR && tile_.all_live()) {
       TRIHIP_NO_UNROLL
       for (; row + (kInFlight - 1) * kStep < rows; row += kInFlight * kStep) {
-        Sum sums[kInFlight];
+        AccType acc[kInFlight];
         TRIHIP_UNROLL
         for (int i = 0; i < kInFlight; ++i) {
-          sums[i] = load_shared<Sum>(slab_ + slab_offset<Sum, Columns>({row + i * kStep, column}));
+          acc[i] = load_shared<AccType>(slab_ +
+                                        slab_offset<AccType, Columns>({row + i * kStep, column}));
         }
         TRIHIP_UNROLL
         for (int i = 0; i < kInFlight; ++i, own += kStep * c_.row_stride) {
           store_global(own,
-                       narrow<Output>(scale(c_, sums[i], Sum(0),
+                       narrow<Output>(scale(c_, acc[i], AccType(0),
                                             on_diagonal(first_row + row + i * kStep, column))));
         }
       }
@@ -198,9 +200,9 @@ class Epilogue {
     for (; row < rows; row += kStep, own += kStep * c_.row_stride) {
       const bool live = tile_.diagonals.holds(column - first_row - row);
       const Output old = c_.reads_old && live ? load_global<Output>(own) : Output{};
-      char* sum = slab_ + slab_offset<Sum, Columns>({row, column});
+      char* sum = slab_ + slab_offset<AccType, Columns>({row, column});
       const Output value = narrow<Output>(
-          scale(c_, load_shared<Sum>(sum), widen(old), on_diagonal(first_row + row, column)));
+          scale(c_, load_shared<AccType>(sum), widen(old), on_diagonal(first_row + row, column)));
       if (c_.rest == TRIHIP_REST_MIRROR) store_shared(sum, value);
       if (live || c_.rest == TRIHIP_REST_FILL) {
         store_global(own,
@@ -213,7 +215,7 @@ class Epilogue {
     constexpr uint32_t kLanes = lesser(SlabRows / kWidth, 4);
     const Span diagonals = tile_.diagonals;
     TRIHIP_NO_UNROLL
-    for (uint32_t chunk = thread_; chunk < SlabRows * kAcross; chunk += Team::kThreads) {
+    for (uint32_t chunk = thread_; chunk < SlabRows * kAcross; chunk += ThreadGroup::kThreads) {
       const int column = chunk / kLanes % Columns;
       const int row = (chunk / (kLanes * Columns) * kLanes + chunk % kLanes) * kWidth;
       const Span live_rows = {column + 1 - diagonals.end, column + 1 - diagonals.begin};
@@ -223,7 +225,7 @@ class Epilogue {
       Chunk values = {};
       TRIHIP_UNROLL
       for (int i = 0; i < kWidth; ++i) {
-        const char* finished = slab_ + slab_offset<Sum, Columns>({row + i, column - packed});
+        const char* finished = slab_ + slab_offset<AccType, Columns>({row + i, column - packed});
         const Output value = mirrored(c_, load_shared<Output>(finished + packed * kSize),
                                       on_diagonal(first_row + row + i, column));
         put_element<kSize>(values, i, bit_cast<Bits<kSize>>(value));

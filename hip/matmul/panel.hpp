@@ -6,7 +6,7 @@
 namespace trihip {
 
 // A place in a panel, or in a tile of sums: a row, and a byte or column within it.
-struct Spot {
+struct Coord {
   int row;
   int at;
 };
@@ -30,7 +30,7 @@ struct Panel {
   static constexpr int kSize = Size, kRows = Rows, kThreads = Threads;
   static constexpr bool kKMajor = KMajor, kAlongK = AlongK, kTransposes = KMajor != AlongK;
   static constexpr int kBytes = Rows * RowBytes;
-  static constexpr int kDepth = RowBytes / Size;
+  static constexpr int kTileK = RowBytes / Size;
   static constexpr int kWidth = kPerChunk<Size>;
   static constexpr int kUnits = RowBytes / kChunkBytes;
   static constexpr int kChunks = kBytes / kChunkBytes / Threads;  // for each thread
@@ -45,27 +45,27 @@ struct Panel {
 
   // Every row's first chunk, or first element, then every row's second, so a fragment is read from
   // consecutive addresses. Chunks are swapped within eights to keep lanes off each other's banks.
-  static TRIHIP_CONSTEXPR int offset(Spot spot) {
-    const int unit = spot.at / kChunkBytes;
+  static TRIHIP_CONSTEXPR int offset(Coord coord) {
+    const int unit = coord.at / kChunkBytes;
     if (!AlongK) {
-      const int k = spot.at / Size, reversed = (unit & 1) << 2 | (unit & 2) | (unit >> 2 & 1);
+      const int k = coord.at / Size, reversed = (unit & 1) << 2 | (unit & 2) | (unit >> 2 & 1);
       const int swap = Size == 8 ? reversed ^ (k & 1) << 1 : reversed;
-      return (k * Rows + spot.row) * Size ^ swap * kChunkBytes;
+      return (k * Rows + coord.row) * Size ^ swap * kChunkBytes;
     }
-    const int group = KMajor ? 0 : spot.row / greater(int(kWidth), 8) % lesser(int(kWidth), 8);
+    const int group = KMajor ? 0 : coord.row / greater(int(kWidth), 8) % lesser(int(kWidth), 8);
     const int swap = kLanes < 8 && !KMajor ? group ^ (unit & 1) << 2 : group ^ spread(unit);
-    return (unit * Rows + (spot.row ^ swap)) * kChunkBytes + spot.at % kChunkBytes;
+    return (unit * Rows + (coord.row ^ swap)) * kChunkBytes + coord.at % kChunkBytes;
   }
 
   // Where the first element of a thread's i-th chunk belongs.
-  static TRIHIP_CONSTEXPR Spot source(uint32_t thread, int i) {
+  static TRIHIP_CONSTEXPR Coord source(uint32_t thread, int i) {
     if (KMajor || !AlongK) {
       const uint32_t chunk = thread + i * Threads;
       if (!KMajor)
         return {int(chunk % (Rows / kWidth)) * kWidth, int(chunk / (Rows / kWidth)) * Size};
       return {int(chunk / kUnits), int(chunk % kUnits) * kChunkBytes};
     }
-    constexpr uint32_t kPerLine = kDepth / kRun;
+    constexpr uint32_t kPerLine = kTileK / kRun;
     const uint32_t block = thread + i / kRun * Threads;
     const uint32_t chunk = block / (kLanes * kPerLine) * kLanes + block % kLanes;
     return {int(chunk) * kWidth, (int(block / kLanes % kPerLine) * kRun + i % kRun) * Size};
@@ -74,7 +74,7 @@ struct Panel {
   // The i-th store of a thread whose first goes to `first`.
   static TRIHIP_CONSTEXPR int store_offset(int first, int i) {
     if (!kTransposes) return combine(first, offset(source(0, i)));
-    const Spot run = source(0, i / kWidth * kRun);
+    const Coord run = source(0, i / kWidth * kRun);
     const int own = i % kWidth;
     return combine(first,
                    offset({run.row + (KMajor ? 0 : own), run.at + (KMajor ? own * Size : 0)}));

@@ -23,18 +23,18 @@ TRIHIP_DEVICE Span every_row_live(const Band& band, int64_t row, int rows, int k
 }
 
 // alpha * sum + beta * old. `old` is zero where it is not read.
-template <class Sum>
-TRIHIP_DEVICE Sum scale(const MatmulOutput& c, Sum sum, Sum old) {
-  const Sum alpha = bit_cast<Sum>(element<sizeof(Sum)>(chunk_of(c.alpha), 0));
-  const Sum beta = bit_cast<Sum>(element<sizeof(Sum)>(chunk_of(c.beta), 0));
+template <class AccType>
+TRIHIP_DEVICE AccType scale(const MatmulOutput& c, AccType sum, AccType old) {
+  const AccType alpha = bit_cast<AccType>(element<sizeof(AccType)>(chunk_of(c.alpha), 0));
+  const AccType beta = bit_cast<AccType>(element<sizeof(AccType)>(chunk_of(c.beta), 0));
   return multiply_add(beta, old, alpha * sum);
 }
 
 // The same, for an element that may be on C's main diagonal.
-template <class Sum>
-TRIHIP_DEVICE Sum scale(const MatmulOutput& c, Sum sum, Sum old, bool on_diagonal) {
-  if constexpr (kIsComplex<Sum>) {
-    if (c.real_diagonal && on_diagonal) return scale(c, sum, Sum(old.real)).real;
+template <class AccType>
+TRIHIP_DEVICE AccType scale(const MatmulOutput& c, AccType sum, AccType old, bool on_diagonal) {
+  if constexpr (kIsComplex<AccType>) {
+    if (c.real_diagonal && on_diagonal) return scale(c, sum, AccType(old.real)).real;
   }
   return scale(c, sum, old);
 }
@@ -51,7 +51,7 @@ TRIHIP_DEVICE void with_output_type(const MatmulOutput& c, Body body) {
   if constexpr (sizeof(Input) == 2) {
     if (!c.wide) return body(Input{});
   }
-  body(SumOf<Input>{});
+  body(AccumulatorOf<Input>{});
 }
 
 }  // namespace trihip

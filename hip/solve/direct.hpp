@@ -9,7 +9,7 @@ namespace trihip {
 
 template <class T>
 TRIHIP_DEVICE void solve_direct(const SolveParams& params) {
-  using Sum = SumOf<T>;
+  using AccType = AccumulatorOf<T>;
   for_thread_items(params, [&](const SolveParams& p, uint64_t item) TRIHIP_LAMBDA {
     const Division place = divide(item, p.strips);
     const int64_t column = place.remainder;
@@ -22,8 +22,9 @@ TRIHIP_DEVICE void solve_direct(const SolveParams& params) {
     char* x = at.c + column * p.x.column_stride;
     TRIHIP_NO_UNROLL
     for (int row = 0; row < p.side; ++row) {
-      Sum sum = p.identity ? Sum(row == first)
-                           : read(p.b, at.b + row * p.b.row_stride + column * p.b.column_stride);
+      AccType sum = p.identity
+                        ? AccType(row == first)
+                        : read(p.b, at.b + row * p.b.row_stride + column * p.b.column_stride);
       const char* a = at.a + row * p.a.row_stride;
       TRIHIP_NO_UNROLL
       for (int k = first; k < row; ++k) {

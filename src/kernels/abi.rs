@@ -16,7 +16,7 @@ pub const TRIHIP_REST_FILL: u32 = 1;
 pub const TRIHIP_REST_MIRROR: u32 = 2;
 pub const TRIHIP_BOX_LINES: u32 = 64;
 pub const TRIHIP_BOX_LINE_BYTES: u32 = 128;
-pub const TRIHIP_MAPPED_BATCH_AXES: u32 = 3;
+pub const TRIHIP_TMA_BATCH_AXES: u32 = 3;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct Divisor {
@@ -432,7 +432,7 @@ pub struct MatmulOperand {
     pub last_vector_k: i32,
     pub last_ragged_vector_k: i32,
     pub k_major: u32,
-    pub mapped: u32,
+    pub uses_tma: u32,
     pub conjugate: u64,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
@@ -454,8 +454,8 @@ const _: () = {
         [::std::mem::offset_of!(MatmulOperand, last_ragged_vector_k) - 60usize];
     ["Offset of field: MatmulOperand::k_major"]
         [::std::mem::offset_of!(MatmulOperand, k_major) - 64usize];
-    ["Offset of field: MatmulOperand::mapped"]
-        [::std::mem::offset_of!(MatmulOperand, mapped) - 68usize];
+    ["Offset of field: MatmulOperand::uses_tma"]
+        [::std::mem::offset_of!(MatmulOperand, uses_tma) - 68usize];
     ["Offset of field: MatmulOperand::conjugate"]
         [::std::mem::offset_of!(MatmulOperand, conjugate) - 72usize];
 };
@@ -482,7 +482,7 @@ pub struct MatmulOutput {
     pub rest: u32,
     pub wide: u32,
     pub vectors: u32,
-    pub mapped: u32,
+    pub uses_tma: u32,
     pub streams: u32,
     pub conjugates: u32,
     pub real_diagonal: u32,
@@ -506,8 +506,8 @@ const _: () = {
     ["Offset of field: MatmulOutput::wide"][::std::mem::offset_of!(MatmulOutput, wide) - 96usize];
     ["Offset of field: MatmulOutput::vectors"]
         [::std::mem::offset_of!(MatmulOutput, vectors) - 100usize];
-    ["Offset of field: MatmulOutput::mapped"]
-        [::std::mem::offset_of!(MatmulOutput, mapped) - 104usize];
+    ["Offset of field: MatmulOutput::uses_tma"]
+        [::std::mem::offset_of!(MatmulOutput, uses_tma) - 104usize];
     ["Offset of field: MatmulOutput::streams"]
         [::std::mem::offset_of!(MatmulOutput, streams) - 108usize];
     ["Offset of field: MatmulOutput::conjugates"]
@@ -576,7 +576,7 @@ pub struct MatmulParams {
     pub m: Divisor,
     pub n: Divisor,
     pub k: i32,
-    pub last_step_k: i32,
+    pub last_k_tile_start: i32,
     pub fold: Fold,
     pub schedule: Schedule,
     pub clustered: u32,
@@ -594,8 +594,8 @@ const _: () = {
     ["Offset of field: MatmulParams::m"][::std::mem::offset_of!(MatmulParams, m) - 280usize];
     ["Offset of field: MatmulParams::n"][::std::mem::offset_of!(MatmulParams, n) - 304usize];
     ["Offset of field: MatmulParams::k"][::std::mem::offset_of!(MatmulParams, k) - 328usize];
-    ["Offset of field: MatmulParams::last_step_k"]
-        [::std::mem::offset_of!(MatmulParams, last_step_k) - 332usize];
+    ["Offset of field: MatmulParams::last_k_tile_start"]
+        [::std::mem::offset_of!(MatmulParams, last_k_tile_start) - 332usize];
     ["Offset of field: MatmulParams::fold"][::std::mem::offset_of!(MatmulParams, fold) - 336usize];
     ["Offset of field: MatmulParams::schedule"]
         [::std::mem::offset_of!(MatmulParams, schedule) - 352usize];

@@ -76,7 +76,8 @@ impl SolveVariant {
         let blocks = if kernel.group.element_size() > 4 { 2 } else { 5 - per_lane };
         // On AMD, shared memory is what limits the blocks, and each has a wave on every SIMD.
         let entry = Entry::Block { blocks, waves: (64 << 10) / shared_bytes };
-        let function = format!("TeamSolve<{input}, {per_lane}>::run<{threads}, {shared_bytes}>");
-        Source::new::<Self>("solve/teams", entry, function)
+        let function =
+            format!("LaneGroupSolve<{input}, {per_lane}>::run<{threads}, {shared_bytes}>");
+        Source::new::<Self>("solve/lane_groups", entry, function)
     }
 }

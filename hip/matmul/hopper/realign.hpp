@@ -5,41 +5,41 @@
 // steps of one matrix.
 #pragma once
 
-#include "ring.hpp"
+#include "stages.hpp"
 
 namespace trihip {
 
 constexpr int kBoxTailBytes = kBoxLines * kChunkBytes;
 
-TRIHIP_DEVICE int64_t line_stride(const MatmulOperand& factor) {
-  return factor.k_major ? factor.row_stride : factor.k_stride;
+TRIHIP_DEVICE int64_t line_stride(const MatmulOperand& operand) {
+  return operand.k_major ? operand.row_stride : operand.k_stride;
 }
 
-TRIHIP_DEVICE int skew_of(const MatmulOperand& factor, const char* matrix, int line) {
-  return (reinterpret_cast<uintptr_t>(matrix) + line * line_stride(factor)) % kChunkBytes;
+TRIHIP_DEVICE int skew_of(const MatmulOperand& operand, const char* matrix, int line) {
+  return (reinterpret_cast<uintptr_t>(matrix) + line * line_stride(operand)) % kChunkBytes;
 }
 
 // The spans run from the step's corner to the matrix's end. Returns whether some bytes were copied
 // by plain stores: a memory checker takes a partial copy for a whole one, so the chunk in which the
-// matrix ends is not left to copy_chunk.
+// matrix ends is not left to cp_async.
 template <int Size, int Boxes>
-TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& factor, const char* matrix, Span rows, Span ks,
+TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& operand, const char* matrix, Span rows, Span ks,
                                uint32_t boxes, uint32_t tails) {
-  constexpr int kLineStep = kGroupThreads / kLineChunks, kCopies = kBoxLines / kLineStep;
+  constexpr int kLineStep = kWarpgroupThreads / kLineChunks, kCopies = kBoxLines / kLineStep;
   const int line = thread_index() / kLineChunks, chunk = thread_index() % kLineChunks;
-  const int skew = skew_of(factor, matrix, line),
+  const int skew = skew_of(operand, matrix, line),
             depth = lesser(ks.end - ks.begin, kLineBytes / Size);
-  const int64_t stride = line_stride(factor);
+  const int64_t stride = line_stride(operand);
   const char* start =
-      matrix + rows.begin * factor.row_stride + ks.begin * factor.k_stride + line * stride - skew;
+      matrix + rows.begin * operand.row_stride + ks.begin * operand.k_stride + line * stride - skew;
   boxes += box_offset(line, chunk);
   tails += (line + chunk * kLineStep) * kChunkBytes;
   const int rows_left = lesser(rows.end - rows.begin, Boxes * kBoxLines);
   const auto copy_with = [&](const auto& copy) {
     TRIHIP_NO_UNROLL
     for (int left = rows_left; left > 0; left -= kBoxLines) {
-      const int lines = (factor.k_major ? left : depth) - line;
-      const int end = (factor.k_major ? depth : lesser(left, kBoxLines)) * Size + skew;
+      const int lines = (operand.k_major ? left : depth) - line;
+      const int end = (operand.k_major ? depth : lesser(left, kBoxLines)) * Size + skew;
       const int bytes = lesser(greater(end - chunk * kChunkBytes, 0), kChunkBytes);
       TRIHIP_UNROLL
       for (int i = 0; i < kCopies; ++i) {
@@ -51,7 +51,7 @@ TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& factor, const char* matrix, 
         copy(tails, start + chunk * kLineStep * stride + kLineBytes,
              chunk * kLineStep < lines ? greater(end - kLineBytes, 0) : 0);
       }
-      start += kBoxLines * factor.row_stride, boxes += kBoxBytes, tails += kBoxTailBytes;
+      start += kBoxLines * operand.row_stride, boxes += kBoxBytes, tails += kBoxTailBytes;
     }
   };
 
@@ -59,16 +59,16 @@ TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& factor, const char* matrix, 
   const auto beyond = [](Span span, int count, int64_t stride) {
     return (stride < 0 ? -span.begin : span.end - span.begin - count) * stride;
   };
-  if (beyond(rows, rows_left, factor.row_stride) + beyond(ks, depth, factor.k_stride) >=
+  if (beyond(rows, rows_left, operand.row_stride) + beyond(ks, depth, operand.k_stride) >=
       kChunkBytes) {
-    copy_with([](uint32_t to, const char* from, int bytes) { copy_chunk(to, from, bytes); });
+    copy_with([](uint32_t to, const char* from, int bytes) { cp_async(to, from, bytes); });
     return false;
   }
-  const char* last = matrix + greater<int64_t>((rows.end - 1) * factor.row_stride, 0) +
-                     greater<int64_t>((ks.end - 1) * factor.k_stride, 0);
+  const char* last = matrix + greater<int64_t>((rows.end - 1) * operand.row_stride, 0) +
+                     greater<int64_t>((ks.end - 1) * operand.k_stride, 0);
   bool stored = false;
   copy_with([&](uint32_t to, const char* from, int bytes) {
-    if (bytes == 0 || from + kChunkBytes <= last + Size) return copy_chunk(to, from, bytes);
+    if (bytes == 0 || from + kChunkBytes <= last + Size) return cp_async(to, from, bytes);
     copy_chunk_now(to, from, bytes);
     stored = true;
   });
@@ -79,7 +79,7 @@ TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& factor, const char* matrix, 
 constexpr int kShiftedLines = 16;
 
 TRIHIP_DEVICE int first_shifted_line() {
-  return thread_index() % kGroupThreads / 32 * kShiftedLines;
+  return thread_index() % kWarpgroupThreads / 32 * kShiftedLines;
 }
 
 TRIHIP_DEVICE int shifted_line() { return first_shifted_line() + thread_index() % kShiftedLines; }

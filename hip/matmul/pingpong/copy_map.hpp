@@ -14,7 +14,7 @@ template <class LayoutType>
 struct ChunkMap {
   using Layout = LayoutType;
   static constexpr bool kKMajor = Layout::kAlongK, kTransposes = false;
-  static constexpr int kSize = Layout::kSize, kDepth = kKTileBytes / kSize;
+  static constexpr int kSize = Layout::kSize, kTileK = kKTileBytes / kSize;
   static constexpr int kLoadBytes = kChunkBytes, kWidth = kLoadBytes / kSize;
   static constexpr int kRoundBytes = kPingPongThreads * kChunkBytes;
   static constexpr int kChunks = Layout::kBytes / kRoundBytes;
@@ -25,10 +25,10 @@ struct ChunkMap {
   static TRIHIP_CONSTEXPR int first_store(uint32_t thread) { return thread * kChunkBytes; }
   static TRIHIP_CONSTEXPR int store_offset(int first, int i) { return first + i * kRoundBytes; }
 
-  static TRIHIP_CONSTEXPR Spot source(uint32_t thread, int i) {
-    return Layout::spot_at(store_offset(first_store(thread), i));
+  static TRIHIP_CONSTEXPR Coord source(uint32_t thread, int i) {
+    return Layout::coord_at(store_offset(first_store(thread), i));
   }
-  static TRIHIP_CONSTEXPR Spot own_chunk(uint32_t thread, int i) { return source(thread, i); }
+  static TRIHIP_CONSTEXPR Coord own_chunk(uint32_t thread, int i) { return source(thread, i); }
 };
 
 // For an operand that is not k-major, where LDS cannot transpose. A thread loads kWidth rows at
@@ -37,7 +37,7 @@ template <int Size, int Rows>
 struct TransposingMap {
   using Layout = KMajorLayout<Size, Rows>;
   static constexpr bool kKMajor = false, kTransposes = true;
-  static constexpr int kSize = Size, kDepth = kKTileBytes / Size;
+  static constexpr int kSize = Size, kTileK = kKTileBytes / Size;
   static constexpr int kWidth = Rows / 32, kLoadBytes = kWidth * Size;
   static constexpr int kStores = kWidth, kStoreBytes = 8;
   static constexpr int kLoads = kStoreBytes / Size, kRuns = 1, kRun = kLoads;
@@ -46,7 +46,7 @@ struct TransposingMap {
 
   // Wave w fills chunk w of every row. Sixteen lanes store together: they take both halves of that
   // chunk in eight rows, which the swizzle spreads over all the banks.
-  static TRIHIP_CONSTEXPR Spot source(uint32_t thread, int i) {
+  static TRIHIP_CONSTEXPR Coord source(uint32_t thread, int i) {
     const int rows = thread % 8 + thread / 16 % 4 * 8, half = thread / 8 % 2;
     return {rows * kWidth, int(thread / 64) * kChunkBytes + half * kStoreBytes + i * Size};
   }
@@ -58,7 +58,7 @@ struct TransposingMap {
     return combine(first, Layout::offset({i, 0}));
   }
 
-  static TRIHIP_CONSTEXPR Spot own_chunk(uint32_t thread, int i) {
+  static TRIHIP_CONSTEXPR Coord own_chunk(uint32_t thread, int i) {
     return {int(thread % 64) + 64 * i, int(thread / 64) * kChunkBytes};
   }
 };

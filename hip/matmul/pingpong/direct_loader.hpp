@@ -3,7 +3,7 @@
 // read. Lines must start at multiples of 4 bytes. It has the same members as RegisterLoader.
 #pragma once
 
-#include "../strip.hpp"
+#include "../operand_view.hpp"
 #include "copy_map.hpp"
 #include "mn_major_layout.hpp"
 
@@ -12,8 +12,8 @@ namespace trihip {
 template <class Map>
 class DirectStage {
  public:
-  TRIHIP_DEVICE DirectStage(const Strip& strip, uint32_t thread)
-      : cursor_(lattice_of<Map>(strip), thread), last_k_(last_vector_k<Map>(strip)) {}
+  TRIHIP_DEVICE DirectStage(const OperandView& view, uint32_t thread)
+      : cursor_(global_layout_of<Map>(view), thread), last_k_(last_vector_k<Map>(view)) {}
 
   // `first` is where in the panel the wave's first chunk goes.
   TRIHIP_DEVICE void load(DirectLoads& loads, int i, int k, char* first) const {
@@ -36,9 +36,9 @@ class DirectLoader {
   using AMap = Map<Timetable::kRows, AKMajor>;
   using BMap = Map<Timetable::kColumns, BKMajor>;
 
-  TRIHIP_DEVICE DirectLoader(const Strips& strips, uint32_t thread)
-      : a_(strips.a, thread),
-        b_(strips.b, thread),
+  TRIHIP_DEVICE DirectLoader(const OperandViews& views, uint32_t thread)
+      : a_(views.a, thread),
+        b_(views.b, thread),
         wave_offset_(AMap::first_store(opaque_uniform(thread / 64 * 64))) {}
 
   TRIHIP_DEVICE void advance(int time, int k, char* buffer) {

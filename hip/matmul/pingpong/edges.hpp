@@ -3,8 +3,8 @@
 // groups stay in step.
 #pragma once
 
-#include "../cut.hpp"
-#include "../strip.hpp"
+#include "../k_tile_mask.hpp"
+#include "../operand_view.hpp"
 #include "copy_map.hpp"
 
 namespace trihip {
@@ -12,17 +12,17 @@ namespace trihip {
 // Fills the thread's chunks element by element: any strides, any alignment. Past an edge it repeats
 // the last element, which mask_chunks() then zeroes, or which reaches no stored sum.
 template <class Map>
-TRIHIP_DEVICE void gather_chunks(const Strip& strip, int k, int k_end, char* panel) {
+TRIHIP_DEVICE void gather_chunks(const OperandView& view, int k, int k_end, char* panel) {
   using Layout = typename Map::Layout;
   // Half a chunk at a time keeps the addresses within the registers that the mainloop leaves.
   constexpr int kSize = Map::kSize, kCount = 8 / kSize;
-  const int64_t row_stride = strip.factor.row_stride, k_stride = strip.factor.k_stride;
-  const int last_row = strip.rows - 1, last_k = k_end - k - 1;
-  const char* corner = strip.data + k * k_stride;
+  const int64_t row_stride = view.operand.row_stride, k_stride = view.operand.k_stride;
+  const int last_row = view.rows - 1, last_k = k_end - k - 1;
+  const char* corner = view.data + k * k_stride;
   const uint32_t thread = opaque(thread_index());
   TRIHIP_NO_UNROLL
   for (int half = 0; half < 2 * Map::kChunks; ++half) {
-    const Spot chunk = Map::own_chunk(thread, half / 2);
+    const Coord chunk = Map::own_chunk(thread, half / 2);
     const int own_k = chunk.at / kSize, first = half % 2 * kCount;
     const char* line = corner + (Layout::kAlongK ? lesser(chunk.row, last_row) * row_stride
                                                  : lesser(own_k, last_k) * k_stride);
@@ -39,45 +39,45 @@ TRIHIP_DEVICE void gather_chunks(const Strip& strip, int k, int k_end, char* pan
 
 // Zeroes what must not count in the thread's chunks, and makes a unit diagonal one.
 template <class Map, class Input>
-TRIHIP_DEVICE void mask_chunks(const Cut<Input>& cut, char* panel) {
+TRIHIP_DEVICE void mask_chunks(const KTileMask<Input>& mask, char* panel) {
   using Layout = typename Map::Layout;
   constexpr int kWidth = kPerChunk<Map::kSize>;
   const uint32_t thread = opaque(thread_index());
   TRIHIP_NO_UNROLL
   for (int i = 0; i < Map::kChunks; ++i) {
-    const Spot chunk = Map::own_chunk(thread, i);
+    const Coord chunk = Map::own_chunk(thread, i);
     const int k = chunk.at / Map::kSize;
     const int lowest = k - chunk.row - (Layout::kAlongK ? 0 : kWidth - 1);
     // Most chunks lie wholly on one side of the diagonal, and need not be read.
-    if (cut.stored.holds(lowest, kWidth) && cut.fresh.holds(k, Layout::kAlongK ? kWidth : 1)) {
+    if (mask.stored.holds(lowest, kWidth) && mask.k_valid.holds(k, Layout::kAlongK ? kWidth : 1)) {
       continue;
     }
     char* address = panel + Layout::offset(chunk);
-    if ((cut.reach & Span{lowest, lowest + kWidth}).empty()) {
+    if ((mask.reach & Span{lowest, lowest + kWidth}).empty()) {
       store_shared(address, Chunk{});
     } else {
-      cut.repair(address, chunk.row, k, Layout::kAlongK);
+      mask.apply(address, chunk.row, k, Layout::kAlongK);
     }
   }
 }
 
 // Corrects one operand's panel. It holds the k from `k` on, of which an earlier k-tile has already
 // counted the first `repeated`. Only a gather needs the operand's address, which strip() works out.
-template <class Map, class Input, class MakeStrip>
+template <class Map, class Input, class MakeView>
 TRIHIP_DEVICE void correct_panel(const MatmulOperand& operand, int64_t row, int rows, int k,
-                                 int repeated, int k_end, char* panel, const MakeStrip& strip) {
+                                 int repeated, int k_end, char* panel, const MakeView& view) {
   // A transposing loader leaves a chunk to other lanes of the wave.
   if constexpr (Map::kTransposes) sync_wave();
-  if (k > last_vector_k<Map>(Strip{operand, nullptr, row, rows})) {
-    gather_chunks<Map>(strip(), k, k_end, panel);
+  if (k > last_vector_k<Map>(OperandView{operand, nullptr, row, rows})) {
+    gather_chunks<Map>(view(), k, k_end, panel);
   }
   const Span stored = every_row_live(operand.stored, row, rows, k_end);
-  if (repeated == 0 && stored.begin <= k && stored.end - k >= Map::kDepth) return;
-  const Span diagonals = {-Map::Layout::kRows, Map::kDepth};
-  const Cut<Input> cut = {live_span(operand.stored, k - row, diagonals),
-                          live_span(operand.reach, k - row, diagonals),
-                          {repeated, lesser(k_end - k, int(Map::kDepth))}};
-  mask_chunks<Map>(cut, panel);
+  if (repeated == 0 && stored.begin <= k && stored.end - k >= Map::kTileK) return;
+  const Span diagonals = {-Map::Layout::kRows, Map::kTileK};
+  const KTileMask<Input> mask = {live_span(operand.stored, k - row, diagonals),
+                                 live_span(operand.reach, k - row, diagonals),
+                                 {repeated, lesser(k_end - k, int(Map::kTileK))}};
+  mask_chunks<Map>(mask, panel);
 }
 
 }  // namespace trihip

@@ -20,25 +20,27 @@ struct KMajorLayout {
     return ((row & 7) ^ high) * kChunkBytes;
   }
 
-  static TRIHIP_CONSTEXPR int offset(Spot spot) {
-    return spot.row * kKTileBytes + (spot.at ^ swizzle(spot.row));
+  static TRIHIP_CONSTEXPR int offset(Coord coord) {
+    return coord.row * kKTileBytes + (coord.at ^ swizzle(coord.row));
   }
 
   // The inverse of offset().
-  static TRIHIP_CONSTEXPR Spot spot_at(uint32_t offset) {
+  static TRIHIP_CONSTEXPR Coord coord_at(uint32_t offset) {
     const int row = offset / kKTileBytes;
     return {row, int(offset % kKTileBytes) ^ swizzle(row)};
   }
 
   // Where a lane starts to read, from the fragment's corner.
-  static TRIHIP_CONSTEXPR Spot lane_spot(int lane) { return {lane % 16, lane / 16 * kChunkBytes}; }
+  static TRIHIP_CONSTEXPR Coord lane_coord(int lane) {
+    return {lane % 16, lane / 16 * kChunkBytes};
+  }
 
   // `first` is the offset at which the lane reads its first fragment.
-  static TRIHIP_CONSTEXPR int read_offset(int first, Spot corner, int) {
+  static TRIHIP_CONSTEXPR int read_offset(int first, Coord corner, int) {
     return combine(first, offset(corner));
   }
 
-  static TRIHIP_DEVICE Chunk read(const char* panel, int first, Spot corner) {
+  static TRIHIP_DEVICE Chunk read(const char* panel, int first, Coord corner) {
     return load_shared<Chunk>(panel + read_offset(first, corner, 0));
   }
 };

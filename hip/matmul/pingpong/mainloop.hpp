@@ -57,16 +57,16 @@ struct PingPong : Timetable {
   using ALayout = typename AMap::Layout;
   using BLayout = typename BMap::Layout;
   using Timetable::kAcross, Timetable::kDown, Timetable::kPasses, Timetable::kTurns;
-  static constexpr int kThreads = kPingPongThreads, kDepth = AMap::kDepth;
+  static constexpr int kThreads = kPingPongThreads, kTileK = AMap::kTileK;
   static constexpr int kBufferBytes = ALayout::kBytes + BLayout::kBytes;
   static constexpr int kSharedBytes = Timetable::kBuffers * kBufferBytes;
 
-  using Sums = typename Atom::Sums[kDown][kAcross];
+  using Accumulators = typename Atom::Accumulators[kDown][kAcross];
 
   // Only those that have been read and not yet multiplied take registers.
   struct Fragments {
     Chunk a[kPasses];
-    Chunk b[Timetable::kSlices][kAcross];
+    Chunk b[Timetable::kKSlices][kAcross];
   };
 
   static TRIHIP_DEVICE bool serves(const MatmulParams& p) {
@@ -74,7 +74,7 @@ struct PingPong : Timetable {
   }
 
   // The tile's row and column at which a thread's first atom starts.
-  static TRIHIP_CONSTEXPR Spot corner(uint32_t thread) {
+  static TRIHIP_CONSTEXPR Coord corner(uint32_t thread) {
     const uint32_t wave = thread / Atom::kLanes, across = Timetable::kWavesAcross;
     return {int(wave / across) * Atom::kSide, int(wave % across) * Atom::kSide};
   }
@@ -82,28 +82,28 @@ struct PingPong : Timetable {
   // Where a thread reads its first fragment of a panel, given its wave's first row there.
   template <class Layout>
   static TRIHIP_CONSTEXPR int first_read(uint32_t thread, int row) {
-    const Spot lane = Layout::lane_spot(thread % Atom::kLanes);
+    const Coord lane = Layout::lane_coord(thread % Atom::kLanes);
     return Layout::offset({row + lane.row, lane.at});
   }
 
   static TRIHIP_DEVICE void read_fragments(Fragments& to, int turn, const char* shared, int a_first,
                                            int b_first) {
-    unrolled<Timetable::kSlices * kAcross>([&](int i) TRIHIP_LAMBDA {
-      const int slice = i / kAcross, atom = i % kAcross;
-      if (Timetable::turn_to_read_b(slice) != turn) return;
-      const Spot corner = {atom * Timetable::kColumnStep, slice * kKSliceBytes};
-      to.b[slice][atom] = BLayout::read(shared + ALayout::kBytes, b_first, corner);
+    unrolled<Timetable::kKSlices * kAcross>([&](int i) TRIHIP_LAMBDA {
+      const int k_slice = i / kAcross, atom = i % kAcross;
+      if (Timetable::turn_to_read_b(k_slice) != turn) return;
+      const Coord corner = {atom * Timetable::kColumnStep, k_slice * kKSliceBytes};
+      to.b[k_slice][atom] = BLayout::read(shared + ALayout::kBytes, b_first, corner);
     });
     unrolled<kPasses>([&](int pass) TRIHIP_LAMBDA {
       if (Timetable::turn_to_read_a(pass) != turn) return;
-      const Spot corner = {pass % kDown * Timetable::kRowStep, pass / kDown * kKSliceBytes};
+      const Coord corner = {pass % kDown * Timetable::kRowStep, pass / kDown * kKSliceBytes};
       to.a[pass] = ALayout::read(shared, a_first, corner);
     });
   }
 
   // The barrier that ends a memory phase also waits for its reads and writes of LDS.
   template <int Turn>
-  static TRIHIP_DEVICE void compute_phase(Sums& sums, const Fragments& from) {
+  static TRIHIP_DEVICE void compute_phase(Accumulators& acc, const Fragments& from) {
     constexpr int kFirst = Timetable::first_pass(Turn), kParts = Atom::kInstructions;
     keep_order();
     barrier();
@@ -113,7 +113,7 @@ struct PingPong : Timetable {
       const int pass = kFirst + i / kParts;
       TRIHIP_UNROLL
       for (int atom = 0; atom < kAcross; ++atom) {
-        Atom::multiply(sums[pass % kDown][atom], &from.a[pass], &from.b[pass / kDown][atom],
+        Atom::multiply(acc[pass % kDown][atom], &from.a[pass], &from.b[pass / kDown][atom],
                        i % kParts);
       }
     });
@@ -147,35 +147,36 @@ struct PingPong : Timetable {
     if (turn == kTurns - 1) loader.wait_for_next();
   }
 
-  static TRIHIP_DEVICE void correct(const MatmulParams& p, const TileIndex& index, int k_tile,
-                                    char* buffer) {
+  static TRIHIP_DEVICE void correct_k_tile(const MatmulParams& p, const TileIndex& index,
+                                           int k_tile, char* buffer) {
     constexpr int kRows = Timetable::kRows, kColumns = Timetable::kColumns;
-    const int k = lesser(k_tile * kDepth, int(p.last_step_k)), repeated = k_tile * kDepth - k;
-    const auto strips = [&]() TRIHIP_LAMBDA {
-      return Strips(p, open_tile(p, index, kRows, kColumns));
+    const int k = lesser(k_tile * kTileK, int(p.last_k_tile_start)), repeated = k_tile * kTileK - k;
+    const auto views = [&]() TRIHIP_LAMBDA {
+      return OperandViews(p, open_tile(p, index, kRows, kColumns));
     };
     const int64_t row = int64_t(opaque_uniform(index.row)) * kRows;
     correct_panel<AMap, Input>(p.a, row, clamp(p.m.value - row, 0, kRows), k, repeated, p.k, buffer,
-                               [&]() TRIHIP_LAMBDA { return strips().a; });
+                               [&]() TRIHIP_LAMBDA { return views().a; });
     const int64_t column = int64_t(opaque_uniform(index.column)) * kColumns;
     correct_panel<BMap, Input>(p.b, column, clamp(p.n.value - column, 0, kColumns), k, repeated,
                                p.k, buffer + ALayout::kBytes,
-                               [&]() TRIHIP_LAMBDA { return strips().b; });
+                               [&]() TRIHIP_LAMBDA { return views().b; });
   }
 
-  static TRIHIP_DEVICE void accumulate(Sums& sums, const MatmulParams& p, const TileIndex& index,
-                                       const Tile& tile, char* shared) {
+  static TRIHIP_DEVICE void accumulate(Accumulators& acc, const MatmulParams& p,
+                                       const TileIndex& index, const Tile& tile, char* shared) {
     const uint32_t thread = opaque(thread_index());
     const bool second_group = opaque_uniform(thread) >= kThreads / 2;
     const int a_first = first_read<ALayout>(thread, corner(thread).row);
     const int b_first = first_read<BLayout>(thread, corner(thread).at);
-    const Strips strips(p, tile);
-    Loader loader(strips, thread);
-    const Span plain = plain_steps<AMap>(strips.a, p.k) & plain_steps<BMap>(strips.b, p.k);
-    const StaggeredOrder order(p, index,
-                               {tile.depth.begin / kDepth, steps_to<kDepth>(tile.depth.end)});
-    const int last_k = p.last_step_k;
-    const auto k_of = [&](int i) TRIHIP_LAMBDA { return lesser(order[i] * kDepth, last_k); };
+    const OperandViews views(p, tile);
+    Loader loader(views, thread);
+    const Span interior =
+        interior_k_tiles<AMap>(views.a, p.k) & interior_k_tiles<BMap>(views.b, p.k);
+    const StaggeredOrder order(
+        p, index, {tile.k_range.begin / kTileK, k_tiles_to_cover<kTileK>(tile.k_range.end)});
+    const int last_k = p.last_k_tile_start;
+    const auto k_of = [&](int i) TRIHIP_LAMBDA { return lesser(order[i] * kTileK, last_k); };
 
     // The loader does what it would have done during the two k-tiles before the first.
     Fetch next = {k_of(0), 0}, after = {k_of(1), buffer_after(0)};
@@ -191,22 +192,24 @@ struct PingPong : Timetable {
     int done = 0;
     TRIHIP_NO_UNROLL
     do {
-      if (!plain.holds(order[done])) correct(reread(p), index, order[done], shared + next.buffer);
+      if (!interior.holds(order[done]))
+        correct_k_tile(reread(p), index, order[done], shared + next.buffer);
       TRIHIP_NO_UNROLL
       do {
         const int buffer = next.buffer;
         next = after;
         after = {k_of(done + 2), buffer_after(after.buffer)};
         call_with_each(typename Below<kTurns>::List{}, [&](auto turn) TRIHIP_LAMBDA {
-          compute_phase<(turn + kTurns - 1) % kTurns>(sums, fragments);
+          compute_phase<(turn + kTurns - 1) % kTurns>(acc, fragments);
           begin_memory_phase();
           read_fragments(fragments, turn, shared, a_first + buffer, b_first + buffer);
           move(loader, turn, next, after, shared);
         });
         ++done;
-      } while ((done < order.count()) & (order[done] >= plain.begin) & (order[done] < plain.end));
+      } while ((done < order.count()) & (order[done] >= interior.begin) &
+               (order[done] < interior.end));
     } while (done < order.count());
-    compute_phase<kTurns - 1>(sums, fragments);
+    compute_phase<kTurns - 1>(acc, fragments);
     loader.drain();
     if (!second_group) barrier();
   }

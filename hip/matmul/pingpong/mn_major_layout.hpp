@@ -26,27 +26,27 @@ struct MnMajorLayout {
     return line / (256 / kLineBytes) * 16 * Size;
   }
 
-  static TRIHIP_CONSTEXPR int offset(Spot spot) {
-    const int k = spot.at / Size, byte = spot.row % kBlockRows * Size;
-    return spot.row / kBlockRows * kBlockBytes + k * kLineBytes + (byte ^ swizzle(k));
+  static TRIHIP_CONSTEXPR int offset(Coord coord) {
+    const int k = coord.at / Size, byte = coord.row % kBlockRows * Size;
+    return coord.row / kBlockRows * kBlockBytes + k * kLineBytes + (byte ^ swizzle(k));
   }
 
-  static TRIHIP_CONSTEXPR Spot spot_at(uint32_t offset) {
+  static TRIHIP_CONSTEXPR Coord coord_at(uint32_t offset) {
     const int k = offset % kBlockBytes / kLineBytes, byte = offset % kLineBytes ^ swizzle(k);
     return {int(offset / kBlockBytes) * kBlockRows + byte / Size, k * Size};
   }
 
-  static TRIHIP_CONSTEXPR Spot lane_spot(int lane) {
+  static TRIHIP_CONSTEXPR Coord lane_coord(int lane) {
     const int element = lane % 16 * kLines;
     return {element % 16, lane / 16 * kChunkBytes + element / 16 * Size};
   }
 
-  static TRIHIP_CONSTEXPR int read_offset(int first, Spot corner, int half) {
+  static TRIHIP_CONSTEXPR int read_offset(int first, Coord corner, int half) {
     return combine(first, offset({corner.row, corner.at + half * kReadBytes}));
   }
 
   // Gives each lane the same 16 bytes of k as KMajorLayout does.
-  static TRIHIP_DEVICE Chunk read(const char* panel, int first, Spot corner) {
+  static TRIHIP_DEVICE Chunk read(const char* panel, int first, Coord corner) {
     Chunk chunk = {};
     TRIHIP_UNROLL
     for (int half = 0; half < kReads; ++half) {

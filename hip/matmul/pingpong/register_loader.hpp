@@ -6,7 +6,7 @@
 #pragma once
 
 #include "../../transpose.hpp"
-#include "../strip.hpp"
+#include "../operand_view.hpp"
 #include "copy_map.hpp"
 
 namespace trihip {
@@ -14,9 +14,9 @@ namespace trihip {
 template <class Map>
 class RegisterStage {
  public:
-  TRIHIP_DEVICE RegisterStage(const Strip& strip, uint32_t thread)
-      : cursor_(lattice_of<Map>(strip), thread),
-        last_k_(last_vector_k<Map>(strip)),
+  TRIHIP_DEVICE RegisterStage(const OperandView& view, uint32_t thread)
+      : cursor_(global_layout_of<Map>(view), thread),
+        last_k_(last_vector_k<Map>(view)),
         first_store_(Map::first_store(thread)) {}
 
   TRIHIP_DEVICE void load(int k) {
@@ -63,8 +63,8 @@ class RegisterLoader {
   using AMap = Map<panel_rows(Timetable::kRows), AKMajor>;
   using BMap = Map<panel_rows(Timetable::kColumns), BKMajor>;
 
-  TRIHIP_DEVICE RegisterLoader(const Strips& strips, uint32_t thread)
-      : a_(strips.a, thread), b_(strips.b, thread) {}
+  TRIHIP_DEVICE RegisterLoader(const OperandViews& views, uint32_t thread)
+      : a_(views.a, thread), b_(views.b, thread) {}
 
   // Does what is due at `time` for the k-tile that starts at `k`.
   TRIHIP_DEVICE void advance(int time, int k, char* buffer) {

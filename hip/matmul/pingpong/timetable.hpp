@@ -17,7 +17,7 @@ template <class AtomType, int Rows, int Columns, int WavesDown, int WavesAcross,
 struct Timetable {
   using Atom = AtomType;
   static_assert(WavesDown * WavesAcross * Atom::kLanes == kPingPongThreads);
-  static_assert(Atom::kStepBytes == kKSliceBytes);
+  static_assert(Atom::kKSliceBytes == kKSliceBytes);
   static constexpr int kRows = Rows, kColumns = Columns, kBuffers = Buffers;
   static constexpr int kWavesAcross = WavesAcross;
 
@@ -27,7 +27,7 @@ struct Timetable {
   static_assert(kDown * kRowStep == Rows && kAcross * kColumnStep == Columns);
 
   // A pass multiplies one fragment of A by the wave's fragments of B for one k-slice.
-  static constexpr int kSlices = kKTileBytes / kKSliceBytes, kPasses = kSlices * kDown;
+  static constexpr int kKSlices = kKTileBytes / kKSliceBytes, kPasses = kKSlices * kDown;
 
   // A compute phase should last some 500 cycles, to cover the other group's memory phase. Beside
   // more than 24 atoms of accumulators, the registers hold only a quarter of a k-tile's fragments.
@@ -47,7 +47,7 @@ struct Timetable {
     while (turn < kLastARead && first_pass(turn + 1) <= pass) ++turn;
     return turn;
   }
-  static TRIHIP_CONSTEXPR int turn_to_read_b(int slice) { return slice == 0 ? 0 : kLastBRead; }
+  static TRIHIP_CONSTEXPR int turn_to_read_b(int k_slice) { return k_slice == 0 ? 0 : kLastBRead; }
 
   // The earliest time at which a k-tile may be written over the panel that it replaces. A time
   // counts turns from the k-tile's own first, and so is negative. The second group reads half a

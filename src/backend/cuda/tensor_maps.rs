@@ -7,7 +7,7 @@ use cudarc::driver::sys::{self, CUtensorMapDataType::*};
 use super::Outcome;
 use crate::kernels::abi::{self, MatmulOperand, MatmulParams, TensorMap, TensorMaps};
 
-const RANK: usize = 2 + abi::TRIHIP_MAPPED_BATCH_AXES as usize;
+const RANK: usize = 2 + abi::TRIHIP_TMA_BATCH_AXES as usize;
 const UNUSED: TensorMap = TensorMap { opaque: [0; 16] };
 
 struct Tensor {
@@ -26,9 +26,9 @@ pub(super) fn encode(p: &MatmulParams, element_size: u32) -> Outcome<TensorMaps>
             0 => ([rows, k], factor.k_stride),
             _ => ([k, rows], factor.row_stride),
         };
-        (factor.mapped != 0).then_some(Tensor { data: factor.data, size, line_stride, operand })
+        (factor.uses_tma != 0).then_some(Tensor { data: factor.data, size, line_stride, operand })
     };
-    let c = (p.c.mapped != 0).then_some(Tensor {
+    let c = (p.c.uses_tma != 0).then_some(Tensor {
         data: p.c.data,
         size: [n, m],
         line_stride: p.c.row_stride,

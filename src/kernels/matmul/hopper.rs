@@ -9,7 +9,7 @@ use crate::types::family::Family;
 const K_TILE_BYTES: u32 = 128;
 const WARPGROUP_THREADS: u32 = 128;
 
-/// hip/matmul/hopper/ring.hpp explains the fields.
+/// hip/matmul/hopper/stages.hpp explains the fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Hopper {
     pub rows: u32,

@@ -28,7 +28,7 @@ pub(crate) struct Atom {
 /// How the k-tiles of a staged kernel get to its atoms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mainloop {
-    /// All waves alike, through registers into two buffers: hip/matmul/steps.hpp.
+    /// All waves alike, through registers into two buffers: hip/matmul/double_buffered.hpp.
     DoubleBuffered,
     /// Two groups of waves in turn, through registers into one buffer: hip/matmul/pingpong.
     PingPong,
@@ -146,7 +146,9 @@ impl Staged {
                 format!("PingPong<Timetable<{shape}, {buffers}>, {loader}Loader, {a}, {b}>")
             } else {
                 let shape = format!("{atom}<{input}>, {rows}, {columns}, {k_tile_bytes}");
-                format!("Steps<{shape}, {down}, {across}, {a}, {b}, {by_elements}>")
+                format!(
+                    "DoubleBufferedMainloop<{shape}, {down}, {across}, {a}, {b}, {by_elements}>"
+                )
             }
         };
         let served = ORDERS.into_iter().filter(|&order| k_major.is_none_or(|own| own == order));
@@ -162,7 +164,7 @@ impl Staged {
         let entry = Entry::Block { blocks: tile.resident, waves };
         let mut source = Source::new::<MatmulVariant>("matmul/staged", entry, function);
         let mainloop: &[_] = match tile.mainloop {
-            Mainloop::DoubleBuffered => &["steps"],
+            Mainloop::DoubleBuffered => &["double_buffered"],
             Mainloop::PingPong => &["pingpong/mainloop", "pingpong/register_loader"],
             Mainloop::PingPongDirect { .. } => &["pingpong/mainloop", "pingpong/direct_loader"],
         };

@@ -7,7 +7,8 @@
 use super::product::Product;
 use super::schedule::{Tiling, grows_downward};
 use super::speeds::{
-    HOPPER, PAIRING, PING_PONG, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate,
+    CLUSTERING, HOPPER, PING_PONG, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention,
+    peak_rate,
 };
 use crate::kernels::matmul::{Atom, Hopper, Mainloop, MatmulVariant, Staged, Tile};
 use crate::kernels::{CHUNK_BYTES, Kernel};
@@ -178,12 +179,12 @@ impl<'a> Estimator<'a> {
         &Pace { pipeline, rate, .. }: &Pace,
     ) -> Terms {
         let terms = tile.rows * tile.columns * self.product.depth(tile) as u32;
-        let steps = kernel.cluster as f32 / terms as f32;
+        let k_tiles = kernel.cluster as f32 / terms as f32;
         let multiply_adds = self.elements * self.depths[0];
         Terms {
             start: pipeline.start,
             arithmetic: multiply_adds / rate,
-            loads: multiply_adds * steps * self.contention * pipeline.step,
+            loads: multiply_adds * k_tiles * self.contention * pipeline.k_tile,
             stores: self.elements * pipeline.store,
             tile_start: pipeline.tile,
             ..Terms::all(0.0)
@@ -231,7 +232,7 @@ impl<'a> Estimator<'a> {
         let minds = |alignment: u32| alignment < CHUNK_BYTES && limits.family.is_nvidia();
         let (cluster, depth) = (kernel.cluster as f32, product.depth(tile) as u32 as f32);
         // Powers of two, so that multiplying by these is exact, and quicker than dividing.
-        let (per_block, per_step) = (1.0 / cluster, 1.0 / depth);
+        let (per_block, per_k_tile) = (1.0 / cluster, 1.0 / depth);
 
         // For one block's step: the bytes, those that are unaligned, and their load on the cache.
         let (mut bytes, mut unaligned, mut traffic, mut crossed) = (0.0, 0.0, 0.0, 0.0);
@@ -253,7 +254,7 @@ impl<'a> Estimator<'a> {
             let inside = extent as i64 as f32 / tiling.counts[index] as f32;
             traffic += inside * tile.k_tile_bytes as f32 * split * per_block;
             if self.triangular[index] {
-                crossed += side as f32 * per_step;
+                crossed += side as f32 * per_k_tile;
             }
             if self.longest_last[index] {
                 overhang += (tiling.counts[index] * i64::from(side) - extent as i64) as f32;
@@ -262,13 +263,13 @@ impl<'a> Estimator<'a> {
 
         // Of the steps that a diagonal crosses, half count already. A ragged last tile takes as
         // long as a whole one, so the typical tile lies further down by half its overhang.
-        let longest = rounded_up(self.depths[1] * per_step);
+        let longest = rounded_up(self.depths[1] * per_k_tile);
         let middle = self.depths[0] + overhang / 2.0;
-        let typical = longest.min(middle * per_step + (crossed / 2.0).max(1.0));
+        let typical = longest.min(middle * per_k_tile + (crossed / 2.0).max(1.0));
         let share = items as i64 as f32 * cluster / limits.units as f32;
         let tiles = rounded_up(share);
         // Tiles of different lengths partly fill the last round's gaps.
-        let steps =
+        let k_tiles =
             longest.max(typical * if crossed > 0.0 { (share + tiles) / 2.0 } else { tiles });
 
         let area = (tile.rows * tile.columns) as f32 * per_block;
@@ -277,25 +278,26 @@ impl<'a> Estimator<'a> {
         let store = area
             * pipeline.store
             * if minds(alignments[2]) { pipeline.unaligned_store } else { 1.0 };
-        let moving = self.contention * (pipeline.step + bytes * per_byte);
+        let moving = self.contention * (pipeline.k_tile + bytes * per_byte);
 
         let (rounds, spread) =
             (rounded_up(tiles / tile.resident as f32), 4.0 / waves.max(1) as f32);
         let realigning = if unaligned > 0.0 { pipeline.unaligned_latency } else { 0.0 };
-        let (lone_steps, lone_pace) = (longest.max(rounds * typical), pipeline.lone_pace * spread);
-        let latency = pipeline.latency / stages as f32 + PAIRING.step * (cluster - 1.0);
+        let (lone_k_tiles, lone_pace) =
+            (longest.max(rounds * typical), pipeline.lone_pace * spread);
+        let latency = pipeline.latency / stages as f32 + CLUSTERING.k_tile * (cluster - 1.0);
 
         Terms {
-            start: pipeline.start + PAIRING.start * (cluster - 1.0),
-            diagonal: tiles * crossed.min(longest) * pipeline.repair,
-            arithmetic: steps * arithmetic,
-            loads: steps * moving,
-            unaligned_loads: steps * gathering,
+            start: pipeline.start + CLUSTERING.start * (cluster - 1.0),
+            diagonal: tiles * crossed.min(longest) * pipeline.diagonal,
+            arithmetic: k_tiles * arithmetic,
+            loads: k_tiles * moving,
+            unaligned_loads: k_tiles * gathering,
             stores: tiles * store,
-            cache: share * typical * traffic / pipeline.feed_rate,
-            latency: lone_steps * latency,
-            unaligned_latency: lone_steps * (realigning + gathering * lone_pace),
-            lone_arithmetic: lone_steps * arithmetic * lone_pace,
+            cache: share * typical * traffic / pipeline.l2_rate,
+            latency: lone_k_tiles * latency,
+            unaligned_latency: lone_k_tiles * (realigning + gathering * lone_pace),
+            lone_arithmetic: lone_k_tiles * arithmetic * lone_pace,
             lone_stores: rounds * store * spread,
             tile_start: rounds * pipeline.tile,
         }

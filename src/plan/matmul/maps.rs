@@ -2,7 +2,7 @@
 
 use super::product::Product;
 use crate::kernels::CHUNK_BYTES;
-use crate::kernels::abi::{MatmulParams, TRIHIP_MAPPED_BATCH_AXES};
+use crate::kernels::abi::{MatmulParams, TRIHIP_TMA_BATCH_AXES};
 use crate::plan::operand::Matrix;
 
 /// Its coordinates are 32-bit, and the kernel adds and subtracts them.
@@ -18,11 +18,11 @@ impl Product {
             && aligned(lines.address as i64)
             && fits(lines.row_stride)
             && (lines.row_stride > 0 || lines.rows == 1)
-            && self.batch.axes.len() <= TRIHIP_MAPPED_BATCH_AXES as usize
+            && self.batch.axes.len() <= TRIHIP_TMA_BATCH_AXES as usize
             && self.batch.axes.iter().all(|axis| fits(axis.strides[operand]))
     }
 
-    fn mappable_factors(&self) -> [bool; 2] {
+    fn mappable_operands(&self) -> [bool; 2] {
         let [a, b] = &self.sides;
         [self.is_mappable(0, a.lines()), self.is_mappable(1, b.lines())]
     }
@@ -35,13 +35,13 @@ impl Product {
                 && (self.input_size == 2 || side.is_k_major())
         };
         let fits = (1..MAX_SIDE).contains(&self.k) && self.c.rows.max(self.c.columns) < MAX_SIDE;
-        (fits && self.sides.iter().all(takes)).then(|| self.mappable_factors() != [true; 2])
+        (fits && self.sides.iter().all(takes)).then(|| self.mappable_operands() != [true; 2])
     }
 
     pub(super) fn plan_maps(&self, params: &mut MatmulParams) {
-        [params.a.mapped, params.b.mapped] = self.mappable_factors().map(u32::from);
+        [params.a.uses_tma, params.b.uses_tma] = self.mappable_operands().map(u32::from);
         let overwrites_halves = self.output_size == 2 && self.scalars.beta_is_zero;
-        params.c.mapped = (overwrites_halves && self.is_mappable(2, self.c)).into();
+        params.c.uses_tma = (overwrites_halves && self.is_mappable(2, self.c)).into();
         params.c.streams = (self.matrices * self.c.rows * self.c.columns > L2_BYTES / 2).into();
     }
 }

@@ -117,8 +117,8 @@ impl Product {
         let (geometry, variant) = target.choose(options, Group::Matmul(self.dtype), candidate)?;
 
         let mut params = MatmulParams {
-            a: self.sides[0].factor(),
-            b: self.sides[1].factor(),
+            a: self.sides[0].operand(),
+            b: self.sides[1].operand(),
             c: self.output(limits),
             m: Divisor::new(self.c.rows),
             n: Divisor::new(self.c.columns),
@@ -197,7 +197,7 @@ impl Tile {
 }
 
 impl Side {
-    fn factor(&self) -> MatmulOperand {
+    fn operand(&self) -> MatmulOperand {
         MatmulOperand {
             data: pointer(self.matrix.address),
             row_stride: self.matrix.row_stride,
@@ -207,7 +207,7 @@ impl Side {
             last_vector_k: -1,
             last_ragged_vector_k: -1,
             k_major: self.is_k_major().into(),
-            mapped: 0,
+            uses_tma: 0,
             conjugate: self.matrix.conjugate.into(),
         }
     }
@@ -247,22 +247,22 @@ impl Product {
         // A short last step is moved back to end at K, unless that misaligns a load.
         let misaligned = !tile.loads_at(k * self.input_size, limits)
             && (0..2).any(|index| fast[index] && self.sides[index].is_k_major());
-        let last_whole_step = |end: u64| (end / depth * depth) as i32 - depth as i32;
-        let (last_step_k, last_vector_k) = match k.checked_sub(depth) {
+        let last_whole_k_tile = |end: u64| (end / depth * depth) as i32 - depth as i32;
+        let (last_k_tile_start, last_vector_k) = match k.checked_sub(depth) {
             Some(start) if !misaligned => (start as i32, start as i32),
-            _ => ((k.saturating_sub(1) / depth * depth) as i32, last_whole_step(k)),
+            _ => ((k.saturating_sub(1) / depth * depth) as i32, last_whole_k_tile(k)),
         };
-        params.last_step_k = last_step_k;
+        params.last_k_tile_start = last_k_tile_start;
 
-        for (index, factor) in [&mut params.a, &mut params.b].into_iter().enumerate() {
+        for (index, operand) in [&mut params.a, &mut params.b].into_iter().enumerate() {
             if !fast[index] {
                 continue;
             }
-            factor.last_vector_k = last_vector_k;
+            operand.last_vector_k = last_vector_k;
             // A chunk may hang over the end of a line only where later lines hold what it reads.
-            if factor.k_stride > 0 {
-                let lines = (CHUNK - self.input_size).div_ceil(factor.k_stride as u64);
-                factor.last_ragged_vector_k = last_whole_step(k.saturating_sub(lines)).max(-1);
+            if operand.k_stride > 0 {
+                let lines = (CHUNK - self.input_size).div_ceil(operand.k_stride as u64);
+                operand.last_ragged_vector_k = last_whole_k_tile(k.saturating_sub(lines)).max(-1);
             }
         }
     }

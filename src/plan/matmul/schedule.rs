@@ -1,4 +1,4 @@
-//! Which tiles a launch visits, and in what order. hip/matmul/schedule.hpp numbers them.
+//! Which tiles a launch visits, and in what order. hip/matmul/tile_scheduler.hpp numbers them.
 
 use super::product::{Product, Side};
 use crate::kernels::abi::{Divisor, Schedule};

@@ -10,7 +10,7 @@ pub(super) struct Pipeline {
     pub start: f32,
     /// What a step costs beyond its arithmetic: once, for each byte that it loads, and for each
     /// element if it loads them singly.
-    pub step: f32,
+    pub k_tile: f32,
     pub byte: f32,
     pub element: f32,
     /// More for each byte that is not 16-byte aligned, where the kernel minds.
@@ -19,10 +19,10 @@ pub(super) struct Pipeline {
     pub store: f32,
     pub unaligned_store: f32,
     /// For each step that a diagonal crosses.
-    pub repair: f32,
+    pub diagonal: f32,
     /// Bytes from the L2 cache, and how many times as long they take in lines that start at a
     /// multiple of only 64, of 32, or of less.
-    pub feed_rate: f32,
+    pub l2_rate: f32,
     pub split_lines: [f32; 3],
     /// In a block that has its unit to itself: a load's latency, which the stages share, the wait for
     /// an unaligned step, the pace of four waves' arithmetic, and a tile's start.
@@ -34,14 +34,14 @@ pub(super) struct Pipeline {
 
 pub(super) const HOPPER: Pipeline = Pipeline {
     start: 6.8,
-    step: 0.071,
+    k_tile: 0.071,
     byte: 0.0,
     element: 0.0,
     unaligned_byte: 18.5e-6,
     store: 21e-6,
     unaligned_store: 7.2,
-    repair: 0.16,
-    feed_rate: 271e3,
+    diagonal: 0.16,
+    l2_rate: 271e3,
     split_lines: [2.0, 3.1, 4.4],
     latency: 0.69,
     unaligned_latency: 0.21,
@@ -51,14 +51,14 @@ pub(super) const HOPPER: Pipeline = Pipeline {
 
 pub(super) const STAGED: Pipeline = Pipeline {
     start: 6.0,
-    step: 0.067,
+    k_tile: 0.067,
     byte: 4.6e-6,
     element: 25e-6,
     unaligned_byte: 120e-6,
     store: 93e-6,
     unaligned_store: 1.8,
-    repair: 0.7,
-    feed_rate: 73e3,
+    diagonal: 0.7,
+    l2_rate: 73e3,
     split_lines: [1.0; 3],
     latency: 0.42,
     unaligned_latency: 0.31,
@@ -68,7 +68,7 @@ pub(super) const STAGED: Pipeline = Pipeline {
 
 /// No AMD card has been measured. A slower cache is assumed, which errs toward larger tiles.
 pub(super) const STAGED_ON_AMD: Pipeline = Pipeline {
-    feed_rate: STAGED.feed_rate / 2.0,
+    l2_rate: STAGED.l2_rate / 2.0,
     // One wave is taken to keep its SIMD busy.
     lone_pace: 1.0,
     ..STAGED
@@ -77,15 +77,15 @@ pub(super) const STAGED_ON_AMD: Pipeline = Pipeline {
 /// Assumed as well. The two groups of waves hide most of what a step costs beyond its arithmetic,
 /// leaving its barriers. A step takes whole cache lines, where the others take each in two halves.
 pub(super) const PING_PONG: Pipeline =
-    Pipeline { step: 0.06, byte: 1e-6, feed_rate: STAGED.feed_rate, ..STAGED_ON_AMD };
+    Pipeline { k_tile: 0.06, byte: 1e-6, l2_rate: STAGED.l2_rate, ..STAGED_ON_AMD };
 
 /// What a pair of blocks adds to the start, and to the latency of a step.
-pub(super) struct Pairing {
+pub(super) struct Clustering {
     pub start: f32,
-    pub step: f32,
+    pub k_tile: f32,
 }
 
-pub(super) const PAIRING: Pairing = Pairing { start: 0.03, step: 0.023 };
+pub(super) const CLUSTERING: Clustering = Clustering { start: 0.03, k_tile: 0.023 };
 
 /// Multiply-adds of 16-bit elements with `wgmma`.
 pub(super) const WGMMA_RATE: f32 = 4.09e6;

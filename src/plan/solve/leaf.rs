@@ -31,7 +31,7 @@ impl Leaf<'_> {
         let group = Group::Solve(self.dtype);
         let (geometry, variant) =
             target.choose(options, group, |_, own, _| self.candidate(own, target.limits))?;
-        let (strips, teams) = self.shares(variant);
+        let (strips, groups) = self.shares(variant);
         let describe = |matrix: Matrix| SolveMatrix {
             data: pointer(matrix.address),
             row_stride: matrix.row_stride,
@@ -48,7 +48,7 @@ impl Leaf<'_> {
             tasks: strips * self.batch.matrices(),
             columns: self.x.columns as i64,
             side: self.x.rows as i32,
-            groups_log2: teams.ilog2(),
+            groups_log2: groups.ilog2(),
             unit: self.unit.into(),
             identity: self.b.is_none().into(),
             batch: self.batch.params(),
@@ -59,14 +59,14 @@ impl Leaf<'_> {
 
     /// The strips of one matrix, and the teams for each.
     fn shares(&self, variant: SolveVariant) -> (u64, u64) {
-        let SolveVariant::LaneGroups(teams) = variant else { return (self.x.columns, 1) };
-        let slabs = self.x.rows.div_ceil(teams.rows.into());
-        (self.x.columns.div_ceil(teams.columns().into()), slabs.next_power_of_two())
+        let SolveVariant::LaneGroups(groups) = variant else { return (self.x.columns, 1) };
+        let slabs = self.x.rows.div_ceil(groups.rows.into());
+        (self.x.columns.div_ceil(groups.columns().into()), slabs.next_power_of_two())
     }
 
     /// The cost is in microseconds: one thread's or block's latency, and a unit's share of the work.
     fn candidate(&self, variant: SolveVariant, limits: &Limits) -> Option<Candidate> {
-        let (strips, teams) = self.shares(variant);
+        let (strips, groups) = self.shares(variant);
         let (tasks, side) = (strips * self.batch.matrices(), self.x.rows as f32);
         let words = (self.dtype.size() / 4).max(1) as f32;
         let (items, latency, each, elements_per_thread) = match variant {
@@ -76,7 +76,7 @@ impl Leaf<'_> {
             }
             SolveVariant::LaneGroups(own @ LaneGroups { rows, per_lane }) => {
                 let (steps, width) = ((side / rows as f32).ceil(), per_lane as f32 * words);
-                let blocks = (tasks * teams).div_ceil(own.count().into());
+                let blocks = (tasks * groups).div_ceil(own.count().into());
                 let each = 0.5 * width + steps * (0.1 + 0.08 * width);
                 // The host pays dearly for barriers.
                 let each = if limits.family == Family::Host { 1e3 * each } else { each };

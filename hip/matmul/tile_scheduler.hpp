@@ -58,7 +58,7 @@ TRIHIP_DEVICE Found search(int end, int rank, Count count) {
 
 // Hardware deals consecutive blocks to the dies in turn, and each die has its own L2 cache.
 // Renumbers the items so that a die gets a run of neighbours.
-TRIHIP_DEVICE uint64_t gather_on_dies(const Schedule& s, uint64_t item, uint64_t items) {
+TRIHIP_DEVICE uint64_t remap_for_xcds(const Schedule& s, uint64_t item, uint64_t items) {
   if (s.dies_log2 == 0) return item;
   const uint32_t window = 1u << (s.dies_log2 + s.die_run_log2), last_die = (1u << s.dies_log2) - 1;
   const uint32_t dealt = uint32_t(item) & (window - 1), die = dealt & last_die;
@@ -80,7 +80,7 @@ struct TileIndex {
 };
 
 TRIHIP_DEVICE TileIndex find_tile(const Schedule& s, uint64_t item, uint64_t items) {
-  item = gather_on_dies(s, item, items);
+  item = remap_for_xcds(s, item, items);
   if (s.reversed) item = items - 1 - item;
   const int rank = int(divide(item, s.matrices).quotient);
   const int height = 1 << s.stripe_log2;
@@ -129,7 +129,7 @@ struct Tile {
   int rows;  // inside C
   int columns;
   Span diagonals;  // the column - row, counted from the tile's corner, that are live
-  Span depth;      // the k that matter
+  Span k_range;    // the k that matter
 
   TRIHIP_DEVICE bool dead() const { return diagonals.empty(); }
   TRIHIP_DEVICE bool all_live() const { return diagonals.holds(1 - rows, rows + columns - 1); }
@@ -144,8 +144,8 @@ TRIHIP_DEVICE Tile open_tile(const MatmulParams& p, const TileIndex& index, int 
   tile.rows = clamp(p.m.value - tile.row, 0, rows);
   tile.columns = clamp(p.n.value - tile.column, 0, columns);
   tile.diagonals = live_span(p.c.band, tile.column - tile.row, {1 - tile.rows, tile.columns});
-  tile.depth = any_row_live(p.a.reach, tile.row, tile.rows, p.k) &
-               any_row_live(p.b.reach, tile.column, tile.columns, p.k);
+  tile.k_range = any_row_live(p.a.reach, tile.row, tile.rows, p.k) &
+                 any_row_live(p.b.reach, tile.column, tile.columns, p.k);
   return tile;
 }
 

@@ -13,11 +13,11 @@
 namespace trihip {
 
 template <class T, int PerLane>
-class TeamSolve {
-  using Sum = SumOf<T>;
-  static constexpr int kSize = sizeof(Sum), kWidth = kPerChunk<kSize>;
+class LaneGroupSolve {
+  using AccType = AccumulatorOf<T>;
+  static constexpr int kSize = sizeof(AccType), kWidth = kPerChunk<kSize>;
   static constexpr int kRows = kSize == 16 ? 8 : 16, kLanes = 2 * kRows;
-  static constexpr int kColumns = kLanes * PerLane, kTeams = 128 / kRows;
+  static constexpr int kColumns = kLanes * PerLane, kGroups = 128 / kRows;
   // A team's shared memory holds its slab, or until that is solved two blocks of A in turn.
   static constexpr int kSlabBytes = kRows * kColumns * kSize, kBlockBytes = kRows * kRows * kSize;
   static_assert(2 * kBlockBytes <= kSlabBytes);
@@ -25,32 +25,32 @@ class TeamSolve {
  public:
   template <int Threads, int SharedBytes>
   static TRIHIP_DEVICE void run(const SolveParams& params, char* shared) {
-    static_assert(Threads == kTeams * kLanes && SharedBytes == kTeams * kSlabBytes);
+    static_assert(Threads == kGroups * kLanes && SharedBytes == kGroups * kSlabBytes);
     for_block_items(params, [&](const SolveParams& p, uint64_t item)
-                                TRIHIP_LAMBDA { TeamSolve(p, item, shared).solve(); });
+                                TRIHIP_LAMBDA { LaneGroupSolve(p, item, shared).solve(); });
   }
 
  private:
-  TRIHIP_DEVICE TeamSolve(const SolveParams& p, uint64_t item, char* shared) : p_(p) {
+  TRIHIP_DEVICE LaneGroupSolve(const SolveParams& p, uint64_t item, char* shared) : p_(p) {
     // Lower slabs have more work. Half the teams are taken backward, to even out the SIMDs.
     const uint32_t thread = opaque(thread_index()), place_in_block = thread / kLanes;
-    const uint32_t team = place_in_block ^ (place_in_block >= kTeams / 2 ? kTeams / 2 - 1 : 0);
-    const uint64_t task = (item * kTeams + team) >> p.groups_log2;
+    const uint32_t group = place_in_block ^ (place_in_block >= kGroups / 2 ? kGroups / 2 - 1 : 0);
+    const uint64_t task = (item * kGroups + group) >> p.groups_log2;
     const Division place = divide(lesser(task, p.tasks - 1), p.strips);
     lane_ = thread % kLanes;
-    slab_ = team & ((1 << p.groups_log2) - 1);
+    slab_ = group & ((1 << p.groups_log2) - 1);
     rows_ = task < p.tasks ? lesser(p.side - slab_ * kRows, int(kRows)) : 0;
-    own_ = shared + team * kSlabBytes;
+    own_ = shared + group * kSlabBytes;
     at_ = find_matrices(p, place.quotient, {p.a.data, p.b.data, p.x.data});
     column_ = place.remainder * kColumns;
     at_.a += block_walk().start(p.a, slab_ * kRows, 0);
   }
 
   TRIHIP_DEVICE void solve() {
-    Sum sums[kRows][PerLane];
+    AccType acc[kRows][PerLane];
     T block[kRows / 2];
     fetch_block(0, block);
-    load_slab(sums);
+    load_slab(acc);
     TRIHIP_NO_UNROLL
     for (int step = 0; step * kRows < p_.side; ++step) {
       const bool solves = rows_ > 0 && step == slab_, subtracts = rows_ > 0 && step < slab_;
@@ -58,14 +58,14 @@ class TeamSolve {
       if (solves || subtracts) share_block(block, a);
       if (subtracts) fetch_block(step + 1, block);
       barrier();
-      if (solves) substitute(sums, a);
-      if (solves && p_.identity) clear_dead_half(sums);
+      if (solves) substitute(acc, a);
+      if (solves && p_.identity) clear_dead_half(acc);
       barrier();
-      if (solves) share_slab(sums);
+      if (solves) share_slab(acc);
       barrier();
-      if (subtracts) subtract(sums, a, own_ + (step - slab_) * kSlabBytes);
+      if (subtracts) subtract(acc, a, own_ + (step - slab_) * kSlabBytes);
     }
-    if (rows_ > 0) store_slab(sums);
+    if (rows_ > 0) store_slab(acc);
     barrier();
   }
 
@@ -159,7 +159,7 @@ class TeamSolve {
   }
 
   template <class Body>
-  static TRIHIP_DEVICE void for_sums(const Body& body) {
+  static TRIHIP_DEVICE void for_each_acc(const Body& body) {
     TRIHIP_UNROLL
     for (int i = 0; i < kRows * PerLane; ++i) body(i % kRows, i / kRows);
   }
@@ -167,10 +167,10 @@ class TeamSolve {
   // The inverse's column whose diagonal is in this slab's first row, counted from the lane's first.
   TRIHIP_DEVICE int diagonal_column() const { return slab_ * kRows - int(column_) - lane_; }
 
-  TRIHIP_DEVICE void load_slab(Sum (&sums)[kRows][PerLane]) const {
+  TRIHIP_DEVICE void load_slab(AccType (&acc)[kRows][PerLane]) const {
     if (p_.identity) {
-      return for_sums([&](int row, int j) TRIHIP_LAMBDA {
-        sums[row][j] = Sum(diagonal_column() + row == j * kLanes);
+      return for_each_acc([&](int row, int j) TRIHIP_LAMBDA {
+        acc[row][j] = AccType(diagonal_column() + row == j * kLanes);
       });
     }
     const Walk walk = slab_walk(p_.b);
@@ -180,23 +180,24 @@ class TeamSolve {
       const char* source = at_.b + walk.start(p_.b, slab_ * kRows, column_ + j * kLanes);
       load_walk(values[j], source, walk.step(p_.b), {0, inside(walk, j * kLanes)});
     }
-    for_sums([&](int i, int j)
-                 TRIHIP_LAMBDA { sums[i][j] = conjugate_if(p_.b.conjugate, widen(values[j][i])); });
+    for_each_acc([&](int i, int j) TRIHIP_LAMBDA {
+      acc[i][j] = conjugate_if(p_.b.conjugate, widen(values[j][i]));
+    });
     if (p_.b.by_rows) return;
-    for_sums([&](int i, int j) TRIHIP_LAMBDA {
+    for_each_acc([&](int i, int j) TRIHIP_LAMBDA {
       store_shared(own_ + slab_offset(walk.row, walk.column + 2 * i) + j * kLanes * kSize,
-                   sums[i][j]);
+                   acc[i][j]);
     });
     barrier();
-    for_sums([&](int row, int j) TRIHIP_LAMBDA {
-      sums[row][j] = load_shared<Sum>(own_ + slab_offset(row, lane_) + j * kLanes * kSize);
+    for_each_acc([&](int row, int j) TRIHIP_LAMBDA {
+      acc[row][j] = load_shared<AccType>(own_ + slab_offset(row, lane_) + j * kLanes * kSize);
     });
     barrier();
   }
 
   // Subtracts column k of a block, times x, from the rows from `first` on.
-  static TRIHIP_DEVICE void eliminate(Sum (&sums)[kRows][PerLane], const char* a, int k, int first,
-                                      const Sum (&x)[PerLane]) {
+  static TRIHIP_DEVICE void eliminate(AccType (&acc)[kRows][PerLane], const char* a, int k,
+                                      int first, const AccType (&x)[PerLane]) {
     TRIHIP_UNROLL
     for (int top = 0; top < kRows; top += kWidth) {
       if (top + kWidth <= first) continue;
@@ -204,68 +205,69 @@ class TeamSolve {
       TRIHIP_UNROLL
       for (int i = 0; i < kWidth * PerLane; ++i) {
         const int row = top + i / PerLane, j = i % PerLane;
-        const Sum factor = bit_cast<Sum>(element<kSize>(column, i / PerLane));
-        if (row >= first) sums[row][j] = multiply_add(-factor, x[j], sums[row][j]);
+        const AccType coefficient = bit_cast<AccType>(element<kSize>(column, i / PerLane));
+        if (row >= first) acc[row][j] = multiply_add(-coefficient, x[j], acc[row][j]);
       }
     }
     // Or the compiler reads the whole block before it multiplies, into more registers than there
     // are.
     if (kOrderIsFree && k % 2 == 1) {
-      for_sums([&](int row, int j) TRIHIP_LAMBDA {
-        if (row >= first) sums[row][j] = opaque_value(sums[row][j]);
+      for_each_acc([&](int row, int j) TRIHIP_LAMBDA {
+        if (row >= first) acc[row][j] = opaque_value(acc[row][j]);
       });
       keep_order();
     }
   }
 
-  TRIHIP_DEVICE void substitute(Sum (&sums)[kRows][PerLane], const char* a) const {
+  TRIHIP_DEVICE void substitute(AccType (&acc)[kRows][PerLane], const char* a) const {
     unrolled<kRows>([&](int k) TRIHIP_LAMBDA {
       if (!p_.unit) {
-        const Sum pivot = load_shared<Sum>(a + block_offset(k, k));
+        const AccType pivot = load_shared<AccType>(a + block_offset(k, k));
         TRIHIP_UNROLL
-        for (int j = 0; j < PerLane; ++j) sums[k][j] = sums[k][j] / pivot;
+        for (int j = 0; j < PerLane; ++j) acc[k][j] = acc[k][j] / pivot;
       }
-      eliminate(sums, a, k, k + 1, sums[k]);
+      eliminate(acc, a, k, k + 1, acc[k]);
     });
   }
 
-  TRIHIP_DEVICE void subtract(Sum (&sums)[kRows][PerLane], const char* a, const char* slab) const {
+  TRIHIP_DEVICE void subtract(AccType (&acc)[kRows][PerLane], const char* a,
+                              const char* slab) const {
     const int lane = opaque(lane_);
     // The swaps of a block's chunks repeat every eight columns.
     TRIHIP_NO_UNROLL
     for (int first = 0; first < kRows; first += 8) {
       unrolled<8>([&](int k) TRIHIP_LAMBDA {
-        Sum x[PerLane];
+        AccType x[PerLane];
         TRIHIP_UNROLL
         for (int j = 0; j < PerLane; ++j) {
-          x[j] = load_shared<Sum>(slab + slab_offset(first + k, lane) + j * kLanes * kSize);
+          x[j] = load_shared<AccType>(slab + slab_offset(first + k, lane) + j * kLanes * kSize);
         }
-        eliminate(sums, a + first * kRows * kSize, k, 0, x);
+        eliminate(acc, a + first * kRows * kSize, k, 0, x);
       });
     }
   }
 
   // Above its diagonal an inverse is zero, whatever the signs of the pivots.
-  TRIHIP_DEVICE void clear_dead_half(Sum (&sums)[kRows][PerLane]) const {
+  TRIHIP_DEVICE void clear_dead_half(AccType (&acc)[kRows][PerLane]) const {
     const int zeros = -int(opaque(diagonal_column()));
-    for_sums([&](int row, int j) TRIHIP_LAMBDA {
-      if (row < zeros + j * kLanes) sums[row][j] = 0;
+    for_each_acc([&](int row, int j) TRIHIP_LAMBDA {
+      if (row < zeros + j * kLanes) acc[row][j] = 0;
     });
   }
 
-  TRIHIP_DEVICE void share_slab(const Sum (&sums)[kRows][PerLane]) const {
+  TRIHIP_DEVICE void share_slab(const AccType (&acc)[kRows][PerLane]) const {
     const int lane = opaque(lane_);
-    for_sums([&](int row, int j) TRIHIP_LAMBDA {
-      store_shared(own_ + slab_offset(row, lane) + j * kLanes * kSize, Sum(sums[row][j]));
+    for_each_acc([&](int row, int j) TRIHIP_LAMBDA {
+      store_shared(own_ + slab_offset(row, lane) + j * kLanes * kSize, AccType(acc[row][j]));
     });
   }
 
-  TRIHIP_DEVICE void store_slab(Sum (&sums)[kRows][PerLane]) const {
+  TRIHIP_DEVICE void store_slab(AccType (&acc)[kRows][PerLane]) const {
     const Walk walk = slab_walk(p_.x);
     if (!p_.x.by_rows) {
-      for_sums([&](int i, int j) TRIHIP_LAMBDA {
+      for_each_acc([&](int i, int j) TRIHIP_LAMBDA {
         const int offset = slab_offset(walk.row, walk.column + 2 * i) + j * kLanes * kSize;
-        sums[i][j] = load_shared<Sum>(own_ + offset);
+        acc[i][j] = load_shared<AccType>(own_ + offset);
       });
     }
     TRIHIP_UNROLL
@@ -274,7 +276,7 @@ class TeamSolve {
       const int count = inside(walk, j * kLanes);
       TRIHIP_UNROLL
       for (int i = 0; i < kRows; ++i, target += walk.step(p_.x)) {
-        if (i < count) store_global(target, narrow<T>(sums[i][j]));
+        if (i < count) store_global(target, narrow<T>(acc[i][j]));
       }
     }
   }

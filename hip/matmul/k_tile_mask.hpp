@@ -7,21 +7,21 @@ namespace trihip {
 
 // Rows and k are counted from the corner of the step.
 template <class Input>
-struct Cut {
+struct KTileMask {
   static constexpr int kSize = sizeof(Input);
   Span stored;  // of k - row, as in MatmulOperand
   Span reach;
-  Span fresh;  // the k that count at all
+  Span k_valid;  // the k that count at all
 
   // Makes dead elements zero and a unit diagonal one, in the chunk of shared memory that starts at
   // (row, k). It selects, so that NaN does no harm.
-  TRIHIP_DEVICE void repair(char* address, int row, int k, bool along_k) const {
+  TRIHIP_DEVICE void apply(char* address, int row, int k, bool along_k) const {
     const auto in = [&](Span diagonals) TRIHIP_LAMBDA {
       const Span flipped = {1 - diagonals.end, 1 - diagonals.begin};
       return elements_in<kSize>(along_k ? diagonals : flipped, along_k ? k - row : row - k);
     };
     const uint32_t counted =
-        along_k ? elements_in<kSize>(fresh, k) : fresh.holds(k) * kWholeChunk<kSize>;
+        along_k ? elements_in<kSize>(k_valid, k) : k_valid.holds(k) * kWholeChunk<kSize>;
     const uint32_t kept = counted & in(stored);
     if (kept == kWholeChunk<kSize>) return;
     Chunk ones = {};

@@ -1,7 +1,7 @@
 // Masks a triangular factor's boxes in shared memory.
 #pragma once
 
-#include "../cut.hpp"
+#include "../k_tile_mask.hpp"
 #include "../panel.hpp"
 #include "realign.hpp"
 
@@ -10,24 +10,26 @@ namespace trihip {
 // `ks` runs from the step's start to the matrix's end. The Threads are the block's last. With
 // AsShifted, each warp takes the lines that it has just shifted, and so waits for no other.
 template <class Input, int Rows, int Threads, bool AsShifted>
-TRIHIP_DEVICE void repair_boxes(const MatmulOperand& factor, int row, Span ks, char* boxes) {
-  constexpr int kWidth = kPerChunk<sizeof(Input)>, kDepth = kLineChunks * kWidth;
+TRIHIP_DEVICE void mask_boxes(const MatmulOperand& operand, int row, Span ks, char* boxes) {
+  constexpr int kWidth = kPerChunk<sizeof(Input)>, kTileK = kLineChunks * kWidth;
   constexpr int kLineStep = (AsShifted ? 32 : Threads) / kLineChunks;
-  constexpr int kGroups = Threads / kGroupThreads, kInBox = kShiftedLines * kLineChunks / 32;
-  constexpr int kCount =
-      AsShifted ? (Rows / kBoxLines + kGroups - 1) / kGroups * kInBox : Rows / kLineStep;
+  constexpr int kConsumerGroups = Threads / kWarpgroupThreads,
+                kInBox = kShiftedLines * kLineChunks / 32;
+  constexpr int kCount = AsShifted
+                             ? (Rows / kBoxLines + kConsumerGroups - 1) / kConsumerGroups * kInBox
+                             : Rows / kLineStep;
   const int corner = ks.begin - row;
-  const Span stored = live_span(factor.stored, corner, {1 - Rows, kDepth});
-  if (stored.holds(1 - Rows, Rows + kDepth - 1)) return;
-  const Span reach = live_span(factor.reach, corner, {1 - Rows, kDepth});
+  const Span stored = live_span(operand.stored, corner, {1 - Rows, kTileK});
+  if (stored.holds(1 - Rows, Rows + kTileK - 1)) return;
+  const Span reach = live_span(operand.reach, corner, {1 - Rows, kTileK});
 
-  const int thread = opaque(thread_index()) - kGroupThreads;
+  const int thread = opaque(thread_index()) - kWarpgroupThreads;
   const int first_line =
       AsShifted ? first_shifted_line() + thread % 32 / kLineChunks : thread / kLineChunks;
   const int along = thread % kLineChunks * kWidth;
   // How far the thread's chunk i is below its first line.
   const auto lines_to = [&](uint32_t i) -> uint32_t {
-    const uint32_t box = i / kInBox * kGroups + thread / kGroupThreads;
+    const uint32_t box = i / kInBox * kConsumerGroups + thread / kWarpgroupThreads;
     return AsShifted ? box * kBoxLines + i % kInBox * kLineStep : i * kLineStep;
   };
   const int first_offset = box_offset(first_line, thread % kLineChunks);
@@ -35,9 +37,9 @@ TRIHIP_DEVICE void repair_boxes(const MatmulOperand& factor, int row, Span ks, c
     return boxes + (first_offset ^ lines % 8 * kChunkBytes) + lines * kLineBytes;
   };
   // The row and k at which the chunk starts that is `lines` below the thread's first.
-  const auto spot = [&](int lines) {
+  const auto coord = [&](int lines) {
     const int in_box = first_line + lines % kBoxLines, box_row = lines / kBoxLines * kBoxLines;
-    return factor.k_major ? Spot{box_row + in_box, along} : Spot{box_row + along, in_box};
+    return operand.k_major ? Coord{box_row + in_box, along} : Coord{box_row + along, in_box};
   };
 
   // Most chunks are all live or all dead, and cost little. A thread has few of the others.
@@ -45,17 +47,17 @@ TRIHIP_DEVICE void repair_boxes(const MatmulOperand& factor, int row, Span ks, c
   TRIHIP_UNROLL
   for (int i = 0; i < kCount; ++i) {
     if (AsShifted && lines_to(i) >= Rows) break;
-    const Spot at = spot(lines_to(i));
-    const int lowest = at.at - at.row - (factor.k_major ? 0 : kWidth - 1);
+    const Coord at = coord(lines_to(i));
+    const int lowest = at.at - at.row - (operand.k_major ? 0 : kWidth - 1);
     const bool dead = lowest >= reach.end || lowest + kWidth <= reach.begin;
     if (dead) store_shared(chunk_at(lines_to(i)), Chunk{});
     mixed |= uint32_t(!dead && !stored.holds(lowest, kWidth)) << i;
   }
-  const Cut<Input> cut = {stored, reach, {0, ks.end - ks.begin}};
+  const KTileMask<Input> mask = {stored, reach, {0, ks.end - ks.begin}};
   TRIHIP_NO_UNROLL
   for (; mixed != 0; mixed &= mixed - 1) {
     const uint32_t lines = lines_to(lowest_bit(mixed));
-    cut.repair(chunk_at(lines), spot(lines).row, spot(lines).at, factor.k_major);
+    mask.apply(chunk_at(lines), coord(lines).row, coord(lines).at, operand.k_major);
   }
 }
 

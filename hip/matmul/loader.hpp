@@ -2,25 +2,25 @@
 #pragma once
 
 #include "../transpose.hpp"
-#include "cut.hpp"
-#include "strip.hpp"
+#include "k_tile_mask.hpp"
+#include "operand_view.hpp"
 
 namespace trihip {
 
 // The fast path, which has no branch: the same loads and stores run at every step. At a step that
 // cannot be loaded this way they move bytes that are safe to read, and gather() overwrites them.
 template <class Panel, class Input, int Alignment>
-class Feed {
+class PanelLoader {
   static constexpr int kSize = Panel::kSize, kRun = Panel::kRun;
 
  public:
   static constexpr int kMoves = Panel::kStores + Panel::kChunks;
 
-  TRIHIP_DEVICE Feed(const Strip& strip, uint32_t thread)
-      : cursor_(lattice_of<Panel>(strip), thread),
-        last_k_(last_vector_k<Panel>(strip)),
+  TRIHIP_DEVICE PanelLoader(const OperandView& view, uint32_t thread)
+      : cursor_(global_layout_of<Panel>(view), thread),
+        last_k_(last_vector_k<Panel>(view)),
         first_store_(pinned(Panel::offset(Panel::source(thread, 0)))),
-        conjugates_(strip.factor.conjugate) {}
+        conjugates_(view.operand.conjugate) {}
 
   TRIHIP_DEVICE void load(int k) {
     unrolled<Panel::kChunks>([&](int chunk) TRIHIP_LAMBDA { load(k, chunk); });
@@ -54,55 +54,56 @@ class Feed {
 
 // Fills a panel element by element: any strides, any alignment. Zeros pad it past `k_end`.
 template <class Panel, class Input>
-TRIHIP_DEVICE void gather(const Strip& strip, int k, int k_end, char* panel) {
+TRIHIP_DEVICE void gather(const OperandView& view, int k, int k_end, char* panel) {
   using Element = Bits<Panel::kSize>;
-  constexpr uint32_t kAcross = Panel::kKMajor ? Panel::kDepth : Panel::kRows;
+  constexpr uint32_t kAcross = Panel::kKMajor ? Panel::kTileK : Panel::kRows;
   constexpr int kLines = Panel::kThreads / kAcross;
   constexpr int kElements = Panel::kChunks * Panel::kWidth;
   constexpr int kInFlight = lesser(kElements, lesser(32 / Panel::kSize, 8));
   static_assert(kLines >= 1);
   const uint32_t thread = opaque(thread_index());
-  const auto spot = [&](int i) TRIHIP_LAMBDA {
+  const auto coord = [&](int i) TRIHIP_LAMBDA {
     const int across = thread % kAcross, line = thread / kAcross + i * kLines;
-    return Panel::kKMajor ? Spot{line, across} : Spot{across, line};
+    return Panel::kKMajor ? Coord{line, across} : Coord{across, line};
   };
-  const MatmulOperand& factor = strip.factor;
-  const int64_t step = kLines * (Panel::kKMajor ? factor.row_stride : factor.k_stride);
+  const MatmulOperand& operand = view.operand;
+  const int64_t step = kLines * (Panel::kKMajor ? operand.row_stride : operand.k_stride);
   const char* source =
-      strip.data + spot(0).row * factor.row_stride + (int64_t(k) + spot(0).at) * factor.k_stride;
+      view.data + coord(0).row * operand.row_stride + (int64_t(k) + coord(0).at) * operand.k_stride;
 
   TRIHIP_NO_UNROLL
   for (int first = 0; first < kElements; first += kInFlight) {
     Element values[kInFlight] = {};
     TRIHIP_UNROLL
     for (int i = 0; i < kInFlight; ++i, source += step) {
-      const Spot from = spot(first + i);
-      if (from.row < strip.rows && from.at < k_end - k) values[i] = load_global<Element>(source);
+      const Coord from = coord(first + i);
+      if (from.row < view.rows && from.at < k_end - k) values[i] = load_global<Element>(source);
     }
     TRIHIP_UNROLL
     for (int i = 0; i < kInFlight; ++i) {
-      const Spot to = spot(first + i);
+      const Coord to = coord(first + i);
       store_shared(panel + Panel::offset({to.row, to.at * Panel::kSize}),
-                   conjugate_all<Input>(factor.conjugate, values[i]));
+                   conjugate_all<Input>(operand.conjugate, values[i]));
     }
   }
 }
 
 // Replaces what must not count in a panel that starts at `k`, the first `repeated` included.
 template <class Panel, class Input>
-TRIHIP_DEVICE void repair(const Strip& strip, int k, int repeated, int k_end, char* panel) {
+TRIHIP_DEVICE void mask_panel(const OperandView& view, int k, int repeated, int k_end,
+                              char* panel) {
   constexpr uint32_t kDown = Panel::kAlongK ? Panel::kRows : Panel::kRows / Panel::kWidth;
-  const Span diagonals = {-Panel::kRows, Panel::kDepth};
-  const Cut<Input> cut = {live_span(strip.factor.stored, k - strip.row, diagonals),
-                          live_span(strip.factor.reach, k - strip.row, diagonals),
-                          {repeated, k_end - k}};
+  const Span diagonals = {-Panel::kRows, Panel::kTileK};
+  const KTileMask<Input> mask = {live_span(view.operand.stored, k - view.row, diagonals),
+                                 live_span(view.operand.reach, k - view.row, diagonals),
+                                 {repeated, k_end - k}};
   const uint32_t thread = opaque(thread_index());
   TRIHIP_NO_UNROLL
   for (int i = 0; i < Panel::kChunks; ++i) {
     const uint32_t chunk = thread + i * Panel::kThreads;
     const int row = chunk % kDown * (Panel::kAlongK ? 1 : Panel::kWidth);
     const int own_k = chunk / kDown * (Panel::kAlongK ? Panel::kWidth : 1);
-    cut.repair(panel + Panel::offset({row, own_k * Panel::kSize}), row, own_k, Panel::kAlongK);
+    mask.apply(panel + Panel::offset({row, own_k * Panel::kSize}), row, own_k, Panel::kAlongK);
   }
 }
 

@@ -20,61 +20,61 @@ TRIHIP_CONSTEXPR int box_offset(int line, int chunk) {
 template <class InputType, int Rows, int Columns, int Stages, bool Realigns>
 struct HopperShape {
   using Input = InputType;
-  static constexpr int kRows = Rows, kColumns = Columns, kGroups = Rows / kBoxLines,
+  static constexpr int kRows = Rows, kColumns = Columns, kConsumerGroups = Rows / kBoxLines,
                        kStages = Stages;
-  static constexpr int kOutboxes = 2;  // boxes for each consumer's results
+  static constexpr int kStoreBuffers = 2;  // boxes for each consumer's results
   static constexpr bool kRealigns = Realigns;
-  static constexpr int kDepth = kLineBytes / sizeof(Input);
+  static constexpr int kTileK = kLineBytes / sizeof(Input);
   static constexpr int kABoxes = Rows / kBoxLines, kBBoxes = Columns / kBoxLines;
 
   static constexpr int kStageBytes = (kABoxes + kBBoxes) * kBoxBytes;
   static constexpr int kTailBytes = Realigns ? kStageBytes / kLineChunks : 0;
 
-  static constexpr int kOutboxesAt = Stages * kStageBytes;
-  static constexpr int kTailsAt = kOutboxesAt + kGroups * kOutboxes * kBoxBytes;
-  static constexpr int kSignalsAt = kTailsAt + Stages * kTailBytes;
-  static constexpr int kSharedBytes = kSignalsAt + 2 * Stages * Signal::kBytes;
+  static constexpr int kStoreBuffersAt = Stages * kStageBytes;
+  static constexpr int kTailsAt = kStoreBuffersAt + kConsumerGroups * kStoreBuffers * kBoxBytes;
+  static constexpr int kMbarriersAt = kTailsAt + Stages * kTailBytes;
+  static constexpr int kSharedBytes = kMbarriersAt + 2 * Stages * Mbarrier::kBytes;
 };
 
 template <class Shape>
-TRIHIP_DEVICE bool is_paired(const MatmulParams& p) {
+TRIHIP_DEVICE bool is_clustered(const MatmulParams& p) {
   return !Shape::kRealigns && p.clustered;
 }
 
 // One thread's place in the ring.
 template <class Shape>
-struct Ring {
+struct PipelineState {
   uint32_t shared;
   int stage = 0;
-  uint32_t lap = 0;
+  uint32_t phase = 0;
 
   TRIHIP_DEVICE int a_offset() const { return stage * Shape::kStageBytes; }
   TRIHIP_DEVICE int b_offset() const { return a_offset() + Shape::kABoxes * kBoxBytes; }
   TRIHIP_DEVICE int tails_offset() const { return Shape::kTailsAt + stage * Shape::kTailBytes; }
-  TRIHIP_DEVICE Signal filled() const {
-    return {shared + Shape::kSignalsAt + stage * Signal::kBytes};
+  TRIHIP_DEVICE Mbarrier full_barrier() const {
+    return {shared + Shape::kMbarriersAt + stage * Mbarrier::kBytes};
   }
-  TRIHIP_DEVICE Signal emptied() const {
-    return {filled().address + Shape::kStages * Signal::kBytes};
+  TRIHIP_DEVICE Mbarrier empty_barrier() const {
+    return {full_barrier().address + Shape::kStages * Mbarrier::kBytes};
   }
 
-  TRIHIP_DEVICE void wait_until_filled() const { filled().wait(lap); }
+  TRIHIP_DEVICE void wait_full() const { full_barrier().wait(phase); }
   // A new signal counts the lap before the first as done.
-  TRIHIP_DEVICE void wait_until_emptied() const { emptied().wait(lap ^ 1); }
+  TRIHIP_DEVICE void wait_empty() const { empty_barrier().wait(phase ^ 1); }
 
   TRIHIP_DEVICE void advance() {
-    if (++stage == Shape::kStages) stage = 0, lap ^= 1;
+    if (++stage == Shape::kStages) stage = 0, phase ^= 1;
   }
 
-  static TRIHIP_DEVICE void set_up(uint32_t shared, bool paired) {
+  static TRIHIP_DEVICE void init(uint32_t shared, bool clustered) {
     if (thread_index() < Shape::kStages) {
-      const Ring ring = {shared, int(thread_index())};
-      ring.filled().set_up(Shape::kRealigns ? 1 + kGroupThreads : 1);
-      constexpr int kConsumers = Shape::kGroups * kGroupThreads;
-      ring.emptied().set_up(Shape::kRealigns ? kConsumers : kConsumers / 32 << paired);
-      publish_shared();
+      const PipelineState state = {shared, int(thread_index())};
+      state.full_barrier().init(Shape::kRealigns ? 1 + kWarpgroupThreads : 1);
+      constexpr int kConsumers = Shape::kConsumerGroups * kWarpgroupThreads;
+      state.empty_barrier().init(Shape::kRealigns ? kConsumers : kConsumers / 32 << clustered);
+      fence_proxy_async();
     }
-    paired ? pair_barrier() : barrier();
+    clustered ? cluster_sync() : barrier();
   }
 };
 

@@ -1,0 +1,213 @@
+// Writes a consumer's sums, a square of 64 at a time. The copy engine takes every square that is
+// simply overwritten with 16-bit values, and the staged pipeline's epilogue takes the others.
+#pragma once
+
+#include "../epilogue.hpp"
+#include "persistent_scheduler.hpp"
+
+namespace trihip {
+
+struct Warpgroup {
+  static constexpr int kThreads = kWarpgroupThreads;
+  static TRIHIP_DEVICE uint32_t thread() { return thread_index() % kThreads; }
+  static TRIHIP_DEVICE void sync() {
+    named_barrier<kThreads>(kConsumersBarrier + thread_index() / kThreads);
+  }
+};
+
+template <class Shape>
+class TmaEpilogue {
+  using Input = typename Shape::Input;
+  using AccType = AccumulatorOf<Input>;
+  static constexpr int kSide = kBoxLines, kSubtiles = Shape::kBBoxes;
+  static constexpr int kAccumulators =
+      kSide * kSide / kWarpgroupThreads;  // of a square, in a thread
+  static_assert(kSide * kSide * sizeof(AccType) <= Shape::kStoreBuffers * kBoxBytes);
+
+ public:
+  using Accumulators = AccType[kSubtiles * kAccumulators];
+
+  TRIHIP_DEVICE TmaEpilogue(const MatmulParams& p, const TensorMap& map, char* shared, int group)
+      : p_(p),
+        map_(map),
+        boxes_(shared + Shape::kStoreBuffersAt + group * Shape::kStoreBuffers * kBoxBytes),
+        first_row_(group * kSide),
+        is_leader_(warp_index() % 4 == 0) {}
+
+  TRIHIP_DEVICE void write(const Accumulators& acc, const TileIndex& index) {
+    const MatmulOutput& c = p_.c;
+    Tile part = {{}, index.row * Shape::kRows + first_row_, index.column * Shape::kColumns};
+    part.rows = lesser(int(p_.m.value - part.row), int(kSide));
+    part.columns = lesser(int(p_.n.value - part.column), int(Shape::kColumns));
+    part.diagonals = live_span(c.band, part.column - part.row, {1 - part.rows, part.columns});
+    if (part.rows <= 0 || (part.dead() && c.rest != TRIHIP_REST_FILL)) return;
+    const BatchCoord batch = batch_coord(p_, index.matrix, 2);
+    if constexpr (sizeof(Input) == 2) {
+      if (can_use_tma(part) && part.dead()) return tma_store_fill(part, batch);
+      if (can_use_tma(part) && part.all_live()) return tma_store_interior(acc, part, batch);
+    }
+    write_subtiles(acc, part, index.matrix, batch);
+  }
+
+  // Waits until the copy engine has no more need of shared memory.
+  TRIHIP_DEVICE void finish() const { tma_store_wait<0>(); }
+
+ private:
+  // Where a line ends inside a chunk, the copy engine would write the rest of the chunk too.
+  TRIHIP_DEVICE bool can_use_tma(const Tile& tile) const {
+    const int ends = tile.columns | (p_.c.rest == TRIHIP_REST_MIRROR ? tile.rows : 0);
+    return p_.c.uses_tma && ends % kPerChunk<sizeof(Input)> == 0;
+  }
+
+  // The matrix cores idle meanwhile, so the usual cases have no test that they can do without.
+  TRIHIP_DEVICE void tma_store_interior(const Accumulators& acc, const Tile& part,
+                                        const BatchCoord& batch) {
+    unrolled<kSubtiles>([&](int subtile) {
+      if (subtile * kSide >= part.columns) return;
+      uint32_t pairs[kAccumulators / 2];
+      round_pairs(acc + subtile * kAccumulators, pairs);
+      tma_store_subtile(pairs, part.row, part.column + subtile * kSide, batch);
+    });
+  }
+
+  TRIHIP_DEVICE void tma_store_fill(const Tile& part, const BatchCoord& batch) {
+    const auto fill = [&](int box) {
+      TRIHIP_UNROLL
+      for (int at = 0; at < kBoxBytes; at += kWarpgroupThreads * kChunkBytes) {
+        store_shared(boxes_ + box + at + Warpgroup::thread() * kChunkBytes, chunk_of(p_.c.fill));
+      }
+    };
+    with_store_buffer(fill, [&](uint32_t box) {
+      TRIHIP_NO_UNROLL
+      for (int across = 0; across < part.columns; across += kSide) {
+        store(box, part.row, part.column + across, batch);
+      }
+    });
+  }
+
+  TRIHIP_DEVICE void write_subtiles(const Accumulators& acc, const Tile& part, uint64_t matrix,
+                                    const BatchCoord& batch) {
+    const MatmulOutput& c = p_.c;
+    const Span diagonals = part.diagonals;
+    const bool fills = c.rest == TRIHIP_REST_FILL;
+    TRIHIP_NO_UNROLL
+    for (int subtile = 0, across = 0; across < part.columns; ++subtile, across += kSide) {
+      Tile tile = {{}, part.row, part.column + across, part.rows};
+      tile.columns = lesser(part.columns - across, int(kSide));
+      tile.diagonals = Span{diagonals.begin - across, diagonals.end - across} &
+                       Span{1 - tile.rows, tile.columns};
+      if (tile.dead() && !fills) continue;
+      if constexpr (sizeof(Input) == 2) {
+        if (can_use_tma(tile) && (fills || tile.all_live())) {
+          uint32_t pairs[kAccumulators / 2];
+          with_subtile(acc, subtile, [&](const AccType* own) { round_pairs(own, pairs); });
+          if (!tile.all_live()) fill_dead(pairs, tile.diagonals);
+          tma_store_subtile(pairs, tile.row, tile.column, batch);
+          continue;
+        }
+      }
+      tile.at = find_matrices(p_, matrix);
+      finish();
+      Warpgroup::sync();
+      with_subtile(acc, subtile, [&](const AccType* own) { write_slab(own); });
+      Warpgroup::sync();
+      with_output_type<Input>(c, [&](auto output) {
+        Epilogue<decltype(output), kSide, kSide, Warpgroup>(c, tile, boxes_).store_slab(0);
+      });
+    }
+  }
+
+  // Registers cannot be indexed, so each square has a branch.
+  template <int First = 0, class Body>
+  static TRIHIP_DEVICE void with_subtile(const Accumulators& acc, int subtile, const Body& body) {
+    if constexpr (First + 1 < kSubtiles) {
+      if (subtile != First) return with_subtile<First + 1>(acc, subtile, body);
+    }
+    body(acc + First * kAccumulators);
+  }
+
+  // Of a thread's i-th pair of sums.
+  static TRIHIP_DEVICE Coord pair_coord(uint32_t thread, int i) {
+    return {int(thread / 32 * 16 + thread % 32 / 4) + i % 2 * 8, int(thread % 4 * 2) + i / 2 * 8};
+  }
+
+  TRIHIP_DEVICE void write_slab(const AccType* acc) const {
+    const int first = slab_offset<AccType, kSide>(pair_coord(opaque(Warpgroup::thread()), 0));
+    TRIHIP_UNROLL
+    for (int i = 0; i < kAccumulators / 2; ++i) {
+      const Chunk pair = {{bit_cast<uint32_t>(acc[2 * i]), bit_cast<uint32_t>(acc[2 * i + 1])}};
+      store_shared(boxes_ + combine(first, slab_offset<AccType, kSide>(pair_coord(0, i))),
+                   element<8>(pair, 0));
+    }
+  }
+
+  TRIHIP_DEVICE void round_pairs(const AccType* acc, uint32_t* pairs) const {
+    // Or the compiler rounds every square before the loop, into registers that it does not have.
+    const float alpha = bit_cast<float>(opaque(p_.c.alpha[0]));
+    TRIHIP_UNROLL
+    for (int i = 0; i < kAccumulators / 2; ++i) {
+      pairs[i] = narrow_pair<Input>(multiply_add(alpha, acc[2 * i], 0.0f),
+                                    multiply_add(alpha, acc[2 * i + 1], 0.0f));
+    }
+  }
+
+  TRIHIP_DEVICE void fill_dead(uint32_t* pairs, Span diagonals) const {
+    const Coord first = pair_coord(Warpgroup::thread(), 0);
+    const uint32_t past = first.at - first.row - diagonals.begin;
+    const uint32_t live = greater(diagonals.end - diagonals.begin, 0);
+    TRIHIP_UNROLL
+    for (int i = 0; i < kAccumulators / 2; ++i) {
+      const uint32_t own = past + pair_coord(0, i).at - pair_coord(0, i).row;
+      pairs[i] = pick_bytes(pairs[i], p_.c.fill[0],
+                            (own < live ? 0x10 : 0x54) | (own + 1 < live ? 0x3200 : 0x7600));
+    }
+  }
+
+  TRIHIP_DEVICE void tma_store_subtile(const uint32_t* pairs, int row, int column,
+                                       const BatchCoord& batch) {
+    with_store_buffer([&](int box) { pack<false>(pairs, box); },
+                      [&](uint32_t box) { store(box, row, column, batch); });
+    if (p_.c.rest != TRIHIP_REST_MIRROR) return;
+    with_store_buffer([&](int box) { pack<true>(pairs, box); },
+                      [&](uint32_t box) { store(box, column, row, batch); });
+  }
+
+  TRIHIP_DEVICE void store(uint32_t box, int row, int column, const BatchCoord& batch) const {
+    tma_store(box, map_, column, row, batch, p_.c.streams);
+  }
+
+  template <bool Transposed>
+  TRIHIP_DEVICE void pack(const uint32_t* pairs, int box) const {
+    const int lane = thread_index() % 32, warp = Warpgroup::thread() / 32;
+    TRIHIP_UNROLL
+    for (int i = 0; i < kAccumulators / 8; ++i) {
+      const int down = 2 * warp + lane / 8 % 2, across = 2 * i + lane / 16;
+      const int offset = Transposed ? box_offset(8 * across + lane % 8, down)
+                                    : box_offset(8 * down + lane % 8, across);
+      stmatrix<Transposed>(shared_address(boxes_) + box + offset, pairs + 4 * i);
+    }
+  }
+
+  // Everyone writes the next free box, and one thread then stores it.
+  template <class Write, class Issue>
+  TRIHIP_DEVICE void with_store_buffer(const Write& write, const Issue& issue) {
+    const int box = next_ * kBoxBytes;
+    next_ = (next_ + 1) % Shape::kStoreBuffers;
+    // Only the thread that stored has anything to wait for.
+    tma_store_wait<Shape::kStoreBuffers - 1>();
+    Warpgroup::sync();
+    write(box);
+    fence_proxy_async();
+    Warpgroup::sync();
+    if (is_leader_ && elect_one()) issue(shared_address(boxes_) + box), tma_store_commit();
+  }
+
+  const MatmulParams& p_;
+  const TensorMap& map_;
+  char* boxes_;
+  int first_row_;
+  bool is_leader_;
+  uint32_t next_ = 0;
+};
+
+}  // namespace trihip
