@@ -1,11 +1,11 @@
-// Plain data that every platform shares.
+// Plain data and type traits that every platform shares.
 #pragma once
 
 #include <stdint.h>
 
 namespace trihip {
 
-// The widest memory access.
+// Sixteen bytes, which is the widest load or store that a lane has on AMD and NVIDIA.
 struct alignas(16) Chunk {
   uint32_t word[4];
 };
@@ -34,5 +34,17 @@ struct F16 {
 struct BF16 {
   uint16_t bits;
 };
+
+template <class A, class B>
+constexpr bool kSame = false;
+template <class A>
+constexpr bool kSame<A, A> = true;
+
+// Code that computes with an element asks these traits, because its size does not tell its type.
+// Only code that moves bits goes by size.
+template <class T>
+constexpr bool kIsFloat16 = kSame<T, F16> || kSame<T, BF16>;
+template <class T>
+constexpr bool kIsInt8 = kSame<T, int8_t>;
 
 }  // namespace trihip

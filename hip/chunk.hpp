@@ -69,7 +69,7 @@ TRIHIP_DEVICE Chunk blend(uint32_t set, const Chunk& chosen, const Chunk& other)
   TRIHIP_UNROLL
   for (int w = 0; w < 4; ++w) {
     const uint32_t bits = set >> (w * 4 / Size);
-    // The first factor moves each bit to the bottom of its element, the second spreads it.
+    // The first multiplier moves each bit to the bottom of its element, the second spreads it.
     const uint32_t mask = Size == 1   ? ((bits & 15) * 0x00204081u & 0x01010101u) * 0xffu
                           : Size == 2 ? ((bits & 3) * 0x00008001u & 0x00010001u) * 0xffffu
                                       : 0u - (bits & 1);

@@ -92,7 +92,8 @@ TRIHIP_DEVICE void unrolled(const Body& body) {
   }
 }
 
-// The folded loop. It mostly runs once, so nothing is gained by hoisting work out of it.
+// The folded loop, or grid-stride loop. It mostly runs once, so hoisting work out of it would only
+// cost registers: that is why the body gets its parameters through reread().
 template <class Params, class Body>
 TRIHIP_DEVICE void for_items(const Params& params, uint32_t worker, const Body& body) {
   TRIHIP_NO_UNROLL

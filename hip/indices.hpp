@@ -1,4 +1,6 @@
-// Lists the row and the column of each element of a triangle.
+// Lists the row and the column of each element of a triangle. It loads nothing: a thread finds an
+// entry's row with a square root, and counts along the row from there. Neighbouring lanes store
+// neighbouring entries.
 #pragma once
 
 #include "abi/indices.h"

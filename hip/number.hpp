@@ -13,9 +13,11 @@ using F64 = double;
 using COMPLEX64 = Complex<F32>;
 using COMPLEX128 = Complex<F64>;
 
+// The type in which products of T are added up.
 template <class T>
-using AccumulatorOf = Either<sizeof(T) == 1, I32, Either<sizeof(T) == 2, F32, T>>;
+using AccumulatorOf = Either<kIsInt8<T>, I32, Either<kIsFloat16<T>, F32, T>>;
 
+// widen() converts an element to its accumulator's type, and narrow() rounds it back.
 TRIHIP_DEVICE float widen(BF16 value) { return bit_cast<float>(uint32_t(value.bits) << 16); }
 TRIHIP_DEVICE I32 widen(I8 value) { return I32(int32_t(value)); }
 template <class T>
@@ -33,23 +35,19 @@ TRIHIP_DEVICE uint32_t round_to_bf16(float low, float high) {
 }
 #endif
 
-template <class A, class B>
-constexpr bool kSame = false;
-template <class A>
-constexpr bool kSame<A, A> = true;
-
-// The type as builtins take it.
+// The matrix builtins take signed integers.
 template <class T>
 using Signed = Either<kSame<T, I32>, int, Either<kSame<T, I64>, long, T>>;
 
 template <class T>
 TRIHIP_DEVICE uint32_t narrow_pair(float low, float high) {
+  static_assert(kIsFloat16<T>);
   return kSame<T, F16> ? round_to_f16(low, high) : round_to_bf16(low, high);
 }
 
 template <class T>
 TRIHIP_DEVICE T narrow(AccumulatorOf<T> value) {
-  if constexpr (sizeof(T) == 2) {
+  if constexpr (kIsFloat16<T>) {
     return {uint16_t(narrow_pair<T>(value, 0))};
   } else {
     return T(value);

@@ -1,5 +1,7 @@
-// The only reader of compiler and architecture macros. Kernels use compiler builtins through this
-// file and no vendor header, so they build with any ROCm or CUDA release, and as plain C++.
+// Turns the compiler's and the architecture's macros into TRIHIP_* ones, which are all that the
+// kernels test. Only include/trihip/range.hpp, which users compile on its own, also reads the
+// compiler's. Kernels get their builtins through this file and no vendor header, so they build with
+// any ROCm or CUDA release, and as plain C++.
 #pragma once
 
 #include "abi/common.h"

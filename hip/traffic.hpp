@@ -23,8 +23,9 @@ struct Nontemporal {
 };
 #endif
 
-// A value whose consequences are worked out afresh. Clang would otherwise hoist them out of a loop,
-// or share them with a later use, and hold them in registers that cost the unit its waves.
+// Returns `value`, but makes clang recompute whatever depends on it from here on. It would
+// otherwise hoist those results out of a loop, or keep them for a later use. The registers that
+// this takes lower the number of waves on a unit.
 TRIHIP_DEVICE uint32_t afresh(uint32_t value) { return kCountsLoads ? opaque(value) : value; }
 
 // An element whose load may be in flight. It has a register to itself, because packing it with

@@ -1,4 +1,4 @@
-//! The main loop of every staged kernel is free of shared-memory bank conflicts.
+//! The mainloop of every staged kernel is free of shared-memory bank conflicts.
 #![cfg(feature = "host")]
 
 include!("../build/tables.rs");
@@ -44,10 +44,14 @@ fn panels_are_stored_and_read_without_conflicts() {
     let report = String::from_utf8(Command::new(program).output().unwrap().stdout).unwrap();
 
     assert_eq!(report.lines().count(), calls.len());
-    // Sums go through shared memory once a tile, so two ways cost nothing there.
+    // Accumulators go through shared memory once a tile, so two ways cost nothing there.
     let conflicted: Vec<_> = report
         .lines()
         .filter(|line| !line.ends_with(" 1 1 1") && !line.ends_with(" 1 1 2"))
         .collect();
-    assert!(conflicted.is_empty(), "ways for reads, stores and sums:\n{}", conflicted.join("\n"));
+    assert!(
+        conflicted.is_empty(),
+        "ways for reads, stores, accumulators:\n{}",
+        conflicted.join("\n")
+    );
 }

@@ -5,10 +5,10 @@
 
 #define TRIHIP_MAX_BATCH_AXES 8
 
-/* The least that memory writes without reading first. */
+/* The least that DRAM writes without reading first: one HBM burst. */
 #define TRIHIP_BURST_BYTES 64
 
-/* The least that a cache writes without reading first. */
+/* The least that a cache writes without reading first: one sector of a cache line. */
 #define TRIHIP_SECTOR_BYTES 32
 
 /* Division of numbers below 2^63 by multiplication: (high(n * multiplier) + n) >> shift. */

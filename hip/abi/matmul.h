@@ -10,7 +10,7 @@ typedef struct MatmulOperand {
   int64_t k_stride;
   Band stored; /* elements read from memory */
   Band reach;  /* elements that are not zero; those outside `stored` are one */
-  /* The last k at which a step may start with 16-byte loads, or -1: in any tile, and in a tile
+  /* The last k at which a k-tile may start with 16-byte loads, or -1: in any tile, and in a tile
    * whose last 16 bytes hang over the matrix's edge. */
   int32_t last_vector_k;
   int32_t last_ragged_vector_k;
@@ -41,9 +41,9 @@ typedef struct MatmulOutput {
   uint32_t real_diagonal;
 } MatmulOutput;
 
-/* The tiles to visit, in a frame of lines that are taken a stripe at a time. Lines are tile rows,
- * or tile columns when `transposed`. Tile (line, place) is visited when
- * lo <= place * place_step - line * line_step <= hi. */
+/* The tile scheduler's parameters. A line is a row of tiles, or a column when `transposed`, a place
+ * is a position along it, and a stripe is a few neighbouring lines. Tile (line, place) is visited
+ * when lo <= place * place_step - line * line_step <= hi. */
 typedef struct Schedule {
   Divisor matrices;
   Divisor stripe_tiles; /* tiles in a whole stripe of one matrix */
@@ -58,7 +58,7 @@ typedef struct Schedule {
   uint32_t reversed; /* last tile first */
   uint32_t stripe_log2;
   uint32_t dies_log2;
-  uint32_t die_run_log2; /* consecutive tiles given to one die */
+  uint32_t die_run_log2; /* consecutive tiles given to one die (XCD) */
 } Schedule;
 
 typedef struct MatmulParams {
@@ -68,21 +68,22 @@ typedef struct MatmulParams {
   Divisor m;
   Divisor n;
   int32_t k;
-  int32_t last_k_tile_start; /* the last step starts here, and so may overlap the one before */
+  int32_t last_k_tile_start; /* in k; the last k-tile may overlap the one before */
   Fold fold;
   Schedule schedule;
-  uint32_t clustered; /* two blocks, one below the other, take each tile and share its loads of B */
-  uint32_t stagger_mask; /* a tile starts (its place & this) steps into its k, and wraps round */
+  uint32_t clustered;    /* a cluster of two blocks takes each tile, and multicasts B */
+  uint32_t stagger_mask; /* a tile starts (its place & this) k-tiles in, and wraps round */
   Batch batch;
   int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][3]; /* of A, B and C */
 } MatmulParams;
 
-/* Hopper's copy engine moves boxes of this size, out of tensors with this many batch axes. */
+/* TMA moves boxes of this size: wgmma's 64 rows, by the span of its widest swizzle. A tensor map
+ * has at most five axes, which leaves three for the batch. */
 #define TRIHIP_BOX_LINES 64
 #define TRIHIP_BOX_LINE_BYTES 128
 #define TRIHIP_TMA_BATCH_AXES 3
 
-/* Only the driver knows what is in it. */
+/* A TMA descriptor (CUtensorMap). Only the driver knows what is in it. */
 typedef struct __attribute__((aligned(128))) TensorMap {
   uint64_t opaque[16];
 } TensorMap;

@@ -20,7 +20,7 @@ typedef struct SolveParams {
   uint64_t tasks; /* the strips of all the matrices */
   int64_t columns;
   int32_t side;
-  uint32_t groups_log2; /* for each task */
+  uint32_t groups_log2; /* the lane groups of each task */
   uint32_t unit;
   uint32_t identity; /* B is the identity, and is not read */
   Batch batch;

@@ -31,8 +31,11 @@
 
 namespace trihip {
 
+// What differs between platforms. A 16-byte access needs only its elements' alignment:
 constexpr bool kUnalignedChunks = true;
+// unrolled() expands its loop at compile time:
 constexpr bool kUnrolls = true;
+// A load adds a lane's 32-bit offset to a scalar base address:
 constexpr bool kScalarAddresses = true;
 constexpr bool kOrderIsFree = true;  // keep_order() emits no instruction
 // A wave has no scoreboard, only a count of its loads in flight. To wait for one is to wait for all
@@ -67,35 +70,41 @@ TRIHIP_DEVICE void sync_wave() {
   __builtin_amdgcn_wave_barrier();
 }
 
-// Of the waves on a SIMD that are ready, the one with the highest priority, from 0 to 3, issues.
+// Sets this wave's priority, from 0 to 3. Of the waves on a SIMD that are ready, the one with the
+// highest issues next.
 template <int Priority>
 TRIHIP_DEVICE void set_priority() {
   __builtin_amdgcn_s_setprio(Priority);
 }
 
-// No instruction is scheduled across this.
+// A scheduling barrier: the compiler moves no instruction across it. A compiler that lacks the
+// builtin is left to choose the order, which changes no result.
 TRIHIP_DEVICE void keep_order() {
 #if TRIHIP_HAS_SCHEDULE_BARRIER
   __builtin_amdgcn_sched_barrier(0);
 #endif
 }
 
-// Hides a value from the optimizer, which then cannot hoist what is computed from it.
+// Returns `value` through empty assembly, so that the optimizer no longer knows where it came from.
+// What is computed from the result then stays where it is written. Otherwise it would be hoisted
+// out of the loop over tiles, and hold registers all through the mainloop.
 TRIHIP_DEVICE uint32_t opaque(uint32_t value) {
   asm volatile("" : "+v"(value));
   return value;
 }
 
-// The same for a value that the whole block shares.
+// The same for a value that all lanes of the wave share. It stays in a scalar register.
 TRIHIP_DEVICE uint32_t opaque_uniform(uint32_t value) {
   value = __builtin_amdgcn_readfirstlane(value);
   asm volatile("" : "+s"(value));
   return value;
 }
 
-// Makes the compiler keep a value in a register, not work it out again at each use.
+// Asks the compiler to keep a value in a register, and not to recompute it at each use. Only
+// NVIDIA's needs telling.
 TRIHIP_DEVICE int pinned(int value) { return value; }
 
+// address + steps * stride. It is a function so that NVIDIA's can be one instruction.
 TRIHIP_DEVICE const char* advance(const char* address, int steps, int stride) {
   return address + int64_t(steps) * stride;
 }
@@ -161,7 +170,8 @@ TRIHIP_DEVICE void store_nontemporal(char* address, const T& value) {
 // with the plain one in the other branch, and drop the hint.
 TRIHIP_DEVICE void keep_in_branch() { asm volatile(""); }
 
-// Makes the compiler wait here for a load of four bytes or more, and so never again later.
+// Makes the compiler wait here for the load of `value`, which has four bytes or more. It then adds
+// no wait at the value's later uses.
 template <class T>
 TRIHIP_DEVICE void wait_for_load(T& value) {
   Register<T> held = bit_cast<Register<T>>(value);
@@ -185,7 +195,8 @@ TRIHIP_DEVICE void store_shared(char* address, const T& value) {
   *reinterpret_cast<Register<T>*>(address) = bit_cast<Register<T>>(value);
 }
 
-// Sixteen bytes that are always safe to load.
+// Sixteen bytes that are always safe to load. A loader has no branch, so it reads these when it
+// cannot read its operand.
 TRIHIP_DEVICE const char* spare_chunk() {
   static __attribute__((device)) Chunk spare;
   return reinterpret_cast<const char*>(&spare);

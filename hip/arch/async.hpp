@@ -1,5 +1,5 @@
-// Hopper's asynchronous copies and the barriers that count them. Shared memory is
-// addressed by 32-bit offsets here, as the instructions take it.
+// Hopper's TMA (Tensor Memory Accelerator), mbarriers, clusters and cp.async, as thin wrappers of
+// their PTX. Shared memory is addressed by 32-bit offsets here, as the instructions take it.
 #pragma once
 
 #include "../abi/matmul.h"
@@ -13,7 +13,7 @@ TRIHIP_DEVICE uint32_t shared_address(const void* pointer) {
 
 TRIHIP_DEVICE int from_lane(int value, int lane) { return __shfl_sync(~0u, value, lane); }
 
-// Tells the compiler that the branches on it do not split a warp.
+// Taking it from lane 0 tells the compiler that branches on it do not split a warp.
 TRIHIP_DEVICE int warp_index() { return from_lane(thread_index() / 32, 0); }
 
 TRIHIP_DEVICE int lowest_bit(uint32_t bits) { return __ffs(bits) - 1; }
@@ -42,12 +42,13 @@ TRIHIP_DEVICE void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
 }
 
-// Lets the copy engine and the matrix cores see this thread's stores to shared memory.
+// Lets TMA and wgmma, which work in the async proxy, see this thread's stores to shared memory.
 TRIHIP_DEVICE void fence_proxy_async() {
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// Of both blocks of a pair. It also publishes the Signals that were just set up.
+// A barrier for all the blocks of a cluster. It also publishes the mbarriers that were just
+// initialized.
 TRIHIP_DEVICE void cluster_sync() {
   asm volatile(
       "fence.mbarrier_init.release.cluster;"
@@ -62,7 +63,8 @@ TRIHIP_DEVICE uint32_t map_to_cluster_block(uint32_t address, int block) {
   return address;
 }
 
-// An mbarrier. A phase ends when it has had its arrivals and every byte that it was told to expect.
+// A barrier in shared memory. A phase ends when it has had all its arrivals, and every byte that it
+// was told to expect from TMA. A waiter names the phase by its parity.
 struct Mbarrier {
   static constexpr int kBytes = 8;
   uint32_t address;
@@ -77,7 +79,7 @@ struct Mbarrier {
                  : "memory");
   }
 
-  // Once this thread's cp_async calls have landed.
+  // Arrives once this thread's cp_async() copies have landed.
   TRIHIP_DEVICE void cp_async_arrive() const {
     asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(address) : "memory");
   }
@@ -101,7 +103,7 @@ struct Mbarrier {
   }
 };
 
-// A matrix's place on a tensor map's batch axes.
+// A matrix's coordinates on a tensor map's batch axes.
 struct BatchCoord {
   int index[TRIHIP_TMA_BATCH_AXES];
 };
@@ -110,8 +112,8 @@ TRIHIP_DEVICE void prefetch_tensor_map(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-// Copies a box to this block, or to the same address in both of a pair. What lies outside the
-// tensor arrives as zero.
+// Loads a box into this block's shared memory, or with Multicast to the same address in both blocks
+// of the cluster. Its bytes count toward `done`. What lies outside the tensor arrives as zero.
 template <bool Multicast>
 TRIHIP_DEVICE void tma_load(uint32_t to, Mbarrier done, const TensorMap& map, int along, int line,
                             const BatchCoord& at) {
@@ -130,8 +132,8 @@ TRIHIP_DEVICE void tma_load(uint32_t to, Mbarrier done, const TensorMap& map, in
 #undef TRIHIP_TMA_LOAD
 }
 
-// Chunks that lie wholly outside the tensor are dropped. A box that `streams` is the first to leave
-// the cache.
+// Stores a box. Chunks that lie wholly outside the tensor are dropped. A box that `streams` is the
+// first to be evicted from the L2 cache.
 TRIHIP_DEVICE void tma_store(uint32_t from, const TensorMap& map, int along, int line,
                              const BatchCoord& at, bool streams) {
   uint64_t normal, first;
@@ -147,7 +149,8 @@ TRIHIP_DEVICE void tma_store(uint32_t from, const TensorMap& map, int along, int
 
 TRIHIP_DEVICE void tma_store_commit() { asm volatile("cp.async.bulk.commit_group;" ::: "memory"); }
 
-// Until all but this thread's latest Pending groups of boxes have left shared memory.
+// Waits until all but this thread's latest Pending groups of TMA stores have been read out of
+// shared memory.
 template <int Pending>
 TRIHIP_DEVICE void tma_store_wait() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");

@@ -1,5 +1,5 @@
-// The atom for plain arithmetic units: 64 threads, one sum each. The threads exchange nothing, so
-// the hardware's wave size does not matter.
+// The atom for plain arithmetic units: 64 threads in a square of 8, with one accumulator each. The
+// threads exchange nothing, so the hardware's wave size does not matter.
 #pragma once
 
 #include "../matmul/panel.hpp"
@@ -9,7 +9,7 @@ namespace trihip {
 
 // Whether one instruction multiplies a whole word of elements, and adds up the products.
 template <class T>
-constexpr bool kHasDot = kSame<T, I8>;
+constexpr bool kHasDot = kIsInt8<T>;
 
 TRIHIP_DEVICE I32 dot(uint32_t a, uint32_t b, I32 sum) { return dot_bytes(a, b, sum); }
 
@@ -26,8 +26,9 @@ struct Fma {
   static constexpr bool kAlongK = true;
   static constexpr int kLanes = 64, kSide = 8, kPieces = 1, kAccumulators = 1, kAccRun = 1;
   // 16-bit elements are read fewer at a time, to leave registers for more waves.
-  static constexpr int kKSliceBytes = sizeof(T) == 2 ? 8 : 16;
+  static constexpr int kKSliceBytes = kIsFloat16<T> ? 8 : 16;
   static constexpr int kInstructions = kKSliceBytes / (kHasDot<T> ? 4 : sizeof(T));
+  // Assumed: the other waves on the SIMD hide the reads.
   static constexpr int kLookAhead = 0;
   using Piece = Chunk;
   using Accumulators = AccumulatorOf<T>[1];

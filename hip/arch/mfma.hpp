@@ -1,5 +1,6 @@
-// CDNA's matrix instructions. A lane reads 16 consecutive bytes of k and feeds them to as many
-// instructions as they fill: A and B are shuffled alike, so the sum is the same.
+// The atoms for CDNA's MFMA instructions. A lane reads 16 consecutive bytes of k and feeds them to
+// as many instructions as they fill. That takes k in another order than the ISA's, but in the same
+// order for A and B, so the dot product has the same terms.
 #pragma once
 
 #include "../matmul/panel.hpp"
@@ -12,6 +13,7 @@ namespace trihip {
 // two sides, 32 reads half as much for each multiplication, and 16 draws less power.
 template <class T, int OperandBytes, int Side = 32>
 struct MfmaAtom {
+  static_assert(kIsInt8<T> || kIsFloat16<T> || kSame<T, F32> || kSame<T, F64>);
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr bool kDouble = kSame<T, F64>;
@@ -19,7 +21,7 @@ struct MfmaAtom {
   static constexpr int kAccumulators = kSide * kSide / kLanes, kAccRun = kDouble ? 1 : 4;
   static constexpr int kKSliceBytes = kLanes / kSide * kChunkBytes;
   static constexpr int kInstructions = kChunkBytes / OperandBytes;
-  static constexpr int kLookAhead = 2;
+  static constexpr int kLookAhead = 2;  // assumed
   using Piece = Chunk;
   using Accumulators = Vector<Signed<AccumulatorOf<T>>, kAccumulators>;
 
@@ -57,9 +59,9 @@ struct MfmaAtom {
       return TRIHIP_MFMA(mfma_f32_16x16x16bf16_1k, Vector<short, kCount>);
     } else if constexpr (Side == 16 && kSame<T, BF16>) {
       return TRIHIP_MFMA(mfma_f32_16x16x32_bf16, Vector<NativeBF16, kCount>);
-    } else if constexpr (Side == 16 && kCount == 8) {
+    } else if constexpr (Side == 16 && kIsInt8<T> && kCount == 8) {
       return TRIHIP_MFMA(mfma_i32_16x16x32_i8, Signed<Bits<kCount>>);
-    } else if constexpr (Side == 16) {
+    } else if constexpr (Side == 16 && kIsInt8<T>) {
       return TRIHIP_MFMA(mfma_i32_16x16x64_i8, Vector<int, kCount / 4>);
     } else if constexpr (kSame<T, F32>) {
       return TRIHIP_MFMA(mfma_f32_32x32x2f32, T);
@@ -73,9 +75,9 @@ struct MfmaAtom {
       return TRIHIP_MFMA(mfma_f32_32x32x8bf16_1k, Vector<short, kCount>);
     } else if constexpr (kSame<T, BF16>) {
       return TRIHIP_MFMA(mfma_f32_32x32x16_bf16, Vector<NativeBF16, kCount>);
-    } else if constexpr (kCount == 4) {
+    } else if constexpr (kIsInt8<T> && kCount == 4) {
       return TRIHIP_MFMA(mfma_i32_32x32x8i8, Signed<Bits<kCount>>);
-    } else if constexpr (kCount == 8) {
+    } else if constexpr (kIsInt8<T> && kCount == 8) {
       return TRIHIP_MFMA(mfma_i32_32x32x16_i8, Signed<Bits<kCount>>);
     } else {
       return TRIHIP_MFMA(mfma_i32_32x32x32_i8, Vector<int, kCount / 4>);

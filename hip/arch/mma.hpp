@@ -1,4 +1,4 @@
-// NVIDIA's mma.sync. Two instructions side by side make a square of 16.
+// The atoms for NVIDIA's mma.sync. Two m16n8 instructions side by side make a square of 16.
 #pragma once
 
 #include "../matmul/panel.hpp"
@@ -8,9 +8,12 @@ namespace trihip {
 
 template <class T>
 struct Mma {
+  static_assert(kIsFloat16<T> || kIsInt8<T>);
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr int kLanes = 32, kSide = 16, kAccumulators = 8, kAccRun = 2, kInstructions = 1;
+  // Four passes are a whole k-slice of the largest tile. On an H200, reading that far ahead made a
+  // large bf16 product 5% faster. The look-aheads of the wider types below are assumed.
   static constexpr int kPieces = 1, kKSliceBytes = 32, kLookAhead = 4;
   using Piece = Chunk;
   using Accumulators = AccumulatorOf<T>[kAccumulators];
@@ -62,7 +65,7 @@ struct Mma {
 };
 
 #if TRIHIP_NVIDIA
-// Two 8 x 4 blocks of A by one 4 x 8 of B. A lane has two neighbouring sums of each product.
+// Two 8 x 4 blocks of A by one 4 x 8 of B. A lane has two neighbouring accumulators of each.
 TRIHIP_DEVICE void add_f64_product(F64& upper0, F64& upper1, F64& lower0, F64& lower1, F64 upper_a,
                                    F64 lower_a, F64 b) {
 #if TRIHIP_HAS_WIDE_F64_MMA

@@ -25,7 +25,8 @@
     __VA_ARGS__(p, shared);                                                                     \
   }
 
-// Swizzled boxes repeat every 1024 bytes.
+// A kernel that also takes TMA's tensor maps. The 128-byte swizzle repeats every eight lines, so
+// its boxes must be aligned to 1024 bytes.
 #define TRIHIP_TMA_KERNEL(name, threads, blocks, ...)                                    \
   extern "C" __global__ __launch_bounds__(threads, blocks) void name(                    \
       const __grid_constant__ MatmulParams p, const __grid_constant__ TensorMaps maps) { \

@@ -1,6 +1,10 @@
-// The atom for plain arithmetic on 32-bit elements: 64 threads, each with the outer product of four
-// rows and four columns. A sum then always meets B in the same register bank, which the compiler
-// can keep apart from its own. With chunks along k it cannot, and half the instructions stall.
+// The atom for plain arithmetic on f32 and i32: 64 threads, each with the outer product of four
+// rows and four columns.
+//
+// Its fragments lie along the rows, because of register banks. A multiply-add stalls when its
+// operands share a bank. Here each accumulator always meets the same word of B's chunk, so the
+// compiler can put it in another bank. With chunks along k it meets every word, and half the
+// instructions stall.
 #pragma once
 
 #include "../matmul/panel.hpp"
@@ -13,10 +17,11 @@ struct Outer {
   using Input = T;
   static constexpr bool kAlongK = false;
   static constexpr int kLanes = 64, kSide = 32, kPieces = 1, kAccumulators = 16, kAccRun = 4;
+  // The look-ahead is assumed.
   static constexpr int kKSliceBytes = sizeof(T), kInstructions = 1, kLookAhead = 2;
   using Piece = Chunk;
   using Accumulators = T[kAccumulators];
-  static_assert(sizeof(T) == 4);
+  static_assert(kSame<T, F32> || kSame<T, I32>);
 
   static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) { return {lane / 8 * 4, 0}; }
   static TRIHIP_CONSTEXPR Coord b_coord(int lane, int) { return {lane % 8 * 4, 0}; }

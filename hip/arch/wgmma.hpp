@@ -1,4 +1,6 @@
-// Hopper's wgmma: four warps multiply 64 rows by 32 bytes of k, straight from shared memory.
+// Hopper's wgmma: a warpgroup of four warps multiplies 64 rows by one k-slice, reading both
+// operands straight from shared memory. It runs asynchronously. The PTX ISA fixes the constants
+// here.
 #pragma once
 
 #include "../number.hpp"
@@ -8,7 +10,12 @@ namespace trihip {
 constexpr int kWarpgroupThreads = 128;
 constexpr int kWgmmaKSliceBytes = 32;
 
-// Describes boxes of 128-byte swizzled lines that follow one another every `box_bytes`.
+// Whether wgmma can transpose an operand as it reads it. The other types must be k-major.
+template <class T>
+constexpr bool kWgmmaTransposes = kIsFloat16<T>;
+
+// The matrix descriptor of an operand in shared memory: boxes of lines with the 128-byte swizzle,
+// which follow one another every `box_bytes`. Addresses and offsets are in units of 16 bytes.
 TRIHIP_DEVICE uint64_t wgmma_descriptor(uint32_t address, uint32_t box_bytes) {
   constexpr uint64_t kEightLines = 1024, kSwizzle128 = 1;
   return (address >> 4 & 0x3fff) | box_bytes >> 4 << 16 | kEightLines >> 4 << 32 |
@@ -23,7 +30,8 @@ TRIHIP_DEVICE void wgmma_wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
-// Keeps the compiler from moving a use of a sum across the wait for it.
+// The compiler does not know that wgmma writes its accumulators late. This stops it from moving a
+// use of one across wgmma_wait().
 TRIHIP_DEVICE void fence_operand(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
 TRIHIP_DEVICE void fence_operand(uint32_t& sum) { asm volatile("" : "+r"(sum)::"memory"); }
 
@@ -64,12 +72,14 @@ TRIHIP_DEVICE void fence_operand(uint32_t& sum) { asm volatile("" : "+r"(sum)::"
     TRIHIP_ISSUE(columns, "k32.s32.s8.s8", "+r", " {" names "}, " descriptors ", 1"); \
   }
 
-// Thread t's sum i is at row t / 32 * 16 + t % 32 / 4 + i / 2 % 2 * 8, and at column
-// i / 4 * 8 + t % 4 * 2 + i % 2.
+// Adds A times B to `d`. Thread t's accumulator i is at row t / 32 * 16 + t % 32 / 4 + i / 2 % 2 *
+// 8, and at column i / 4 * 8 + t % 4 * 2 + i % 2.
 template <class T, int Columns, bool AKMajor, bool BKMajor>
 TRIHIP_DEVICE void wgmma(AccumulatorOf<T> (&d)[Columns / 2], uint64_t a, uint64_t b) {
   static_assert(Columns % 64 == 0 && Columns <= 256);
-  static_assert(sizeof(T) == 2 || (AKMajor && BKMajor), "only 16-bit operands can be transposed");
+  static_assert(kIsFloat16<T> || kIsInt8<T>);
+  static_assert(kWgmmaTransposes<T> || (AKMajor && BKMajor),
+                "only 16-bit operands can be transposed");
   TRIHIP_WGMMA(64, TRIHIP_NAMES0, "%32, %33", "%34, %35")
   TRIHIP_WGMMA(128, TRIHIP_NAMES0 TRIHIP_NAMES1, "%64, %65", "%66, %67")
   TRIHIP_WGMMA(192, TRIHIP_NAMES0 TRIHIP_NAMES1 TRIHIP_NAMES2, "%96, %97", "%98, %99")

@@ -1,4 +1,5 @@
-// RDNA's matrix instructions, for waves of 32. As in mfma.hpp, B goes in first.
+// The atoms for RDNA's WMMA instructions, for waves of 32. As in mfma.hpp, B is the instruction's
+// first operand, so that a lane's accumulators lie along a row of C.
 #pragma once
 
 #include "../matmul/panel.hpp"
@@ -8,11 +9,13 @@ namespace trihip {
 
 template <class T>
 struct WmmaAtom {
+  static_assert(kIsFloat16<T> || kIsInt8<T>);
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr int kLanes = 32, kSide = 16, kAccumulators = 8, kKSliceBytes = 32;
-  static constexpr int kInstructions = sizeof(T) == 1 ? 2 : 1;
-  // Four blocks share a SIMD, and hide each other's barriers.
+  static constexpr int kInstructions = kIsInt8<T> ? 2 : 1;
+  // Fragments are not read ahead. Four blocks share a SIMD, and are assumed to hide each other's
+  // waits.
   static constexpr int kLookAhead = 0;
   using Piece = Chunk;
   using Accumulators = Vector<Signed<AccumulatorOf<T>>, kAccumulators>;
@@ -36,9 +39,9 @@ struct Wmma11 : WmmaAtom<T> {
 
   static TRIHIP_DEVICE void multiply(Accumulators& acc, const Chunk (&a)[2], const Chunk (&b)[2],
                                      int part) {
-    using Operand = Vector<Either<sizeof(T) == 1, int, Either<kSame<T, F16>, NativeF16, short>>,
-                           sizeof(T) == 1 ? 4 : 16>;
-    if constexpr (sizeof(T) == 1) {
+    using Operand = Vector<Either<kIsInt8<T>, int, Either<kSame<T, F16>, NativeF16, short>>,
+                           kIsInt8<T> ? 4 : 16>;
+    if constexpr (kIsInt8<T>) {
       acc = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32)(true, bit_cast<Operand>(b[part]), true,
                                                      bit_cast<Operand>(a[part]), acc, false);
     } else if constexpr (kSame<T, F16>) {
@@ -66,11 +69,11 @@ struct Wmma12 : WmmaAtom<T> {
   }
 
   static TRIHIP_DEVICE void multiply(Accumulators& acc, const Chunk* a, const Chunk* b, int part) {
-    using Operand = Vector<Either<sizeof(T) == 1, int, Either<kSame<T, F16>, NativeF16, short>>,
-                           sizeof(T) == 1 ? 2 : 8>;
+    using Operand = Vector<Either<kIsInt8<T>, int, Either<kSame<T, F16>, NativeF16, short>>,
+                           kIsInt8<T> ? 2 : 8>;
     const Operand x = bit_cast<Operand>(element<sizeof(Operand)>(*b, part));
     const Operand y = bit_cast<Operand>(element<sizeof(Operand)>(*a, part));
-    if constexpr (sizeof(T) == 1) {
+    if constexpr (kIsInt8<T>) {
       acc = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32_gfx12)(true, x, true, y, acc, false);
     } else if constexpr (kSame<T, F16>) {
       acc = TRIHIP_MATRIX(wmma_f32_16x16x16_f16_w32_gfx12)(x, y, acc);

@@ -19,7 +19,8 @@ TRIHIP_DEVICE Offsets find_offsets(const CopyParams& p, uint64_t matrix) {
   return offsets;
 }
 
-// Of element 0, which a packed line need not have. So addresses are integers until they are used.
+// The address of a line's element 0. A packed line may not store that element, and then the address
+// can lie outside the operand. So addresses stay integers until they are used.
 TRIHIP_DEVICE uint64_t line_address(const Lines& lines, int64_t line) {
   uint64_t address = lines.address + uint64_t(line) * lines.line_stride;
   if (lines.growth != 0) {

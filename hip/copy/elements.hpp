@@ -1,4 +1,5 @@
-// Copies by single elements: takes any strides, and wastes no thread on a small matrix.
+// Copies with one thread for each element of the output, which loads it from the pass whose band
+// holds it, and stores it. It takes any strides, and wastes no thread on a small matrix.
 #pragma once
 
 #include "address.hpp"
@@ -21,7 +22,8 @@ TRIHIP_DEVICE void copy_elements(const CopyParams& params) {
         const bool crosses = pass.kind == TRIHIP_PASS_CROSSES;
         const uint64_t source = address(pass.source, crosses ? at : line, crosses ? line : at);
         Loaded<Size> loaded = load_global<Bits<Size>>(as_pointer(source + offsets.input));
-        // Here, so that a fill does not wait for the last pass's store.
+        // The wait belongs inside this branch. After it, a pass that fills would wait too, and on
+        // gfx9 that means waiting for the previous pass's store.
         wait_for_load(loaded);
         value = {};
         put_element<Size>(value, 0, loaded);

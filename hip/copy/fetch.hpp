@@ -6,7 +6,8 @@
 
 namespace trihip {
 
-// It is started and finished apart, so that several can be in flight.
+// One such load. start() issues it and finish() gives its value, so that several can be in flight.
+// Where loads must be aligned, it takes the two chunks under the address and shifts them.
 template <int Size>
 class Fetch {
  public:

@@ -1,4 +1,7 @@
-// Copies and fills contiguous lines, 16 bytes at a time, at any alignment.
+// Copies and fills contiguous lines, 16 bytes at a time, at any alignment. Up to 32 neighbouring
+// threads share a piece of a line. For each pass, a thread loads all its chunks, waits once, and
+// stores them. Chunks are aligned to the output, so only those at a line's ends or at the diagonal
+// are stored by elements.
 #pragma once
 
 #include "fetch.hpp"
@@ -40,8 +43,8 @@ TRIHIP_DEVICE void store_live(const Stretch& stretch, int x, const Chunk& chunk,
   }
 }
 
-// One lane's share of a pass that does not cross, over the piece of a line that starts at `first`.
-// Only if it `Streams` does it heed the planner's call for nontemporal accesses.
+// One lane's share of the piece of a line that starts at `first`, for a pass whose source does not
+// cross the output. Without `Streams` it makes no nontemporal access, whatever the plan says.
 template <int Size, int Chunks, bool Streams>
 TRIHIP_DEVICE void copy_piece(const CopyParams& p, const CopyPass& pass, const Offsets& offsets,
                               int64_t line, int64_t first, int lane, int lanes) {

@@ -1,6 +1,14 @@
-// Copies a square tile at a time, through shared memory where the source's lines cross the
-// output's. Each line of a tile is moved back to start on a sector of the output, so that no two
-// blocks write parts of one; a margin before the tile holds what that uncovers.
+// Copies a square tile at a time, for a source whose lines cross the output's. A block loads
+// 16-byte chunks along the source's lines and writes them, transposed, to shared memory. After a
+// barrier it reads them back along the output's lines and stores them. A pass that fills, or whose
+// lines run with the output's, skips shared memory.
+//
+// If two blocks wrote parts of one 32-byte sector, the cache would have to read it first. So each
+// line of a tile is moved back to start on a sector of the output. The elements that this brings in
+// from before the tile are loaded too, into a margin:
+//
+//   | margin | tile                      |   a line of shared memory
+//        | stored                    |       moved back by this line's lead
 #pragma once
 
 #include "../transpose.hpp"
@@ -26,8 +34,9 @@ class TileCopy {
   static constexpr int kAcross = Tile / kWidth;  // chunks in a line
   // A thread transposes as many lines at once as fill a word.
   static constexpr int kRun = greater(4 / Size, 1), kRunBytes = kRun * Size;
-  // One more word, or element, in each line puts a column in different banks, and a gap after the
-  // lines of each chunk does the same for the threads that hold one line of the source.
+  // Padding against bank conflicts. One more word, or element, in each line puts a column in
+  // different banks. But the threads that hold one line of the source write lines that are kWidth
+  // apart, so a gap after every kWidth lines spreads those over the 128 bytes of banks too.
   static constexpr int kPitch = (kMargin + Tile) * Size + kRunBytes;
   static constexpr int kGap = kWidth == 1 ? 0 : greater(128 / kAcross, int(kRunBytes));
   static constexpr int kStep = Threads / kAcross * kRun;
@@ -63,7 +72,9 @@ class TileCopy {
     });
   }
 
-  // Testing each chunk's bounds would take longer than moving it. False if that is still needed.
+  // The fast path, for a tile that is all live and inside the matrix. It tests no chunk's bounds,
+  // which for small elements would take longer than moving it. Returns false, having done nothing,
+  // if the lines are not evenly spaced, or if a 16-byte load could leave the operand.
   TRIHIP_DEVICE bool copy_whole(char* shared, int margin) const {
     const NearLines output = near_lines(p.output, top, Tile, offsets.output + left * Size);
     if (!output.exact) return false;
@@ -84,6 +95,7 @@ class TileCopy {
     const auto fetch_line = [&](int x, const auto& start) TRIHIP_LAMBDA {
       start(source[x - before] + source_column() * Size);
     };
+    // Ten loads in flight are assumed to fit the registers, or five that take two chunks each.
     if (Fetch<Size>::kShifts && source.aligned()) {
       load<Fetch<kChunkBytes>, 10, true>(shared, {before, Tile}, fetch_line);
     } else {
@@ -135,6 +147,7 @@ class TileCopy {
     }
   }
 
+  // The functions named `cut` are for tiles that the diagonal or a ragged edge crosses.
   TRIHIP_DEVICE void follow_cut() const {
     constexpr int kChunks = kAcross >= 16 ? 4 : 2, kShare = kAcross / kChunks;
     TRIHIP_NO_UNROLL

@@ -38,13 +38,15 @@ using RowOf = int (*)(int g, int j);
 
 // D = A * B + C, of Side x Side x K. Lane l is number l % Side of group l / Side. Its number is its
 // row of A and its column of B and D. The groups hold consecutive runs of k, or else, if one run is
-// all of k, must all hold the same. It stands for hardware, and would take over half of a sanitized
-// run.
+// all of k, must all hold the same.
+//
+// The sanitizers are off here: it touches none of a kernel's memory, and would take over half of a
+// sanitized run's time.
 template <class T, int Side, int K, RowOf row_of, class Operand, class Accumulators>
 __attribute__((noinline, no_sanitize("address", "undefined"))) Accumulators
 multiply(Operand a, Operand b, Accumulators acc) {
   using Value = decltype(value_of(T{}));
-  using AccType = Either<sizeof(T) == 1, uint32_t, Value>;
+  using AccType = Either<kIsInt8<T>, uint32_t, Value>;
   constexpr int kRun = sizeof(Operand) / sizeof(T),
                 kAccumulators = sizeof(Accumulators) / sizeof(AccType);
   constexpr int kGroups = Side / kAccumulators, kHeld = kGroups * kRun;
@@ -85,7 +87,7 @@ multiply(Operand a, Operand b, Accumulators acc) {
   auto result = bit_cast<Vector<AccType, kAccumulators>>(acc);
   for (int j = 0; j < kAccumulators; ++j) {
     const Value product = shared.product[j][number];
-    result.lane[j] += sizeof(T) == 1 ? AccType(int32_t(product)) : AccType(product);
+    result.lane[j] += kIsInt8<T> ? AccType(int32_t(product)) : AccType(product);
   }
   return bit_cast<Accumulators>(result);
 }

@@ -1,4 +1,7 @@
-// Masks densely packed matrices as one run of 16-byte chunks, so that short rows waste no lanes.
+// Masks densely packed matrices as one run of 16-byte chunks, so that short rows waste no lanes. A
+// wave takes consecutive chunks. Each thread works out which elements of its chunks are live, loads
+// the chunks that have any, blends in the fill value, and stores them. With Gathers the input has
+// strides of its own, and the live elements are loaded one by one.
 #pragma once
 
 #include "../abi/mask.h"

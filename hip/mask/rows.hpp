@@ -1,5 +1,7 @@
-// Copies and masks lines that are contiguous in both operands, 16 bytes at a time, at any
-// alignment.
+// Copies and masks lines that are contiguous in both operands, at any alignment. Up to 32
+// neighbouring threads share a piece of a line, in 16-byte chunks that are aligned to the output. A
+// thread loads its live chunks, waits once, and stores them. It fills its dead chunks without
+// loading them.
 #pragma once
 
 #include "line.hpp"

@@ -1,4 +1,6 @@
-// Masks by single elements: takes any strides.
+// Masks by single elements, and so takes any strides. Neighbouring threads take neighbouring
+// elements along the output's fastest axis. Each loads its live elements, waits once, and stores
+// them or the fill value.
 #pragma once
 
 #include "line.hpp"

@@ -1,4 +1,6 @@
-// Masks an input whose fastest axis (1, y) is not the output's (0, x), through shared memory.
+// Masks an input whose fastest axis (1, y) is not the output's (0, x). A block loads a square tile
+// along y into shared memory. After a barrier it reads the tile back along x and stores it, so both
+// sides are coalesced. A dead tile is filled without a load or a barrier.
 #pragma once
 
 #include "line.hpp"

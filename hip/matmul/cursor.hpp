@@ -1,12 +1,13 @@
-// The global addresses of a thread's chunks at each step of k. Rows past the edge repeat the last
-// one, and only feed sums that are never stored.
+// The global addresses of a thread's chunks in each k-tile. Rows past a ragged edge repeat the last
+// row, so no load needs a predicate. They only reach accumulators that are never stored.
 #pragma once
 
 #include "panel.hpp"
 
 namespace trihip {
 
-// Strides within a tile fit 32 bits.
+// Where a tile's rows of one operand lie in global memory. The planner has checked that offsets
+// within a k-tile fit 32 bits.
 struct GlobalLayout {
   const char* data;
   int row_stride;
@@ -33,7 +34,8 @@ class ScalarCursor {
   }
 
   TRIHIP_DEVICE const char* address(int k, int chunk) {
-    // Widened here and not before the loop, the offset becomes part of the instruction.
+    // If the compiler saw that the offset is constant, it would widen it to 64 bits before the loop
+    // and add it with vector instructions. Kept at 32 bits, it is an operand of the load itself.
     uint32_t& offset = offsets_[chunk / kRun];
     offset = opaque(offset);
     return base(k) + chunk % kRun * k_stride_ + offset;
@@ -49,7 +51,8 @@ class ScalarCursor {
   uint32_t offsets_[Panel::kRuns];
 };
 
-// NVIDIA's take a 64-bit address from each lane. Working it out each time saves the registers.
+// NVIDIA's loads take a whole 64-bit address from each lane. Holding one for each chunk would take
+// too many registers, so each is computed from the first when it is needed.
 template <class Panel>
 class LaneCursor {
  public:

@@ -1,4 +1,6 @@
-// One thread for each element of C. For matrices far smaller than a tile, and for any block size.
+// One thread for each element of C. It loads its row of A and its column of B from global memory an
+// element at a time, over the k at which both are live, and stores its own result. There is no
+// shared memory and no barrier, so it suits matrices far smaller than a tile, and any block size.
 #pragma once
 
 #include "problem.hpp"

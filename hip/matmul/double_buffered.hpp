@@ -1,14 +1,19 @@
-// The staged pipeline's loop over k, for one storage order of A and B: global memory to registers
-// to shared memory to an atom, double buffered.
+// The double-buffered mainloop, for one storage order of A and B. Every wave both loads and
+// multiplies. Between one barrier and the next, three k-tiles are under way:
 //
-// An atom is one wave-wide multiplication of kSide x kSide sums by kKSliceBytes of k. It gives:
-//   Input, Sums                  the element type, and kAccumulators accumulators a lane
-//   Piece, kPieces, read()       what a lane reads of a factor
+//   k-tile n       one shared buffer -> fragments -> matrix instructions
+//   k-tile n + 1   registers -> the other shared buffer
+//   k-tile n + 2   global memory -> registers
+//
+// A k-tile is multiplied a k-slice at a time, by atoms. An atom (in arch/) is one wave-wide
+// multiplication of kSide x kSide accumulators by one k-slice of kKSliceBytes. It gives:
+//   Input, Accumulators          the element type, and a lane's kAccumulators accumulators
+//   Piece, kPieces, read()       a lane's fragment of an operand, as kPieces reads of shared memory
 //   kAlongK                      whether a piece lies along k, or along the rows
-//   a_coord(), b_coord()           the row and byte at which it reads each piece
-//   acc_coord()                   the row and column of each of its sums
-//   multiply(), kInstructions    one of the parts of the multiplication
-//   kLookAhead                   how many rows of atoms reading may run ahead of multiplying
+//   a_coord(), b_coord()         the row and byte at which a lane reads each piece
+//   acc_coord(), kAccRun         each accumulator's row and column, and how many are neighbours
+//   multiply(), kInstructions    issues one of the kInstructions parts of the multiplication
+//   kLookAhead                   by how many passes reading may run ahead of multiplying
 #pragma once
 
 #include "loader.hpp"
@@ -39,8 +44,8 @@ struct DoubleBufferedMainloop {
   using Accumulators = typename Atom::Accumulators[kDown][kAcross];
   using Fragment = typename Atom::Piece[Atom::kPieces];
 
-  // A step is multiplied a pass at a time: one row of a wave's atoms, by one slice of k. Only a few
-  // of these fragments are in registers at once.
+  // A pass multiplies one row of a wave's atoms by one k-slice. Fragments has room for every pass
+  // of a k-tile, but only those that have been read and not yet multiplied take registers.
   static constexpr int kPasses = kKSlices * kDown;
   static_assert(kKSlices > 1);
   static constexpr int kAhead = lesser(int(Atom::kLookAhead), int(kDown));
@@ -102,13 +107,14 @@ struct DoubleBufferedMainloop {
     ((to.a[pass][Piece] = Atom::read(shared + reader.a(buffer, k_slice, atom, Piece))), ...);
   }
 
-  // Of Count things that are spread over the first Beats, those before this beat.
+  // A slot is the gap beside one round of matrix instructions, in which reads and moves are issued.
+  // With Count things spread evenly over the first Slots slots, this many come before `slot`.
   template <int Count, int Slots>
   static TRIHIP_CONSTEXPR int before(int slot) {
     return lesser((slot * Count + Slots - 1) / Slots, Count);
   }
 
-  // Calls `body` with this beat's share of them.
+  // Calls `body` with each of the things that fall in this slot.
   template <int Count, int Slots, class Body>
   static TRIHIP_DEVICE void share(int slot, const Body& body) {
     const int first = before<Count, Slots>(slot), end = before<Count, Slots>(slot + 1);
@@ -117,13 +123,15 @@ struct DoubleBufferedMainloop {
     });
   }
 
-  // Multiplies one buffer, with move(i) for each of Moves woven in. The last kAhead passes are left
-  // for the next step, which multiplies them while it waits for its first reads.
+  // Multiplies the k-tile in `buffer`, and calls move(i) for each of the loaders' Moves in between.
+  // Each slot reads fragments, multiplies those that were read kAhead passes earlier, and makes its
+  // share of the moves. So the last kAhead passes are left for the next call, where they keep the
+  // matrix cores busy while its first reads are on their way.
   template <int Moves, class Move>
   static TRIHIP_DEVICE void multiply_k_tile(Accumulators& acc, Fragments& held,
                                             const Reader& reader, const char* shared, int buffer,
                                             const Move& move) {
-    // A slice of B is read during its first passes.
+    // B's fragments for a k-slice are read during that k-slice's first passes.
     constexpr int kBPasses = greater(int(kAhead), 1);
     const auto read_b = [&](int pass) TRIHIP_LAMBDA {
       share<kAcross, kBPasses>(pass % kDown, [&](int j) TRIHIP_LAMBDA {
@@ -133,12 +141,15 @@ struct DoubleBufferedMainloop {
         });
       });
     };
-    // The moves end early, so that the stores are done before the barrier.
+    // The moves take only the first 9/16 of the slots, so that their stores have landed by the time
+    // the wave reaches the barrier. The fraction is assumed.
     constexpr int kParts = Atom::kInstructions, kMoveSlots = (9 * kPasses * kParts + 15) / 16;
-    // With this many passes in hand, the first beat is better left to the reads.
+    // With a look-ahead of four the moves start one slot later, so that the first reads do not
+    // queue behind a store. The threshold is assumed.
     constexpr int kFirstMove = kAhead >= 4;
-    // Left alone, compilers bunch the moves, and the matrix cores idle meanwhile. Where holding the
-    // order has a price, only a long step repays it.
+    // Left alone, compilers bunch the moves together, and the matrix cores idle meanwhile.
+    // keep_order() prevents that. It is free on AMD, but costs an instruction on NVIDIA, which is
+    // assumed to pay only in a k-tile of 16 passes or more.
     constexpr bool kWorthOrdering = kAhead > 0 && kPasses >= 16;
     unrolled<kPasses * kParts>([&](auto slot) TRIHIP_LAMBDA {
       const int pass = slot / kParts, part = slot % kParts;
@@ -164,7 +175,9 @@ struct DoubleBufferedMainloop {
     return p.a.k_major == AKMajor && p.b.k_major == BKMajor;
   }
 
-  // Puts right the panels of a step that is not plain.
+  // Corrects a k-tile that is not interior, after the loaders have stored it. It gathers a panel
+  // that they could not load, and then masks the diagonal and the end of k. The last k-tile may be
+  // moved back to end at K, and then its first `repeated` k have been counted already.
   static TRIHIP_DEVICE void correct_k_tile(const MatmulParams& p, const TileIndex& index,
                                            int k_tile, char* a_panel) {
     const OperandViews views(p, open_tile(p, index, Rows, Columns));
@@ -198,7 +211,8 @@ struct DoubleBufferedMainloop {
     const uint32_t last_k = lesser((k_tiles.end - 1) * kTileK, int(p.last_k_tile_start));
 
     constexpr int kAMoves = ALoader::kMoves, kMoves = kAMoves + BLoader::kMoves;
-    // Stores the loaded step in a buffer, and loads the one after it.
+    // Gives the moves that store `k_tile` from the registers into a buffer, and load the one after
+    // it. Past the end they load the last k-tile again, so that they need no branch.
     const auto stage = [&](uint32_t k_tile, int buffer) TRIHIP_LAMBDA {
       const int k = lesser((k_tile + 1) * kTileK, last_k);
       return [&, buffer, k](int i) TRIHIP_LAMBDA {
@@ -215,7 +229,8 @@ struct DoubleBufferedMainloop {
     TRIHIP_NO_UNROLL
     do {
       if (!interior.holds(k_tile)) correct_k_tile(reread(p), index, k_tile, shared + buffer);
-      // The main loop takes this step, and the plain ones that follow it.
+      // The inner loop takes this k-tile and the interior ones that follow it, and so holds no code
+      // for edges.
       const int run_end = interior.holds(k_tile + 1) ? lesser(interior.end, k_tiles.end) : 0;
       TRIHIP_NO_UNROLL
       do {

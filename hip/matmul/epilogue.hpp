@@ -1,5 +1,9 @@
-// Writes a tile of C. Sums arrive a slab of rows at a time in shared memory, so that one piece of
-// code serves every lane layout and stores 16 bytes a thread along rows, or down columns to mirror.
+// Writes a tile of C: scales it by alpha and beta, and masks, fills or mirrors it.
+//
+// Each atom spreads its accumulators over the lanes in its own way, so they first go to shared
+// memory. A whole tile may not fit there, so it goes a slab at a time: a run of whole rows. From
+// the slab, one piece of code stores 16 bytes a thread along C's rows, or down its columns to
+// mirror.
 #pragma once
 
 #include "panel.hpp"
@@ -7,6 +11,7 @@
 
 namespace trihip {
 
+// The chunks of each row are swizzled, so that a column is spread over the banks.
 template <class AccType, int Columns>
 TRIHIP_CONSTEXPR int slab_offset(Coord coord) {
   constexpr int kSize = sizeof(AccType);
@@ -20,8 +25,8 @@ struct WholeBlock {
   static TRIHIP_DEVICE void sync() { barrier(); }
 };
 
-// The Team is the threads that share the slab. A whole tile fills TileColumns of the slab's
-// Columns.
+// The ThreadGroup is the threads that share the slab: a block, or one of Hopper's warpgroups. A
+// whole tile fills TileColumns of the slab's Columns.
 template <class Output, int SlabRows, int Columns, class ThreadGroup, int TileColumns = Columns>
 class Epilogue {
   using AccType = AccumulatorOf<Output>;
@@ -88,7 +93,7 @@ class Epilogue {
 
   static constexpr int kAccumulators = kPerChunk<kAccSize>;
 
-  // The sums of one chunk of C.
+  // The accumulators of one chunk of C.
   struct Run {
     Chunk parts[kWidth / kAccumulators];
   };
@@ -103,7 +108,8 @@ class Epilogue {
     return run;
   }
 
-  // Scales a run. The mirror must see the final values, so they replace the first sums.
+  // Scales a run, and rounds it to C's type. A mirror must store the same final values, so they are
+  // also written back to the slab, over the start of the run.
   TRIHIP_DEVICE Chunk finish(int row, int column, const Run& run, const Chunk& old,
                              int first_row) const {
     AccType values[kWidth];
@@ -117,7 +123,7 @@ class Epilogue {
     Chunk result = {};
     TRIHIP_UNROLL
     for (int i = 0; i < kAccumulators; ++i) {
-      if constexpr (kSize == 2) {
+      if constexpr (kIsFloat16<Output>) {
         result.word[i] = narrow_pair<Output>(values[2 * i], values[2 * i + 1]);
       } else {
         put_element<kSize>(result, i, bit_cast<Bits<kSize>>(values[i]));
@@ -130,6 +136,7 @@ class Epilogue {
   }
 
   TRIHIP_DEVICE void store_interior(int first_row) const {
+    // Four loads of the old C at once are assumed to hide their latency.
     constexpr int kInFlight = lesser(int(kChunks), 4);
     const int column = thread_ % kAcross * kWidth;
     if (TileColumns < Columns && column >= TileColumns) return;
@@ -171,7 +178,8 @@ class Epilogue {
     }
   }
 
-  // Neighbouring threads take neighbouring elements, so that a wave's stores still merge.
+  // For a C that cannot be stored 16 bytes at a time. Neighbouring threads take neighbouring
+  // elements, so that a wave's stores still coalesce. The eight elements in flight are assumed.
   TRIHIP_DEVICE void store_elements(int first_row) const {
     constexpr int kStep = ThreadGroup::kThreads / Columns, kInFlight = 8;
     static_assert(kStep >= 1);

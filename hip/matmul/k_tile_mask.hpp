@@ -1,20 +1,22 @@
-// What must not count in a step of a factor that the diagonal, or the end of k, cuts.
+// Masks a k-tile in shared memory where a triangular operand's diagonal, or the end of k, crosses
+// it. Every mainloop loads such a k-tile whole and then masks it with this.
 #pragma once
 
 #include "problem.hpp"
 
 namespace trihip {
 
-// Rows and k are counted from the corner of the step.
+// Rows and k are counted from the k-tile's corner.
 template <class Input>
 struct KTileMask {
   static constexpr int kSize = sizeof(Input);
-  Span stored;  // of k - row, as in MatmulOperand
-  Span reach;
-  Span k_valid;  // the k that count at all
+  Span stored;   // the diagonals, k - row, that keep their values
+  Span reach;    // the same with a unit diagonal, whose elements become one
+  Span k_valid;  // the k that are inside K, and that no earlier k-tile has counted
 
   // Makes dead elements zero and a unit diagonal one, in the chunk of shared memory that starts at
-  // (row, k). It selects, so that NaN does no harm.
+  // (row, k). It selects bits and does not multiply by zero, so a NaN in the dead half does no
+  // harm.
   TRIHIP_DEVICE void apply(char* address, int row, int k, bool along_k) const {
     const auto in = [&](Span diagonals) TRIHIP_LAMBDA {
       const Span flipped = {1 - diagonals.end, 1 - diagonals.begin};

@@ -1,4 +1,5 @@
-// Moves one factor from global memory to its panel, a step of k at a time.
+// Moves one operand's k-tiles from global memory, through registers, to its panel in shared memory,
+// and corrects the k-tiles that cannot simply be copied.
 #pragma once
 
 #include "../transpose.hpp"
@@ -7,8 +8,9 @@
 
 namespace trihip {
 
-// The fast path, which has no branch: the same loads and stores run at every step. At a step that
-// cannot be loaded this way they move bytes that are safe to read, and gather() overwrites them.
+// The fast path. A branch would stop its loads and stores from being interleaved with the matrix
+// instructions, so it has none. At a k-tile that cannot be loaded 16 bytes at a time it moves bytes
+// that are safe to read, and gather() overwrites them.
 template <class Panel, class Input, int Alignment>
 class PanelLoader {
   static constexpr int kSize = Panel::kSize, kRun = Panel::kRun;
@@ -26,7 +28,9 @@ class PanelLoader {
     unrolled<Panel::kChunks>([&](int chunk) TRIHIP_LAMBDA { load(k, chunk); });
   }
 
-  // One of the moves that store what is held and load the step at `k` in its place.
+  // A move is one store to shared memory or one load from global memory. In order, the kMoves store
+  // the k-tile that the registers hold, and refill each register from the k-tile at `k` as soon as
+  // it is free.
   TRIHIP_DEVICE void move(int index, char* shared, int panel, int k) {
     constexpr int kStores = Panel::kStores / Panel::kRuns;
     const int run = index / (kStores + kRun), own = index % (kStores + kRun);
@@ -59,6 +63,7 @@ TRIHIP_DEVICE void gather(const OperandView& view, int k, int k_end, char* panel
   constexpr uint32_t kAcross = Panel::kKMajor ? Panel::kTileK : Panel::kRows;
   constexpr int kLines = Panel::kThreads / kAcross;
   constexpr int kElements = Panel::kChunks * Panel::kWidth;
+  // Assumed: up to eight loads, in up to eight registers, fit beside the accumulators.
   constexpr int kInFlight = lesser(kElements, lesser(32 / Panel::kSize, 8));
   static_assert(kLines >= 1);
   const uint32_t thread = opaque(thread_index());
@@ -88,7 +93,8 @@ TRIHIP_DEVICE void gather(const OperandView& view, int k, int k_end, char* panel
   }
 }
 
-// Replaces what must not count in a panel that starts at `k`, the first `repeated` included.
+// Masks the diagonal and the end of k in a panel that starts at `k`. Its first `repeated` k were
+// counted by the k-tile before, and are zeroed too.
 template <class Panel, class Input>
 TRIHIP_DEVICE void mask_panel(const OperandView& view, int k, int repeated, int k_end,
                               char* panel) {

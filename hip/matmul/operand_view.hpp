@@ -1,4 +1,5 @@
-// The rows of each operand that a tile needs, and the steps of k at which they are plain to load.
+// The rows of each operand that a tile needs, and which of its k-tiles are interior: those that can
+// be loaded 16 bytes at a time and need no mask.
 #pragma once
 
 #include "cursor.hpp"
@@ -22,14 +23,15 @@ struct OperandViews {
         b{p.b, tile.at.b + tile.column * p.b.row_stride, tile.column, tile.columns} {}
 };
 
-// Steps that start after this must be gathered.
+// A k-tile that starts after this k must be gathered element by element. The limit is lower where a
+// chunk hangs over a ragged edge, since in the last lines it would leave the operand's memory.
 template <class Panel>
 TRIHIP_DEVICE int last_vector_k(const OperandView& view) {
   const bool ragged = !Panel::kKMajor && view.rows % Panel::kWidth != 0;
   return ragged ? view.operand.last_ragged_vector_k : view.operand.last_vector_k;
 }
 
-// What a loader reads. Where every step must be gathered, that is one spare chunk.
+// What a loader reads. Where every k-tile must be gathered, that is one spare chunk, over and over.
 template <class Panel>
 TRIHIP_DEVICE GlobalLayout global_layout_of(const OperandView& view) {
   if (last_vector_k<Panel>(view) < 0) return {spare_chunk(), 0, 0, 0};
@@ -42,7 +44,7 @@ TRIHIP_DEVICE int k_tiles_to_cover(int k) {
   return (uint32_t(k) + TileK - 1) / TileK;
 }
 
-// The steps at which the loader alone gives the right panel.
+// The k-tiles for which the loader alone gives the right panel.
 template <class Panel>
 TRIHIP_DEVICE Span interior_k_tiles(const OperandView& view, int k) {
   constexpr int kTileK = Panel::kTileK;

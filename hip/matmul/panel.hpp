@@ -1,30 +1,33 @@
-// Address maps of one factor's panel: Rows rows by RowBytes bytes of k, in shared memory.
+// The layout in shared memory of a panel, which is one operand's part of a k-tile: Rows rows by
+// RowBytes bytes of k. tests/bank_conflicts.cpp checks the swizzles.
 #pragma once
 
 #include "../chunk.hpp"
 
 namespace trihip {
 
-// A place in a panel, or in a tile of sums: a row, and a byte or column within it.
+// A row, and a position along it: a byte of k in a panel, or a column in a tile of accumulators.
 struct Coord {
   int row;
   int at;
 };
 
-// 0 2 4 6 1 3 5 7: both two and four neighbours land in different pairs of bank groups.
+// Maps 0 to 7 onto 0 2 4 6 1 3 5 7. Shared memory's 32 banks of 4 bytes are eight groups of 16
+// bytes, and this sends any two or four neighbouring indices to different pairs of groups.
 TRIHIP_CONSTEXPR int spread(int index) { return (index & 3) << 1 | (index >> 2 & 1); }
 
 // The bits of an offset that choose among eight 16-byte bank groups.
 constexpr int kBankGroupBits = 0x70;
 
-// The offset of the sum of two spots that share no bit. The swizzles are linear over XOR, so a
-// constant `fixed` costs at most one XOR, and the rest goes in the instruction.
+// Adds a compile-time offset to a lane's swizzled offset, where their coordinates share no bit. The
+// swizzles are linear over XOR and touch only the bank group's bits. So those cost one XOR, and the
+// rest of `fixed` becomes the instruction's immediate offset.
 TRIHIP_CONSTEXPR int combine(int varying, int fixed) {
   return (varying ^ (fixed & kBankGroupBits)) + (fixed & ~kBankGroupBits);
 }
 
-// The atom says whether chunks of shared memory lie along k or along the rows. A factor that is
-// stored the other way is transposed on its way in.
+// KMajor says whether chunks of global memory lie along k, and AlongK whether the atom wants those
+// of shared memory to. Where they differ, the loader transposes in registers.
 template <int Size, int Rows, int RowBytes, int Threads, bool KMajor, bool AlongK>
 struct Panel {
   static constexpr int kSize = Size, kRows = Rows, kThreads = Threads;
@@ -43,8 +46,9 @@ struct Panel {
   static constexpr int kStores = kTransposes ? kRuns * kWidth : kChunks;
   static constexpr int kStoreBytes = kTransposes ? kRun * Size : kChunkBytes;
 
-  // Every row's first chunk, or first element, then every row's second, so a fragment is read from
-  // consecutive addresses. Chunks are swapped within eights to keep lanes off each other's banks.
+  // The panel holds every row's first chunk, or first element, then every row's second, so a
+  // fragment is read from consecutive addresses. An XOR swizzle permutes each eight chunks, so that
+  // the loader's stores have no bank conflicts either.
   static TRIHIP_CONSTEXPR int offset(Coord coord) {
     const int unit = coord.at / kChunkBytes;
     if (!AlongK) {

@@ -1,4 +1,5 @@
-// What every matmul kernel needs to know of the problem.
+// What every matmul kernel needs to know of the problem. A is taken as M x K and B as N x K, so
+// both operands have rows and k, and the same code serves both.
 #pragma once
 
 #include "../abi/matmul.h"
@@ -45,10 +46,11 @@ TRIHIP_DEVICE T mirrored(const MatmulOutput& c, T value, bool on_diagonal) {
   return conjugate_if(c.conjugates && !on_diagonal, value);
 }
 
-// Calls `body` with a value of the output's type: 16-bit inputs have two.
+// Calls `body` with a value of C's type. That is the accumulator's type, except that a product of
+// 16-bit floats may also be stored in its inputs' type.
 template <class Input, class Body>
 TRIHIP_DEVICE void with_output_type(const MatmulOutput& c, Body body) {
-  if constexpr (sizeof(Input) == 2) {
+  if constexpr (kIsFloat16<Input>) {
     if (!c.wide) return body(Input{});
   }
   body(AccumulatorOf<Input>{});

@@ -1,11 +1,18 @@
-// A kernel of the staged pipeline: it takes tiles, sums each, and hands the sums to the epilogue.
+// The kernel for every tiled product except those of Hopper's pipeline. It is called staged because
+// the block's own threads stage A and B in shared memory. For each of its items, a block:
+//
+//   1. asks the tile scheduler for a tile of C and its range of k    tile_scheduler.hpp
+//   2. runs a mainloop, which loads k-tiles and multiplies them      double_buffered.hpp, pingpong/
+//   3. writes its accumulators over the k-tiles in shared memory     write_slab()
+//   4. scales and stores them from there                             epilogue.hpp
 #pragma once
 
 #include "epilogue.hpp"
 
 namespace trihip {
 
-// Takes the mainloop of one tile for each storage order that it serves. They share the epilogue.
+// Takes a mainloop for each storage order of A and B that it serves. They share one epilogue, which
+// is half of a kernel's code.
 template <class First, class... Others>
 struct Staged {
   using Atom = typename First::Atom;
@@ -36,7 +43,7 @@ struct Staged {
     Order::accumulate(acc, p, index, tile, shared);
   }
 
-  // Where a thread's sum goes in the slab.
+  // Where a thread's accumulator goes in the slab.
   static TRIHIP_CONSTEXPR int acc_offset(uint32_t thread, int down, int across, int index) {
     const Coord lane = Atom::acc_coord(thread % Atom::kLanes, 0), own = Atom::acc_coord(0, index);
     const Coord first = {First::corner(thread).row + lane.row, First::corner(thread).at + lane.at};

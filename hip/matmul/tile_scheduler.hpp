@@ -1,8 +1,18 @@
-// Which tile of C an item of work is, and which k it needs.
+// The tile scheduler: which tile of C an item of work is, and which k it needs.
 //
-// Tiles are taken a stripe of lines at a time, across the stripe first, so that the tiles in flight
-// share rows of A and columns of B. Every matrix's first stripe comes before any second stripe:
-// the planner puts the longest tiles there. Dead tiles have no number at all.
+// A line is a row of tiles, or a column if the schedule is transposed, and a place is a position
+// along it. Tiles are numbered a stripe of lines at a time, across the stripe first, so that the
+// tiles in flight share rows of A and columns of B in the L2 cache. Dead tiles get no number. For a
+// lower triangle in stripes of two lines:
+//
+//   place     0  1  2  3
+//   line 0    0
+//   line 1    1  2
+//   line 2    3  5  7
+//   line 3    4  6  8  9
+//
+// In a batch, every matrix's first stripe comes before any second stripe, because the planner puts
+// the longest tiles there.
 #pragma once
 
 #include "problem.hpp"
@@ -17,8 +27,9 @@ TRIHIP_DEVICE int pairs_up_to(int lines, int places, int most) {
          (lines - full) * places;
 }
 
-// Visited tiles in `lines` lines from `first_line`, at the places below `places`. Lines or places
-// with the same remainder form a square lattice, whose tiles pairs_up_to counts.
+// Counts the live tiles in `lines` lines from `first_line`, at the places below `places`. Where
+// tiles are 2^scale times as long as they are wide, the diagonal does not pass one tile a line. But
+// it does among every 2^scale-th line or place, so pairs_up_to() counts each such set in turn.
 TRIHIP_DEVICE int count_tiles(const Schedule& s, int first_line, int lines, int places) {
   const int scale = s.line_step_log2 + s.place_step_log2;
   int count = 0;
@@ -56,8 +67,8 @@ TRIHIP_DEVICE Found search(int end, int rank, Count count) {
   return found;
 }
 
-// Hardware deals consecutive blocks to the dies in turn, and each die has its own L2 cache.
-// Renumbers the items so that a die gets a run of neighbours.
+// An MI300 deals consecutive blocks to its dies (XCDs) in turn, and each die has its own L2 cache.
+// This renumbers the items so that a die gets a run of neighbouring tiles.
 TRIHIP_DEVICE uint64_t remap_for_xcds(const Schedule& s, uint64_t item, uint64_t items) {
   if (s.dies_log2 == 0) return item;
   const uint32_t window = 1u << (s.dies_log2 + s.die_run_log2), last_die = (1u << s.dies_log2) - 1;
@@ -65,7 +76,8 @@ TRIHIP_DEVICE uint64_t remap_for_xcds(const Schedule& s, uint64_t item, uint64_t
   const uint32_t size = uint32_t(lesser<uint64_t>(items - (item - dealt), window));
   uint32_t in_run = dealt >> s.dies_log2;
   // A die starts its run line by line, and so strictly longest first. Then the units that come free
-  // first get the longest of the tiles that are left, which gains up to 6% with two tiles a unit.
+  // first get the longest of the tiles that are left. With two tiles a unit that is predicted to
+  // gain up to 6%; it has not been timed on an AMD card.
   if (size == window && s.die_run_log2 > s.stripe_log2) {
     const uint32_t places_log2 = s.die_run_log2 - s.stripe_log2;
     in_run = (in_run & ((1u << places_log2) - 1)) << s.stripe_log2 | in_run >> places_log2;
@@ -135,7 +147,8 @@ struct Tile {
   TRIHIP_DEVICE bool all_live() const { return diagonals.holds(1 - rows, rows + columns - 1); }
 };
 
-// Each call works it out anew, so that only the index stays in registers through the main loop.
+// Callers open a tile again after the mainloop. The opaque index stops the compiler from reusing
+// the first result, which would hold all of a Tile in registers through the loop.
 TRIHIP_DEVICE Tile open_tile(const MatmulParams& p, const TileIndex& index, int rows, int columns) {
   Tile tile;
   tile.at = find_matrices(p, index.matrix >> 32 << 32 | opaque_uniform(uint32_t(index.matrix)));

@@ -1,4 +1,6 @@
-// One thread for each column of X. For tiny systems, and for any block size.
+// Forward substitution with one thread for each column of X. Row by row, it loads B's element and
+// A's row, reads back the rows of X that it has stored, and stores the next. There is no shared
+// memory and no barrier, so it suits tiny systems, and any block size.
 #pragma once
 
 #include "../abi/solve.h"

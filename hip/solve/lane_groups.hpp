@@ -1,8 +1,16 @@
-// Forward substitution in registers, for systems of up to 128.
+// Forward substitution in registers, for systems of up to 128 rows.
 //
-// A task is a strip of columns of one X. Each team of threads holds a slab of its rows, a lane to
-// a column. At each step one team solves its slab and shares it, and the teams below subtract its
-// product with their block of A. Small systems need few teams, so a block takes several tasks.
+// A task is a strip of columns of one X. Each lane group loads a slab of its rows from B, a lane to
+// a column, and keeps it in registers until it is solved. At step s every group from s on puts its
+// block of A's column s in shared memory, and starts to load the next. Group s solves its slab and
+// shares it, and the groups below subtract its product with their block:
+//
+//             step 0      step 1      step 2
+//   group 0   solve
+//   group 1   subtract    solve
+//   group 2   subtract    subtract    solve
+//
+// A small system needs few groups, so a thread block takes several tasks.
 #pragma once
 
 #include "../abi/solve.h"
@@ -16,9 +24,12 @@ template <class T, int PerLane>
 class LaneGroupSolve {
   using AccType = AccumulatorOf<T>;
   static constexpr int kSize = sizeof(AccType), kWidth = kPerChunk<kSize>;
+  // A group has two lanes for each of its rows, so that the groups of 128 rows are 256 threads. The
+  // 16 rows are assumed. Complex128 has 8, which keeps the block's slabs within 32 KiB.
   static constexpr int kRows = kSize == 16 ? 8 : 16, kLanes = 2 * kRows;
   static constexpr int kColumns = kLanes * PerLane, kGroups = 128 / kRows;
-  // A team's shared memory holds its slab, or until that is solved two blocks of A in turn.
+  // A group's shared memory holds its solved slab. Until then it is a double buffer for blocks of
+  // A.
   static constexpr int kSlabBytes = kRows * kColumns * kSize, kBlockBytes = kRows * kRows * kSize;
   static_assert(2 * kBlockBytes <= kSlabBytes);
 
@@ -32,7 +43,8 @@ class LaneGroupSolve {
 
  private:
   TRIHIP_DEVICE LaneGroupSolve(const SolveParams& p, uint64_t item, char* shared) : p_(p) {
-    // Lower slabs have more work. Half the teams are taken backward, to even out the SIMDs.
+    // Lower slabs have more work. The second half of the groups are numbered backward, so that each
+    // SIMD gets both light and heavy ones.
     const uint32_t thread = opaque(thread_index()), place_in_block = thread / kLanes;
     const uint32_t group = place_in_block ^ (place_in_block >= kGroups / 2 ? kGroups / 2 - 1 : 0);
     const uint64_t task = (item * kGroups + group) >> p.groups_log2;
@@ -73,7 +85,7 @@ class LaneGroupSolve {
     return (row * kColumns + (column ^ 2 * row)) * kSize;
   }
 
-  // A block is stored by columns, with its chunks swapped to keep lanes off each other's banks.
+  // A block of A is stored by columns, with its chunks swizzled against bank conflicts.
   static TRIHIP_DEVICE int block_offset(int row, int k) {
     constexpr int kChunks = kRows / kWidth;
     return k * kRows * kSize + ((row * kSize) ^ k / (8 / kChunks) % kChunks * kChunkBytes);
@@ -147,7 +159,7 @@ class LaneGroupSolve {
   TRIHIP_DEVICE void share_block(const T (&block)[kRows / 2], char* a) const {
     const Walk walk = block_walk();
     const auto share = [&](int down, int across) TRIHIP_LAMBDA {
-      // A lane's first element and its steps share no bit, and the swaps are linear over XOR.
+      // A lane's first element and its steps share no bit, and the swizzle is linear over XOR.
       const int first = block_offset(walk.row, walk.column);
       TRIHIP_UNROLL
       for (int i = 0; i < kRows / 2; ++i) {
@@ -209,8 +221,8 @@ class LaneGroupSolve {
         if (row >= first) acc[row][j] = multiply_add(-coefficient, x[j], acc[row][j]);
       }
     }
-    // Or the compiler reads the whole block before it multiplies, into more registers than there
-    // are.
+    // This fences the arithmetic after every second column. Otherwise clang reads the whole block
+    // of A before it multiplies, and runs out of registers.
     if (kOrderIsFree && k % 2 == 1) {
       for_each_acc([&](int row, int j) TRIHIP_LAMBDA {
         if (row >= first) acc[row][j] = opaque_value(acc[row][j]);
@@ -233,7 +245,7 @@ class LaneGroupSolve {
   TRIHIP_DEVICE void subtract(AccType (&acc)[kRows][PerLane], const char* a,
                               const char* slab) const {
     const int lane = opaque(lane_);
-    // The swaps of a block's chunks repeat every eight columns.
+    // The swizzle of a block repeats every eight columns.
     TRIHIP_NO_UNROLL
     for (int first = 0; first < kRows; first += 8) {
       unrolled<8>([&](int k) TRIHIP_LAMBDA {

@@ -15,8 +15,8 @@ impl Takes for CopyVariant {
     type Params = abi::CopyParams;
 }
 
-/// With the element sizes and the families that each is built for. Where a tile is left out, it
-/// would spill scalar registers.
+/// With the element sizes and the families that each is built for. The tiles are those that were
+/// fastest on an H200, and AMD has those of them that do not spill scalar registers.
 const COPIES: &[(CopyVariant, &[u32], &[Family])] = &[
     (CopyVariant::Elements, EVERY_SIZE, EVERYWHERE),
     (CopyVariant::Lines { chunks: 4 }, EVERY_SIZE, EVERYWHERE),
@@ -46,6 +46,7 @@ impl CopyVariant {
             Self::Lines { chunks } => named(&format!("lines_x{chunks}")),
             Self::Tiles { tile, threads } => {
                 // A line has room to be moved back to the start of a sector, and a word of padding.
+                // The gaps that hip/copy/tiles.hpp leaves between lines take up to 256 bytes more.
                 let line = abi::TRIHIP_SECTOR_BYTES + tile * size + size.max(4);
                 let shared_bytes = tile * line + 256;
                 Kernel { threads, shared_bytes, ..named(&format!("tiles_{tile}_t{threads}")) }
@@ -62,6 +63,7 @@ impl CopyVariant {
             }
             Self::Tiles { tile, threads } => (
                 "copy/tiles",
+                // Assumed: 1024 threads on an SM hide each other's barriers.
                 Entry::Block { blocks: 1024 / threads, waves: 1 },
                 format!("TileCopy<{size}, {tile}, {threads}>::run<{shared_bytes}>"),
             ),

@@ -5,7 +5,7 @@ use super::{Body, Entry, Group, Kernel, Source, Takes, abi};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct IndicesVariant {
-    /// That a thread writes. They share one square root.
+    /// That a thread writes. They share one square root. Eight is assumed to hide its cost.
     pub entries: u32,
 }
 

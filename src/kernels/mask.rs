@@ -30,6 +30,8 @@ impl Takes for MaskVariant {
     type Params = abi::MaskParams;
 }
 
+/// The threads' shares and the tiles, here and below, are assumed. Where there are two shares, the
+/// planner takes the one that wastes less of a line.
 const FLAT: &[FlatMask] =
     &[FlatMask { chunks: 4, gathers: false }, FlatMask { chunks: 2, gathers: true }];
 
@@ -107,6 +109,7 @@ impl MaskVariant {
                     format!("mask_transpose{by}<{size}, {tile}, {threads}, {shared_bytes}>");
                 Source::new::<Self>(
                     "mask/transpose",
+                    // Assumed: four blocks on an SM hide each other's barriers.
                     Entry::Block { blocks: 4, waves: 1 },
                     function,
                 )

@@ -3,7 +3,7 @@
 use super::{Body, Entry, Group, Kernel, Source, Takes, abi};
 use crate::types::dtype::DType::{self, *};
 
-/// The largest system that one launch solves.
+/// The largest system that one launch solves. With two lanes for each row it takes a block of 256.
 pub(crate) const SOLVE_SIDE: u32 = 128;
 
 pub(crate) const SOLVE_TYPES: &[DType] = &[F16, BF16, F32, F64, Complex64, Complex128];
@@ -73,8 +73,9 @@ impl SolveVariant {
             let function = format!("solve_direct<{input}>");
             return Source::new::<Self>("solve/direct", Entry::Threads, function);
         };
+        // Assumed: the fewer registers a lane's columns take, the more blocks an SM should hold.
         let blocks = if kernel.group.element_size() > 4 { 2 } else { 5 - per_lane };
-        // On AMD, shared memory is what limits the blocks, and each has a wave on every SIMD.
+        // On AMD the 64 KiB of LDS limit the blocks, and each has a wave on every SIMD.
         let entry = Entry::Block { blocks, waves: (64 << 10) / shared_bytes };
         let function =
             format!("LaneGroupSolve<{input}, {per_lane}>::run<{threads}, {shared_bytes}>");

@@ -128,7 +128,7 @@ impl Plan {
         self.geometry.as_ref().map(|geometry| geometry.occupancy)
     }
 
-    /// For a product, the share of the dense product's tiles and steps that the launch computes.
+    /// For a product, the share of the dense product's tiles and k-tiles that the launch computes.
     /// Past 512 tiles a side it is estimated from a sample.
     pub fn work_share(&self) -> Option<f64> {
         self.work.as_ref().map(Work::share)

@@ -6,11 +6,14 @@ use crate::kernels::abi::{TRIHIP_BURST_BYTES, TRIHIP_SECTOR_BYTES};
 pub(super) const CHUNK: u64 = CHUNK_BYTES as u64;
 pub(super) const SECTOR: u64 = TRIHIP_SECTOR_BYTES as u64;
 pub(super) const BURST: u64 = TRIHIP_BURST_BYTES as u64;
+/// Of the L2 cache, on NVIDIA and on CDNA2 and later.
 pub(super) const CACHE_LINE: u64 = 128;
-/// A line of this many bytes is cut where cache lines are, so that a wave touches whole ones.
+/// A line of at least this many bytes is cut where cache lines are, so that a wave touches whole
+/// ones. That idles up to one cache line's threads, which is assumed to pay from eight on.
 pub(super) const LONG_LINE: u64 = 8 * CACHE_LINE;
 
-/// A wave that moves one unbroken piece is faster than several that interleave.
+/// The threads that share a piece: one warp, since a warp that moves one unbroken piece is faster
+/// than several that interleave. The same width is assumed for AMD's waves of 64.
 const MOST_LANES: u64 = 32;
 
 pub(super) struct Pieces {
@@ -29,7 +32,8 @@ impl Pieces {
         Self { lanes, per_line: threads.div_ceil(lanes), align_mask: align - 1 }
     }
 
-    /// What idle threads and short accesses add to the cost of lines of `length` elements.
+    /// What idle threads and short accesses add to the cost of lines of `length` elements. The two
+    /// weights are assumed.
     pub(super) fn waste(&self, length: u64, elements_per_thread: u32, access_bytes: u64) -> f32 {
         let covered = self.per_line * self.lanes * u64::from(elements_per_thread);
         let idle = covered as f32 / length as f32 - 1.0;

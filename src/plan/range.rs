@@ -8,7 +8,7 @@ use super::validate::{product, require_legal, validate};
 use super::{KernelLimits, Limits, Violation};
 use crate::types::error::{Error, Result};
 
-/// Enough waves to hide latency, and small enough to leave several blocks on a unit.
+/// Assumed: enough waves to hide latency, and few enough to leave several blocks on a unit.
 const PREFERRED_THREADS: u64 = 256;
 
 /// A range of indices for a kernel of your own to visit. See the [module](super) for an example.

@@ -40,13 +40,13 @@ macro_rules! terms {
 }
 
 terms! {
-    /// From the launch to the first step, and from the last store to the end.
+    /// From the launch to the first k-tile, and from the last store to the end.
     start,
-    /// Masking the steps that a diagonal crosses.
+    /// Masking the k-tiles that a diagonal crosses.
     diagonal,
     /// The busiest unit's multiply-adds.
     arithmetic,
-    /// What its steps cost beyond their arithmetic.
+    /// What its k-tiles cost beyond their arithmetic.
     loads,
     /// More for its loads that are not aligned.
     unaligned_loads,
@@ -54,7 +54,7 @@ terms! {
     stores,
     /// The traffic from the L2 cache.
     cache,
-    /// In a block that has its unit to itself, the wait for each step's loads.
+    /// In a block that has its unit to itself, the wait for each k-tile's loads.
     latency,
     /// More for its loads that are not aligned.
     unaligned_latency,

@@ -2,6 +2,7 @@
 
 use crate::kernels::abi::Band;
 
+/// Tiles looked at along each axis. It bounds the time to describe a plan; the number is assumed.
 const MOST_SAMPLES: u64 = 512;
 
 #[derive(Clone, Debug)]
@@ -22,18 +23,18 @@ impl Work {
         index * self.tile[axis]..((index + 1) * self.tile[axis]).min(self.size[axis])
     }
 
-    fn steps(&self, tile: [u64; 2]) -> u64 {
+    fn k_tiles(&self, tile: [u64; 2]) -> u64 {
         let [a, b] = [0, 1].map(|i| self.reach[i].columns_of(self.span(i, tile[i]), self.size[2]));
         let (begin, end) = (a.start.max(b.start), a.end.min(b.end));
         if begin < end { end.div_ceil(self.tile[2]) - begin / self.tile[2] } else { 0 }
     }
 
-    /// The steps of the tile in the middle of the output, and the most of those in the corners.
+    /// The k-tiles of the tile in the middle of the output, and the most of those in the corners.
     pub(super) fn depths(&self) -> [u64; 2] {
         let [rows, columns] = [0, 1].map(|axis| (self.size[axis] - 1) / self.tile[axis]);
-        let middle = self.steps([rows / 2, columns / 2]);
+        let middle = self.k_tiles([rows / 2, columns / 2]);
         let corners = [[0, 0], [0, columns], [rows, 0], [rows, columns]];
-        [middle, corners.map(|tile| self.steps(tile)).into_iter().fold(middle, u64::max)]
+        [middle, corners.map(|tile| self.k_tiles(tile)).into_iter().fold(middle, u64::max)]
     }
 
     pub(crate) fn share(&self) -> f64 {
@@ -48,7 +49,7 @@ impl Work {
             for column in samples(1) {
                 let own = self.span(1, column);
                 if own.start.max(live.start) < own.end.min(live.end) {
-                    done += self.steps([row, column]);
+                    done += self.k_tiles([row, column]);
                 }
                 dense += self.size[2].div_ceil(self.tile[2]);
             }

@@ -21,7 +21,8 @@ fn multiplies_whole_words(built @ Built { kernel, code, .. }: &Built, faults: &m
         Group::Matmul(DType::F16) => ["v_dot2_f32_f16", "v_dot2c_f32_f16"],
         _ => ["v_dot4_i32_i8", "v_dot4c_i32_i8"],
     };
-    // One for each of a thread's sums and each word of a step, between one branch and the next.
+    // One for each of a thread's accumulators and each word of a k-tile, between one branch and the
+    // next.
     let tile = built.staged().unwrap().tile;
     let step = (tile.rows * tile.columns / kernel.threads * tile.k_tile_bytes / 4) as usize;
     let stretches = code.split(|instruction| instruction.target.is_some());

@@ -1,4 +1,4 @@
-// Masks a triangular factor's boxes in shared memory.
+// Masks the diagonal of a triangular operand, in the boxes of one stage.
 #pragma once
 
 #include "../k_tile_mask.hpp"
@@ -7,8 +7,9 @@
 
 namespace trihip {
 
-// `ks` runs from the step's start to the matrix's end. The Threads are the block's last. With
-// AsShifted, each warp takes the lines that it has just shifted, and so waits for no other.
+// `ks` runs from the k-tile's start to the matrix's end. The Threads are the consumers, which
+// follow the producer in the block. With AsShifted, each warp masks the lines that it has just
+// realigned, so no barrier is needed between the two.
 template <class Input, int Rows, int Threads, bool AsShifted>
 TRIHIP_DEVICE void mask_boxes(const MatmulOperand& operand, int row, Span ks, char* boxes) {
   constexpr int kWidth = kPerChunk<sizeof(Input)>, kTileK = kLineChunks * kWidth;
@@ -42,7 +43,8 @@ TRIHIP_DEVICE void mask_boxes(const MatmulOperand& operand, int row, Span ks, ch
     return operand.k_major ? Coord{box_row + in_box, along} : Coord{box_row + along, in_box};
   };
 
-  // Most chunks are all live or all dead, and cost little. A thread has few of the others.
+  // Most chunks are all live, and are left alone, or all dead, and are zeroed unread. The few that
+  // the diagonal crosses are noted in `mixed`, for a loop that is not unrolled.
   uint32_t mixed = 0;
   TRIHIP_UNROLL
   for (int i = 0; i < kCount; ++i) {

@@ -1,4 +1,4 @@
-// The tiles that a persistent block visits.
+// The persistent tile scheduler: the tiles that a block takes, one after another.
 #pragma once
 
 #include "../tile_scheduler.hpp"
@@ -7,14 +7,17 @@
 namespace trihip {
 
 struct WorkTile {
-  TileIndex index;  // of this block's part of its pair's tile
-  Span k_tiles;     // the same in both blocks of a pair
-  Span interior;    // the steps that need no repair
+  TileIndex index;  // of this block's part of its cluster's tile
+  Span k_tiles;     // the same in both blocks of a cluster
+  Span interior;    // the k-tiles that need no mask
 };
 
-// Every warp works the visits out for itself, one in each lane, so that no barrier is needed and
-// one search's latency serves 32 tiles. The schedule has its longest tiles first, and the blocks
-// take them forward and backward in turn, which evens out their sums.
+// Calls `body` with each of the block's tiles. Every warp finds them for itself, so the producer
+// and the consumers need no barrier to agree. Each lane looks up one of the next 32, so one
+// search's latency serves them all.
+//
+// The schedule has its longest tiles first. Blocks take them in forward order in one round and
+// backward in the next, so that each gets about the same total of k-tiles.
 template <class Shape, class Body>
 TRIHIP_DEVICE void for_each_work_tile(const MatmulParams& p, const Body& body) {
   constexpr int kTileK = Shape::kTileK;

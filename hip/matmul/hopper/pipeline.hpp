@@ -1,5 +1,15 @@
-// Hopper's pipeline: persistent blocks, in which a producer warpgroup drives the copy engine and
-// consumer warpgroups multiply straight from shared memory.
+// Hopper's warp-specialized kernel. Blocks are persistent: each takes tile after tile.
+//
+//   producer warpgroup                        consumer warpgroups, one for each 64 rows
+//   ------------------                        -----------------------------------------
+//   for each k-tile:                          for each k-tile:
+//     wait on the stage's empty mbarrier        wait on the stage's full mbarrier
+//     TMA-load A and B into the stage           mask the diagonal, if it crosses this k-tile
+//     (their bytes complete the full one)       issue wgmma, straight from the stage
+//                                               arrive on the previous stage's empty mbarrier
+//   go on to the next tile at once            store the tile: tma_epilogue.hpp
+//
+// stages.hpp lays out shared memory. An operand that TMA cannot address is loaded by realign.hpp.
 #pragma once
 
 #include "mask_diagonal.hpp"
@@ -57,7 +67,7 @@ class Consumer {
       run = Shape::kRealigns || !interior.holds(k_tile)
                 ? 1
                 : lesser(interior.end, k_tiles.end) - k_tile;
-      if constexpr (sizeof(Input) == 1) {
+      if constexpr (!kWgmmaTransposes<Input>) {
         multiply_run<true, true>(acc, run);
       } else if (p_.a.k_major) {
         p_.b.k_major ? multiply_run<true, true>(acc, run) : multiply_run<true, false>(acc, run);
@@ -70,7 +80,8 @@ class Consumer {
     fence_accumulators(acc);
   }
 
-  // The main loop. Its first stage is ready, and the others need only arrive.
+  // The mainloop, over k-tiles that need no more than to arrive. The caller has waited for the
+  // first. One group of wgmma stays in flight, so each turn releases the stage of the turn before.
   template <bool AKMajor, bool BKMajor>
   TRIHIP_DEVICE void multiply_run(Accumulators& acc, int k_tiles) {
     TRIHIP_NO_UNROLL
@@ -85,8 +96,11 @@ class Consumer {
     }
   }
 
-  // Each warp tells every block that writes to the stage, from a lane for each. Where threads have
-  // shifted the stage, each tells for itself: a race checker follows no other order.
+  // Hands the stage that wgmma has finished reading back to the producers. In a cluster both
+  // blocks' producers write to it, so lane i of each warp arrives on the empty mbarrier of block i.
+  //
+  // In a realigning kernel every thread has written to the stage, and each arrives for itself.
+  // NVIDIA's race checker does not see one lane's arrival as ordering the other lanes' accesses.
   TRIHIP_DEVICE void release() const {
     if (!releases_ || pending_release_.address == 0) return;
     Shape::kRealigns ? pending_release_.arrive() : pending_release_.arrive_in_cluster();
@@ -124,8 +138,8 @@ class Consumer {
     }
   }
 
-  // The copy engine cannot mask, so a step that a diagonal crosses is put right where it landed,
-  // while the step before is still being multiplied.
+  // TMA cannot mask, so a k-tile that a diagonal crosses is masked in its stage, while wgmma is
+  // still multiplying the k-tile before.
   TRIHIP_DEVICE void mask_diagonal(const TileIndex& index, int k) const {
     constexpr bool kShifted = Shape::kRealigns;
     if constexpr (kShifted) warp_barrier();
@@ -139,16 +153,20 @@ class Consumer {
   char* shared_;
   PipelineState<Shape> state_;
   int group_;
+  // Whether this thread arrives on empty mbarriers, and the shared memory that holds them.
   bool releases_;
   uint32_t producer_shared_;
-  Mbarrier pending_release_;  // ends the stage that the matrix cores may still be reading
+  // The empty mbarrier of the stage that wgmma may still be reading. Address 0 means none.
+  Mbarrier pending_release_;
 };
 
 template <class Shape, int Threads, int SharedBytes, int Resident>
 TRIHIP_DEVICE void matmul_hopper(const MatmulParams& p, const TensorMaps& maps, char* shared) {
   static_assert(Threads == (1 + Shape::kConsumerGroups) * kWarpgroupThreads);
   static_assert(SharedBytes == Shape::kSharedBytes);
-  // The block starts with equal shares of registers, and the producer gives up part of its own.
+  // An SM has 65536 registers, which it gives out in eights for each thread. All threads start with
+  // equal shares. Then the producer gives up what it does not need, for the consumers'
+  // accumulators. Its need is assumed, and is larger if it computes addresses to realign.
   constexpr int kShare = 65536 / (Threads * Resident) / 8 * 8;
   constexpr int kProducerRegisters = Shape::kRealigns ? 72 : 56;
   constexpr int kConsumerRegisters =

@@ -1,4 +1,6 @@
-// The warpgroup that fills the ring. It runs ahead across tiles, so loads overlap the epilogue.
+// The warpgroup that fills the stages. One thread issues all the TMA loads, and the other warps
+// exit unless an operand must be realigned. It runs ahead across tiles, so the next tile's loads
+// overlap the consumers' epilogue.
 #pragma once
 
 #include "persistent_scheduler.hpp"
@@ -25,7 +27,8 @@ class Producer {
     if (!is_leader && !Shape::kRealigns) return;
     for_each_work_tile<Shape>(p_, [&](const WorkTile& work) { load_tile(work, is_leader); });
     if constexpr (Shape::kRealigns) cp_async_wait_all();
-    // A block must outlive the signals that the other of its pair sends it.
+    // The other block's consumers arrive on this block's empty mbarriers. So it must not exit, and
+    // give up its shared memory, until they have released every stage.
     for (int i = 0; is_clustered<Shape>(p_) && i < Shape::kStages; ++i, state_.advance()) {
       state_.wait_empty();
     }
@@ -36,8 +39,8 @@ class Producer {
     return !Shape::kRealigns || operand.uses_tma;
   }
 
-  // Boxes wholly past the edge are slow to fill with zeros, and feed only sums that are never
-  // stored.
+  // Boxes that lie wholly past a ragged edge are not loaded. TMA is slow to fill them with zeros,
+  // and they only reach accumulators that are never stored.
   template <int Boxes>
   TRIHIP_DEVICE int boxes_to_load(const MatmulOperand& operand, int rows_left) const {
     return uses_tma(operand) ? lesser((greater(rows_left, 0) + kBoxLines - 1) / kBoxLines, Boxes)
@@ -90,7 +93,7 @@ class Producer {
     }
   }
 
-  // The blocks of a pair take turns to load a shared box for both.
+  // Both blocks of a cluster need the same boxes of B, so each multicasts every other one.
   template <int Boxes, bool Multicast>
   TRIHIP_DEVICE void load(const MatmulOperand& operand, const TensorMap& map,
                           const BatchCoord& batch, int row, int k, uint32_t boxes,

@@ -1,8 +1,9 @@
-// Loads a factor whose lines the copy engine cannot address, as they are not 16-byte aligned.
+// Loads an operand that TMA cannot address, because its lines are not 16-byte aligned.
 //
-// The producer copies the aligned chunks under each line to the line's place and to a tail, and
-// the consumers shift them into position. Lines 16 apart have the same skew, as do all boxes and
-// steps of one matrix.
+// A line's skew is how far it starts past a multiple of 16 bytes. The producer copies the nine
+// aligned chunks under each line with cp.async: eight to the line's place in its box, and the ninth
+// to a tail. The consumers then shift the line down by its skew. Lines 16 apart have the same skew,
+// as do all boxes and k-tiles of one matrix, so a thread computes it once for a tile.
 #pragma once
 
 #include "stages.hpp"
@@ -19,9 +20,11 @@ TRIHIP_DEVICE int skew_of(const MatmulOperand& operand, const char* matrix, int 
   return (reinterpret_cast<uintptr_t>(matrix) + line * line_stride(operand)) % kChunkBytes;
 }
 
-// The spans run from the step's corner to the matrix's end. Returns whether some bytes were copied
-// by plain stores: a memory checker takes a partial copy for a whole one, so the chunk in which the
-// matrix ends is not left to cp_async.
+// Copies one operand's k-tile. The spans run from the k-tile's corner to the matrix's end.
+//
+// cp.async reads only the bytes that it is asked for, but NVIDIA's memory checker counts all 16. So
+// the chunk in which the matrix ends is copied by plain loads and stores. Returns whether this
+// thread did so, since it must then arrive on the mbarrier in another way.
 template <int Size, int Boxes>
 TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& operand, const char* matrix, Span rows, Span ks,
                                uint32_t boxes, uint32_t tails) {
@@ -55,7 +58,7 @@ TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& operand, const char* matrix,
     }
   };
 
-  // Bytes from the step's last element to the matrix's, along one axis.
+  // Bytes from the k-tile's last element to the matrix's, along one axis.
   const auto beyond = [](Span span, int count, int64_t stride) {
     return (stride < 0 ? -span.begin : span.end - span.begin - count) * stride;
   };

@@ -1,4 +1,9 @@
-// Shared memory: a ring of stages that the producer fills and the consumers empty.
+// The shared memory of Hopper's kernel: a ring of stages, each holding one k-tile, that the
+// producer fills and the consumers empty.
+//
+//   | stage 0: A's boxes, B's boxes | stage 1 | ... | store buffers | tails | mbarriers |
+//
+// Each stage has a full and an empty mbarrier. Only a realigning kernel has tails.
 #pragma once
 
 #include "../../arch/async.hpp"
@@ -7,7 +12,8 @@
 
 namespace trihip {
 
-// Operands move in boxes: swizzled lines, along whichever axis is contiguous in global memory.
+// TMA moves boxes of 64 swizzled lines, which lie along whichever axis is contiguous in global
+// memory.
 constexpr int kBoxLines = TRIHIP_BOX_LINES, kLineBytes = TRIHIP_BOX_LINE_BYTES;
 constexpr int kBoxBytes = kBoxLines * kLineBytes, kLineChunks = kLineBytes / kChunkBytes;
 
@@ -15,14 +21,15 @@ TRIHIP_CONSTEXPR int box_offset(int line, int chunk) {
   return line * kLineBytes + (chunk ^ (line & 7)) * kChunkBytes;
 }
 
-// A block computes Rows x Columns, with a consumer warpgroup for each box of A. If it Realigns, a
-// factor need not have a tensor map.
+// A block computes Rows x Columns, with a consumer warpgroup for each box of A. If it Realigns, an
+// operand need not have a tensor map.
 template <class InputType, int Rows, int Columns, int Stages, bool Realigns>
 struct HopperShape {
   using Input = InputType;
   static constexpr int kRows = Rows, kColumns = Columns, kConsumerGroups = Rows / kBoxLines,
                        kStages = Stages;
-  static constexpr int kStoreBuffers = 2;  // boxes for each consumer's results
+  // Boxes for each consumer's results. Two are what a slab of 64 x 64 accumulators takes.
+  static constexpr int kStoreBuffers = 2;
   static constexpr bool kRealigns = Realigns;
   static constexpr int kTileK = kLineBytes / sizeof(Input);
   static constexpr int kABoxes = Rows / kBoxLines, kBBoxes = Columns / kBoxLines;
@@ -41,7 +48,8 @@ TRIHIP_DEVICE bool is_clustered(const MatmulParams& p) {
   return !Shape::kRealigns && p.clustered;
 }
 
-// One thread's place in the ring.
+// One thread's place in the ring: a stage, and the phase of its mbarriers, which flips each time
+// round.
 template <class Shape>
 struct PipelineState {
   uint32_t shared;
@@ -59,7 +67,8 @@ struct PipelineState {
   }
 
   TRIHIP_DEVICE void wait_full() const { full_barrier().wait(phase); }
-  // A new signal counts the lap before the first as done.
+  // The producer waits for the phase before its own. A new mbarrier counts that as complete, so the
+  // first time round every stage is free.
   TRIHIP_DEVICE void wait_empty() const { empty_barrier().wait(phase ^ 1); }
 
   TRIHIP_DEVICE void advance() {
@@ -69,6 +78,8 @@ struct PipelineState {
   static TRIHIP_DEVICE void init(uint32_t shared, bool clustered) {
     if (thread_index() < Shape::kStages) {
       const PipelineState state = {shared, int(thread_index())};
+      // The thread that issues TMA arrives on a full mbarrier, and a lane of each of the cluster's
+      // consumer warps on an empty one. In a realigning kernel every thread arrives.
       state.full_barrier().init(Shape::kRealigns ? 1 + kWarpgroupThreads : 1);
       constexpr int kConsumers = Shape::kConsumerGroups * kWarpgroupThreads;
       state.empty_barrier().init(Shape::kRealigns ? kConsumers : kConsumers / 32 << clustered);
@@ -78,7 +89,8 @@ struct PipelineState {
   }
 };
 
-// Barrier 0 is the whole block's, and each consumer has one of those that follow.
+// Named barriers: 0 is the whole block's, 1 is shared by the consumers, and each consumer warpgroup
+// has one of those that follow.
 constexpr int kConsumersBarrier = 1;
 
 }  // namespace trihip

@@ -1,5 +1,8 @@
-// Writes a consumer's sums, a square of 64 at a time. The copy engine takes every square that is
-// simply overwritten with 16-bit values, and the staged pipeline's epilogue takes the others.
+// Writes a consumer's accumulators to C, in subtiles of 64 x 64.
+//
+// A subtile that simply overwrites C with 16-bit floats is rounded in registers, written to a store
+// buffer in shared memory, and sent by a TMA store while the consumer goes on. Any other subtile
+// goes through the same memory as a slab of ../epilogue.hpp.
 #pragma once
 
 #include "../epilogue.hpp"
@@ -20,8 +23,8 @@ class TmaEpilogue {
   using Input = typename Shape::Input;
   using AccType = AccumulatorOf<Input>;
   static constexpr int kSide = kBoxLines, kSubtiles = Shape::kBBoxes;
-  static constexpr int kAccumulators =
-      kSide * kSide / kWarpgroupThreads;  // of a square, in a thread
+  // A thread's share of one subtile.
+  static constexpr int kAccumulators = kSide * kSide / kWarpgroupThreads;
   static_assert(kSide * kSide * sizeof(AccType) <= Shape::kStoreBuffers * kBoxBytes);
 
  public:
@@ -42,24 +45,26 @@ class TmaEpilogue {
     part.diagonals = live_span(c.band, part.column - part.row, {1 - part.rows, part.columns});
     if (part.rows <= 0 || (part.dead() && c.rest != TRIHIP_REST_FILL)) return;
     const BatchCoord batch = batch_coord(p_, index.matrix, 2);
-    if constexpr (sizeof(Input) == 2) {
+    if constexpr (kIsFloat16<Input>) {
       if (can_use_tma(part) && part.dead()) return tma_store_fill(part, batch);
       if (can_use_tma(part) && part.all_live()) return tma_store_interior(acc, part, batch);
     }
     write_subtiles(acc, part, index.matrix, batch);
   }
 
-  // Waits until the copy engine has no more need of shared memory.
+  // Waits until this thread's TMA stores have read their buffers.
   TRIHIP_DEVICE void finish() const { tma_store_wait<0>(); }
 
  private:
-  // Where a line ends inside a chunk, the copy engine would write the rest of the chunk too.
+  // A TMA store writes the whole 16 bytes in which a row ends. Where a row ends inside them, it
+  // would overwrite the padding after C.
   TRIHIP_DEVICE bool can_use_tma(const Tile& tile) const {
     const int ends = tile.columns | (p_.c.rest == TRIHIP_REST_MIRROR ? tile.rows : 0);
     return p_.c.uses_tma && ends % kPerChunk<sizeof(Input)> == 0;
   }
 
-  // The matrix cores idle meanwhile, so the usual cases have no test that they can do without.
+  // The usual case, in which every element is live. This warpgroup multiplies nothing while it
+  // stores, so the case has its own unrolled loop, without the tests in write_subtiles().
   TRIHIP_DEVICE void tma_store_interior(const Accumulators& acc, const Tile& part,
                                         const BatchCoord& batch) {
     unrolled<kSubtiles>([&](int subtile) {
@@ -70,6 +75,7 @@ class TmaEpilogue {
     });
   }
 
+  // For a dead tile: fills one buffer, and stores it to every subtile.
   TRIHIP_DEVICE void tma_store_fill(const Tile& part, const BatchCoord& batch) {
     const auto fill = [&](int box) {
       TRIHIP_UNROLL
@@ -97,7 +103,7 @@ class TmaEpilogue {
       tile.diagonals = Span{diagonals.begin - across, diagonals.end - across} &
                        Span{1 - tile.rows, tile.columns};
       if (tile.dead() && !fills) continue;
-      if constexpr (sizeof(Input) == 2) {
+      if constexpr (kIsFloat16<Input>) {
         if (can_use_tma(tile) && (fills || tile.all_live())) {
           uint32_t pairs[kAccumulators / 2];
           with_subtile(acc, subtile, [&](const AccType* own) { round_pairs(own, pairs); });
@@ -117,7 +123,8 @@ class TmaEpilogue {
     }
   }
 
-  // Registers cannot be indexed, so each square has a branch.
+  // Calls `body` with one subtile's accumulators. Registers cannot be indexed at run time, so each
+  // subtile has its own branch.
   template <int First = 0, class Body>
   static TRIHIP_DEVICE void with_subtile(const Accumulators& acc, int subtile, const Body& body) {
     if constexpr (First + 1 < kSubtiles) {
@@ -126,7 +133,7 @@ class TmaEpilogue {
     body(acc + First * kAccumulators);
   }
 
-  // Of a thread's i-th pair of sums.
+  // The row and column of a thread's i-th pair of accumulators, as wgmma lays them out.
   static TRIHIP_DEVICE Coord pair_coord(uint32_t thread, int i) {
     return {int(thread / 32 * 16 + thread % 32 / 4) + i % 2 * 8, int(thread % 4 * 2) + i / 2 * 8};
   }
@@ -142,7 +149,8 @@ class TmaEpilogue {
   }
 
   TRIHIP_DEVICE void round_pairs(const AccType* acc, uint32_t* pairs) const {
-    // Or the compiler rounds every square before the loop, into registers that it does not have.
+    // Alpha is opaque so that the rounding stays here. Otherwise the compiler hoists it out of the
+    // loop over subtiles, and needs registers for every rounded subtile at once.
     const float alpha = bit_cast<float>(opaque(p_.c.alpha[0]));
     TRIHIP_UNROLL
     for (int i = 0; i < kAccumulators / 2; ++i) {
@@ -151,6 +159,7 @@ class TmaEpilogue {
     }
   }
 
+  // Replaces each 16-bit half of a pair with the fill value, if it is outside `diagonals`.
   TRIHIP_DEVICE void fill_dead(uint32_t* pairs, Span diagonals) const {
     const Coord first = pair_coord(Warpgroup::thread(), 0);
     const uint32_t past = first.at - first.row - diagonals.begin;
@@ -188,12 +197,14 @@ class TmaEpilogue {
     }
   }
 
-  // Everyone writes the next free box, and one thread then stores it.
+  // The whole warpgroup writes the next store buffer, and then one thread issues its TMA store. The
+  // buffers are used in turn, so one is written while TMA reads the other.
   template <class Write, class Issue>
   TRIHIP_DEVICE void with_store_buffer(const Write& write, const Issue& issue) {
     const int box = next_ * kBoxBytes;
     next_ = (next_ + 1) % Shape::kStoreBuffers;
-    // Only the thread that stored has anything to wait for.
+    // Waits for the last store from this buffer. Only the thread that issued it has anything to
+    // wait for, and the barrier holds the others until it is done.
     tma_store_wait<Shape::kStoreBuffers - 1>();
     Warpgroup::sync();
     write(box);

@@ -10,7 +10,7 @@
 namespace trihip {
 
 // Fills the thread's chunks element by element: any strides, any alignment. Past an edge it repeats
-// the last element, which mask_chunks() then zeroes, or which reaches no stored sum.
+// the last element, which mask_chunks() then zeroes, or which reaches no stored result.
 template <class Map>
 TRIHIP_DEVICE void gather_chunks(const OperandView& view, int k, int k_end, char* panel) {
   using Layout = typename Map::Layout;
@@ -62,7 +62,7 @@ TRIHIP_DEVICE void mask_chunks(const KTileMask<Input>& mask, char* panel) {
 }
 
 // Corrects one operand's panel. It holds the k from `k` on, of which an earlier k-tile has already
-// counted the first `repeated`. Only a gather needs the operand's address, which strip() works out.
+// counted the first `repeated`. Only a gather needs the operand's address, which view() works out.
 template <class Map, class Input, class MakeView>
 TRIHIP_DEVICE void correct_panel(const MatmulOperand& operand, int64_t row, int rows, int k,
                                  int repeated, int k_end, char* panel, const MakeView& view) {

@@ -1,5 +1,5 @@
 // How one operand's k-tile lies in LDS, and how a wave reads a fragment of it: 16 rows by one
-// k-slice. A Spot here is a row and a byte of k. tests/bank_conflicts.cpp checks the swizzles.
+// k-slice. A Coord here is a row and a byte of k. tests/bank_conflicts.cpp checks the swizzles.
 #pragma once
 
 #include "timetable.hpp"

@@ -54,7 +54,8 @@ class RegisterLoader {
   using Map = Either<KMajor, ChunkMap<KMajorLayout<kSize, Rows>>, TransposingMap<kSize, Rows>>;
 
   // Each panel is stored as soon as it is free, and loaded two turns earlier. That is 1000 to 2000
-  // cycles, which covers a miss in the L2 cache, and leaves each memory phase a share of the work.
+  // cycles, which is assumed to cover a miss in the L2 cache, and leaves each memory phase a share
+  // of the work.
   static constexpr int kStoreA = Timetable::free_from(Timetable::kLastARead);
   static constexpr int kStoreB = Timetable::free_from(Timetable::kLastBRead);
   static constexpr int kLatencyTurns = 2;

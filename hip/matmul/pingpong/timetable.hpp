@@ -29,9 +29,10 @@ struct Timetable {
   // A pass multiplies one fragment of A by the wave's fragments of B for one k-slice.
   static constexpr int kKSlices = kKTileBytes / kKSliceBytes, kPasses = kKSlices * kDown;
 
-  // A compute phase should last some 500 cycles, to cover the other group's memory phase. Beside
-  // more than 24 atoms of accumulators, the registers hold only a quarter of a k-tile's fragments.
-  // A lone buffer needs two turns at least: one to read it and one to refill it.
+  // A compute phase should last some 500 cycles, which is assumed to cover the other group's memory
+  // phase. Beside more than 24 atoms of accumulators, the registers hold only a quarter of a
+  // k-tile's fragments. A lone buffer needs two turns at least: one to read it and one to refill
+  // it.
   static constexpr int kTurns = kDown * kAcross > 24 ? 4 : Buffers == 1 ? 2 : 1;
 
   static TRIHIP_CONSTEXPR int first_pass(int turn) {

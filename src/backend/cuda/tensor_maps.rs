@@ -1,4 +1,4 @@
-//! Describes a product's operands to Hopper's copy engine.
+//! Describes a product's operands to Hopper's TMA.
 
 use std::ffi::c_char;
 

@@ -6,7 +6,9 @@ use crate::kernels::{CHUNK_BYTES, Entry, Kernel, Source};
 use crate::types::dtype::DType;
 use crate::types::family::Family;
 
+/// The span of TMA's widest swizzle.
 const K_TILE_BYTES: u32 = 128;
+/// The four warps that issue one `wgmma`.
 const WARPGROUP_THREADS: u32 = 128;
 
 /// hip/matmul/hopper/stages.hpp explains the fields.
@@ -54,7 +56,7 @@ impl Hopper {
         let clustered = if cluster > 1 { IN_CLUSTERS } else { "" };
         let method = format!("wgmma_{rows}x{columns}_s{stages}{unaligned}{clustered}");
         // An unaligned line needs one more chunk. Each stage has two mbarriers of 8 bytes, and each
-        // consumer two boxes for its results.
+        // consumer two buffers for its TMA stores.
         let line = K_TILE_BYTES + if self.realigns { CHUNK_BYTES } else { 0 };
         let shared_bytes = stages * ((rows + columns) * line + 16) + 2 * rows * K_TILE_BYTES;
         Kernel {

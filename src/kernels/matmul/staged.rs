@@ -58,7 +58,7 @@ impl Mainloop {
 pub(crate) struct Tile {
     pub rows: u32,
     pub columns: u32,
-    /// Bytes of k in one step.
+    /// Bytes of k in one k-tile.
     pub k_tile_bytes: u32,
     /// Down and across.
     pub waves: [u32; 2],

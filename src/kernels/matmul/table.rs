@@ -1,4 +1,7 @@
 //! Every product variant, listed once.
+//!
+//! No AMD card has been timed, so AMD's tiles are assumed: they fit each card's registers and LDS,
+//! and the ping-pong ones follow published kernels. NVIDIA's have been swept on an H200 only.
 
 use super::{Atom, Hopper, Tile};
 use crate::kernels::kernel::{EVERYWHERE, NVIDIA};
@@ -49,7 +52,8 @@ pub(super) const STAGED: &[StagedRow] = &[
     (MMA,    &[Complex128],    NVIDIA,                        &[NVIDIA_COMPLEX]),
 ];
 
-/// Each serves every storage order. The numbers are the stages, and the blocks on a unit.
+/// Each serves every storage order. After the tile come the stages, and the blocks on an SM. The
+/// stages nearly fill a block's share of the SM's 228 KiB of shared memory.
 pub(super) const HOPPER: &[(&[DType], Hopper)] = &[
     (&[F16, BF16, I8], Hopper::new([128, 256], 4, 1)),
     (&[F16, BF16], Hopper::new([128, 192], 4, 1)),
@@ -85,6 +89,8 @@ const CDNA4_PING_PONG: &[Tile] =
 const SQUARE: Tile = Tile::ping_pong([256, 256], [2, 4]);
 const HALF: Tile = Tile::ping_pong([256, 128], [4, 2]);
 
+// `Tile::new` takes the tile, the bytes of k in a k-tile, the waves down and across, and the blocks
+// that must fit on a unit.
 const CDNA_LARGE: Tile = Tile::new([256, 256], 64, [2, 4], 1);
 const CDNA_MEDIUM: Tile = Tile::new([128, 128], 64, [2, 2], 2);
 const CDNA_SMALL: Tile = Tile::new([64, 64], 128, [2, 2], 2);

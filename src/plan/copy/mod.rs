@@ -210,6 +210,8 @@ impl Copy {
                 (Pieces::new(accesses, chunks, align), self.lines)
             }
             CopyVariant::Tiles { tile, .. } => {
+                // Moving lines back to a sector can add a tile to each, which is assumed to pay
+                // from four cache lines on.
                 let align = if bytes >= 4 * CACHE_LINE { SECTOR } else { CHUNK };
                 let lead = self.longest_lead(align);
                 let per_line = (lead + bytes).div_ceil(u64::from(tile) * self.size);
@@ -233,7 +235,8 @@ impl Copy {
         TileTriangle::covering(&self.passes, tiles, tile, margin)
     }
 
-    /// The cost is about the time over that of a plain copy.
+    /// The cost is about the time over that of a plain copy, and serves only to rank the kernels.
+    /// Its weights are assumed.
     fn candidate(&self, kernel: &Kernel, variant: CopyVariant) -> Option<Candidate> {
         let sources = self.passes.iter().filter(|pass| pass.kind != abi::TRIHIP_PASS_FILLS);
         let mut operands = sources.map(|pass| &pass.source).chain([&self.output]);

@@ -1,4 +1,7 @@
 //! What each mask kernel would cost, and its parameters.
+//!
+//! A cost is about the time over that of a plain copy, and serves only to rank the kernels. Its
+//! weights, and the line lengths at which a choice changes, are assumed.
 
 use super::axes::{Axes, Axis};
 use crate::kernels::abi::{Divisor, FlatMaskParams, Fold, MaskAxis, MaskParams};

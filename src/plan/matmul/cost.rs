@@ -45,7 +45,7 @@ struct Pace {
     rate: f32,
     stages: u32,
     waves: u32,
-    /// K is shorter than a step.
+    /// K is shorter than a k-tile, so the operands are gathered element by element.
     gathers: bool,
 }
 
@@ -86,10 +86,11 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// Whether it can be the best, if it can do the product at all. Estimates take most of a call's
-    /// time on the host.
+    /// Whether a kernel is worth estimating. Estimates take most of the time that planning does, so
+    /// kernels that cannot win are skipped.
     pub(super) fn contends(&self, kernel: &Kernel) -> bool {
-        // Sharing loads pays only where lines are split.
+        // A cluster's multicast pays only where lines are not aligned to the 128-byte cache lines,
+        // which multiplies the L2 cache's work.
         kernel.cluster == 1 || self.alignments[0].min(self.alignments[1]) < 128
     }
 
@@ -103,7 +104,8 @@ impl<'a> Estimator<'a> {
         self.candidate_with_terms(kernel, variant, to_beat).map(|(candidate, _)| candidate)
     }
 
-    /// Most kernels are turned away here, without a call.
+    /// Most kernels are for another storage order or alignment. This is inlined so that they are
+    /// turned away without a call.
     #[inline]
     fn candidate_with_terms(
         &self,
@@ -170,8 +172,10 @@ impl<'a> Estimator<'a> {
         (items <= most_items).then_some((Candidate { cost, items, elements_per_thread }, terms))
     }
 
-    /// With no waste at edges or in the last round. It rules out most kernels, and is quick. Each
-    /// term must be a lower bound by itself, because a tuning scales each by its own factor.
+    /// A quick lower bound on a kernel's terms, which ignores the waste at ragged edges and in the
+    /// last round of tiles. A kernel whose bound is above the best cost so far needs no full
+    /// estimate. Each term must be a lower bound by itself, because a tuning scales each by its own
+    /// factor.
     fn least_terms(
         &self,
         kernel: &Kernel,
@@ -194,7 +198,9 @@ impl<'a> Estimator<'a> {
     fn direct_candidate(&self, kernel: &Kernel) -> (Candidate, Terms) {
         let Self { product, limits, .. } = self;
         let items = product.c.rows * product.c.columns * product.matrices;
-        // Each term costs two loads, and with few threads nothing hides their latency.
+        // Each multiply-add needs two loads, and with under 1000 threads on a unit nothing hides
+        // their latency. Finding and storing an element counts as 8 multiply-adds. These numbers,
+        // and the time for each, are part of the model that was fitted to sweeps of an H200.
         let least = if limits.family == Family::Host { 0.0 } else { 1000.0 };
         let (threads, per_term) = (items as f32 / limits.units as f32, 115e-6);
         let terms = Terms {
@@ -208,7 +214,9 @@ impl<'a> Estimator<'a> {
         (Candidate { cost, items, elements_per_thread: 1 }, terms)
     }
 
-    /// Plain arithmetic shares its issue slots with reads, which cost a small tile as much as a large.
+    /// Multiply-adds in a microsecond. Without matrix cores they share their issue slots with the
+    /// reads of shared memory. A thread is assumed to spend 8 slots on those for each k whatever
+    /// its tile, so a small tile loses more of its rate.
     fn staged_rate(&self, atom: &Atom, tile: &Tile, threads: u32) -> f32 {
         let peak = |dtype| peak_rate(self.limits.family, dtype, atom.matrix_cores);
         if atom.matrix_cores {
@@ -234,7 +242,9 @@ impl<'a> Estimator<'a> {
         // Powers of two, so that multiplying by these is exact, and quicker than dividing.
         let (per_block, per_k_tile) = (1.0 / cluster, 1.0 / depth);
 
-        // For one block's step: the bytes, those that are unaligned, and their load on the cache.
+        // For one block's k-tile: the bytes, those that are unaligned, and their load on the cache.
+        // `crossed` counts the k-tiles of a tile that a diagonal crosses, and `overhang` the rows
+        // by which the longest tiles pass a ragged edge.
         let (mut bytes, mut unaligned, mut traffic, mut crossed) = (0.0, 0.0, 0.0, 0.0);
         let mut overhang = 0.0;
         let sides =
@@ -261,8 +271,10 @@ impl<'a> Estimator<'a> {
             }
         }
 
-        // Of the steps that a diagonal crosses, half count already. A ragged last tile takes as
-        // long as a whole one, so the typical tile lies further down by half its overhang.
+        // The k-tiles of the longest tile, and of a typical one. The depth of a tile's middle row
+        // already counts half of those that a diagonal crosses, so the other half is added. A
+        // ragged last tile takes as long as a whole one, so the typical tile lies further down by
+        // half its overhang.
         let longest = rounded_up(self.depths[1] * per_k_tile);
         let middle = self.depths[0] + overhang / 2.0;
         let typical = longest.min(middle * per_k_tile + (crossed / 2.0).max(1.0));
@@ -280,6 +292,7 @@ impl<'a> Estimator<'a> {
             * if minds(alignments[2]) { pipeline.unaligned_store } else { 1.0 };
         let moving = self.contention * (pipeline.k_tile + bytes * per_byte);
 
+        // A unit has four SIMDs, and a lone block of fewer waves leaves some of them idle.
         let (rounds, spread) =
             (rounded_up(tiles / tile.resident as f32), 4.0 / waves.max(1) as f32);
         let realigning = if unaligned > 0.0 { pipeline.unaligned_latency } else { 0.0 };

@@ -1,4 +1,4 @@
-//! Which operands Hopper's copy engine can address.
+//! Which operands Hopper's TMA can address.
 
 use super::product::Product;
 use crate::kernels::CHUNK_BYTES;
@@ -7,7 +7,9 @@ use crate::plan::operand::Matrix;
 
 /// Its coordinates are 32-bit, and the kernel adds and subtracts them.
 const MAX_SIDE: u64 = 1 << 30;
+/// The driver's limit on a tensor map's strides.
 const MAX_STRIDE: i64 = 1 << 40;
+/// Of an H100 or H200.
 const L2_BYTES: u64 = 50 << 20;
 
 impl Product {
@@ -27,7 +29,7 @@ impl Product {
         [self.is_mappable(0, a.lines()), self.is_mappable(1, b.lines())]
     }
 
-    /// `None` if Hopper's pipeline cannot take it. The factors must have contiguous lines, and only
+    /// `None` if Hopper's pipeline cannot take it. Operands must have contiguous lines, and only
     /// 16-bit ones may lie along the rows.
     pub(super) fn hopper_realigns(&self) -> Option<bool> {
         let takes = |side: &super::Side| {
@@ -42,6 +44,7 @@ impl Product {
         [params.a.uses_tma, params.b.uses_tma] = self.mappable_operands().map(u32::from);
         let overwrites_halves = self.output_size == 2 && self.scalars.beta_is_zero;
         params.c.uses_tma = (overwrites_halves && self.is_mappable(2, self.c)).into();
+        // C has two bytes an element, so this asks whether it is larger than the cache.
         params.c.streams = (self.matrices * self.c.rows * self.c.columns > L2_BYTES / 2).into();
     }
 }

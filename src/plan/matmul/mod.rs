@@ -214,7 +214,7 @@ impl Side {
 }
 
 impl Product {
-    /// Whether a factor can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.
+    /// Whether an operand can be loaded 16 bytes at a time, with 32-bit offsets inside a tile.
     fn loads_chunks(&self, index: usize, tile: &Tile, limits: &Limits) -> bool {
         let (tile_rows, depth) = ([tile.rows, tile.columns][index], self.depth(tile));
         let (side, matrix) = (&self.sides[index], self.sides[index].matrix);
@@ -226,25 +226,25 @@ impl Product {
             && tile.loads_at(self.batch.address_bits(index, matrix.address, across), limits)
     }
 
-    /// Lines that are a multiple of 512 bytes apart put a step's loads on a quarter of an MI300's 16
-    /// channels of L2 cache, or fewer. Then neighbouring tiles start up to 7 steps apart: further,
-    /// and what one has loaded would leave the 4 MB cache before the next came to it.
+    /// Lines that are a multiple of 512 bytes apart put a k-tile's loads on a quarter of an MI300's
+    /// 16 channels of L2 cache, or fewer. Then neighbouring tiles start up to 7 k-tiles apart. Any
+    /// further, and what one has loaded would leave the 4 MB cache before the next came to it.
     fn stagger_mask(&self, tile: &Tile) -> u32 {
         let queues = |side: &Side| side.is_k_major() && side.matrix.row_stride % 512 == 0;
         if tile.mainloop.is_ping_pong() && self.sides.iter().any(queues) { 7 } else { 0 }
     }
 
-    /// The k in one step.
+    /// The k in one k-tile.
     fn depth(&self, tile: &Tile) -> u64 {
         (tile.k_tile_bytes >> self.input_size.ilog2()).into()
     }
 
-    /// Works out how far along k each factor takes the fast path.
+    /// Works out how far along k each operand takes the fast path.
     fn plan_loads(&self, tile: &Tile, limits: &Limits, params: &mut MatmulParams) {
         let (k, depth) = (self.k, self.depth(tile));
         let fast = [0, 1].map(|index| self.loads_chunks(index, tile, limits));
 
-        // A short last step is moved back to end at K, unless that misaligns a load.
+        // A short last k-tile is moved back to end at K, unless that misaligns a load.
         let misaligned = !tile.loads_at(k * self.input_size, limits)
             && (0..2).any(|index| fast[index] && self.sides[index].is_k_major());
         let last_whole_k_tile = |end: u64| (end / depth * depth) as i32 - depth as i32;

@@ -9,7 +9,7 @@ use crate::plan::batch::{Axis, Batch};
 use crate::plan::operand::Matrix;
 use crate::types::triangle::{Rest, Triangle};
 
-/// Steps of k are counted in 32 bits.
+/// Kernels count k in 32 bits.
 const MAX_K: u64 = i32::MAX as u64;
 
 /// A as M x K, or B transposed, as N x K.

@@ -6,7 +6,8 @@ use crate::kernels::matmul::Tile;
 use crate::plan::Limits;
 use crate::types::triangle::Rest;
 
-/// Kernels number one matrix's tiles in 32 bits.
+/// Kernels number one matrix's tiles in signed 32 bits. This leaves room for their intermediate
+/// sums.
 const MAX_TILES: u64 = 1 << 28;
 
 /// The tiles of one matrix. Tile (i, j) is visited when `lo <= j * steps[1] - i * steps[0] <= hi`.
@@ -70,14 +71,15 @@ impl Tiling {
     }
 
     pub(super) fn schedule(&self, product: &Product, tile: &Tile, limits: &Limits) -> Schedule {
-        // Stripes cross the axis along which a triangular factor makes the tiles longer.
+        // Stripes cross the axis along which a triangular operand makes the tiles longer.
         let [a, b] = &product.sides;
         let transposed = a.is_dense() && !b.is_dense();
         let (line, place) = if transposed { (1, 0) } else { (0, 1) };
         let leader = &product.sides[line];
 
         // The tiles in flight on one die read least when they make a square. Where their lengths
-        // differ, lower stripes keep the long ones further ahead.
+        // differ, stripes of half that height are assumed to be better, as they keep the long tiles
+        // further ahead.
         let in_flight = (limits.units / limits.dies).max(1).saturating_mul(tile.resident);
         let square = u64::from(in_flight) * self.steps[place] as u64 / self.steps[line] as u64;
         let stripe_log2 = (square.max(1).ilog2() / 2).saturating_sub((!leader.is_dense()).into());
@@ -102,6 +104,7 @@ impl Tiling {
             transposed: transposed.into(),
             reversed: grows_downward(leader).into(),
             stripe_log2,
+            // The caps, of 16 dies and of runs of 256 tiles, are assumed.
             dies_log2: limits.dies.ilog2().min(4),
             die_run_log2: die_run.max(1).ilog2().min(8),
         }

@@ -1,14 +1,14 @@
 //! The constants of the cost model, in microseconds and for one unit.
 //!
-//! They are fitted to sweeps of an H200.
+//! They are fitted to sweeps of an H200, except where a comment gives another source.
 
 use crate::types::dtype::DType;
 use crate::types::family::Family::{self, *};
 
 pub(super) struct Pipeline {
-    /// From the launch to the first step, and from the last store to the end.
+    /// From the launch to the first k-tile, and from the last store to the end.
     pub start: f32,
-    /// What a step costs beyond its arithmetic: once, for each byte that it loads, and for each
+    /// What a k-tile costs beyond its arithmetic: once, for each byte that it loads, and for each
     /// element if it loads them singly.
     pub k_tile: f32,
     pub byte: f32,
@@ -18,14 +18,14 @@ pub(super) struct Pipeline {
     /// For each element of a tile, and the factor if C's rows are not aligned.
     pub store: f32,
     pub unaligned_store: f32,
-    /// For each step that a diagonal crosses.
+    /// For each k-tile that a diagonal crosses.
     pub diagonal: f32,
     /// Bytes from the L2 cache, and how many times as long they take in lines that start at a
     /// multiple of only 64, of 32, or of less.
     pub l2_rate: f32,
     pub split_lines: [f32; 3],
     /// In a block that has its unit to itself: a load's latency, which the stages share, the wait for
-    /// an unaligned step, the pace of four waves' arithmetic, and a tile's start.
+    /// an unaligned k-tile, the pace of four waves' arithmetic, and a tile's start.
     pub latency: f32,
     pub unaligned_latency: f32,
     pub lone_pace: f32,
@@ -74,12 +74,13 @@ pub(super) const STAGED_ON_AMD: Pipeline = Pipeline {
     ..STAGED
 };
 
-/// Assumed as well. The two groups of waves hide most of what a step costs beyond its arithmetic,
-/// leaving its barriers. A step takes whole cache lines, where the others take each in two halves.
+/// Assumed as well. The two groups of waves hide most of what a k-tile costs beyond its arithmetic,
+/// leaving its barriers. A k-tile takes whole cache lines, where the others take each in two
+/// halves.
 pub(super) const PING_PONG: Pipeline =
     Pipeline { k_tile: 0.06, byte: 1e-6, l2_rate: STAGED.l2_rate, ..STAGED_ON_AMD };
 
-/// What a pair of blocks adds to the start, and to the latency of a step.
+/// What a cluster of two blocks adds to the start, and to the latency of a k-tile.
 pub(super) struct Clustering {
     pub start: f32,
     pub k_tile: f32,
@@ -96,7 +97,8 @@ pub(super) fn contention(family: Family, dtype: DType) -> f32 {
     if family.is_nvidia() && dtype == DType::I32 { 0.4 } else { 1.0 }
 }
 
-/// Multiply-adds in the staged pipeline.
+/// Multiply-adds in the staged pipeline: a unit's nominal rate for each clock, at one clock that is
+/// assumed for every card. The rates for i64 and for the host's emulation are assumed too.
 pub(super) fn peak_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32 {
     const MEGAHERTZ: f32 = 1900.0;
     match dtype {

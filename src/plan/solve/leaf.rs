@@ -57,28 +57,34 @@ impl Leaf<'_> {
         Ok(Launch::new(geometry, variant, params))
     }
 
-    /// The strips of one matrix, and the teams for each.
+    /// The strips of one matrix, and the lane groups for each.
     fn shares(&self, variant: SolveVariant) -> (u64, u64) {
         let SolveVariant::LaneGroups(groups) = variant else { return (self.x.columns, 1) };
         let slabs = self.x.rows.div_ceil(groups.rows.into());
         (self.x.columns.div_ceil(groups.columns().into()), slabs.next_power_of_two())
     }
 
-    /// The cost is in microseconds: one thread's or block's latency, and a unit's share of the work.
+    /// The cost is in microseconds. It is the `latency` of one item, which no parallelism shortens,
+    /// plus the time that a unit spends on `each` of its share of the items. The constants are
+    /// assumed.
     fn candidate(&self, variant: SolveVariant, limits: &Limits) -> Option<Candidate> {
         let (strips, groups) = self.shares(variant);
         let (tasks, side) = (strips * self.batch.matrices(), self.x.rows as f32);
         let words = (self.dtype.size() / 4).max(1) as f32;
         let (items, latency, each, elements_per_thread) = match variant {
             SolveVariant::Direct => {
+                // A thread does side * (side - 1) / 2 multiply-adds, and each row's load, division
+                // and store count as three more.
                 let terms = side * (side + 5.0) / 2.0;
                 (tasks, 0.06 * terms, 1.2e-4 * terms, self.x.rows as u32)
             }
             SolveVariant::LaneGroups(own @ LaneGroups { rows, per_lane }) => {
+                // A block takes a step for each slab of rows. Loading, storing and each step take
+                // longer with the 32-bit words that a lane holds of each row.
                 let (steps, width) = ((side / rows as f32).ceil(), per_lane as f32 * words);
                 let blocks = (tasks * groups).div_ceil(own.count().into());
                 let each = 0.5 * width + steps * (0.1 + 0.08 * width);
-                // The host pays dearly for barriers.
+                // On the host every barrier switches through all the block's fibers.
                 let each = if limits.family == Family::Host { 1e3 * each } else { each };
                 (blocks, steps * (0.5 + 0.2 * width), each, rows * per_lane)
             }

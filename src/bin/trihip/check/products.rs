@@ -97,7 +97,7 @@ pub fn add(suite: &mut Suite) {
             },
         )
     });
-    // Hopper's copy engine takes three batch axes, and a persistent block looks 32 tiles ahead.
+    // Hopper's TMA takes three batch axes, and a persistent block looks 32 tiles ahead.
     for batch in [&[21, 20, 22][..], &[3, 2, 2, 3]] {
         let name = format!("matmul/bf16 broadcast on {} batch axes", batch.len());
         suite.add(Level::Full, name, move |context| {
