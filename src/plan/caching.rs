@@ -38,7 +38,8 @@ mod tests {
         let (input, output) = (input.map(view), view(output));
         let source = input.as_ref().map(|input| mask::Source::Input(input.raw.operand("input")));
         let (source, output) = (source.unwrap_or(mask::Source::InPlace), output.raw.operand("out"));
-        let target = Target { limits: &Limits::for_target(target).unwrap(), loaded: None };
+        let target =
+            Target { limits: &Limits::for_target(target).unwrap(), loaded: None, tuning: None };
         let problem = mask::Problem { source, output, kept: UPPER, rest };
         let launch = problem.plan(&target, &Options::default()).unwrap();
         let (geometry, params) = launch.parts().next().unwrap();

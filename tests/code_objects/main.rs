@@ -57,7 +57,8 @@ fn audit_families(
     let concerned = |built: &Built| families.contains(&built.family);
     match listing::built().iter().any(concerned) {
         true => audit(|built| concerned(built) && wanted(built), rules),
-        #[allow(clippy::explicit_write)] // The harness hides what a passing test prints by eprintln.
+        #[allow(clippy::explicit_write)]
+        // The harness hides what a passing test prints by eprintln.
         false => writeln!(std::io::stderr(), "skipped: GPU_TARGETS has no {families:?}").unwrap(),
     }
 }
