@@ -29,6 +29,7 @@ pub use num_complex::Complex;
 pub use ops::*;
 pub use runtime::buffer::Buffer;
 pub use runtime::device::Device;
+pub use runtime::event::Event;
 pub use runtime::stream::Stream;
 pub use runtime::view::{DynView, DynViewMut, View, ViewMut};
 pub use types::dtype::DType;

@@ -1,5 +1,6 @@
 // Stands in for the HIP runtime and for rocBLAS, with the habits of theirs that a program has to
 // allow for. It has one card, whose memory is the heap. Its kernels do nothing.
+// With MOCK_TRACE set, it prints the calls that order work.
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -11,8 +12,16 @@
 #define GIVES(name, Type, value) \
   int name(Type* result) { return *result = value, 0; }
 
-constexpr int kOutOfMemory = 2, kFileNotFound = 301;
+constexpr int kOutOfMemory = 2, kFileNotFound = 301, kNotReady = 600;
 static char handle;
+
+// Streams and events are numbered from 1. An event completes only when the host waits for it.
+static size_t streams, events, last_synchronized;
+
+static int trace(const char* format, size_t first = 0, size_t second = 0) {
+  if (getenv("MOCK_TRACE")) fprintf(stderr, format, first, second);
+  return 0;
+}
 
 extern "C" {
 
@@ -20,24 +29,37 @@ GIVES(hipGetDeviceCount, int, 1)
 GIVES(hipGetDevice, int, 0)
 GIVES(hipDriverGetVersion, int, 60400000)
 GIVES(hipModuleGetFunction, void*, &handle)
-GIVES(hipStreamCreateWithFlags, void*, &handle)
-GIVES(hipEventCreate, void*, &handle)
+GIVES(hipStreamCreateWithFlags, size_t, ++streams)
+GIVES(hipEventCreate, size_t, ++events)
+GIVES(hipEventCreateWithFlags, size_t, ++events)
 GIVES(hipEventElapsedTime, float, 1)
 GIVES(rocblas_create_handle, void*, &handle)
 SUCCEEDS(hipSetDevice)
 SUCCEEDS(hipGetLastError)
-SUCCEEDS(hipModuleLaunchKernel)
 SUCCEEDS(hipMemcpyDtoDAsync)
 SUCCEEDS(hipMemsetAsync)
 SUCCEEDS(hipStreamSynchronize)
 SUCCEEDS(hipStreamDestroy)
-SUCCEEDS(hipEventRecord)
-SUCCEEDS(hipEventSynchronize)
 SUCCEEDS(hipEventDestroy)
 SUCCEEDS(rocblas_set_stream)
 SUCCEEDS(rocblas_destroy_handle)
 
 const char* hipGetErrorString(int) { return "the mock refused it"; }
+
+int hipModuleLaunchKernel(void*, int, int, int, int, int, int, int, size_t stream) {
+  return trace("launch on %zu\n", stream);
+}
+int hipStreamIsCapturing(size_t, int* status) { return *status = 0, 0; }
+int hipEventRecord(size_t event, size_t stream) {
+  return trace("record event %zu on %zu\n", event, stream);
+}
+int hipStreamWaitEvent(size_t stream, size_t event) {
+  return trace("%zu waits for event %zu\n", stream, event);
+}
+int hipEventSynchronize(size_t event) {
+  return trace("the host waits for event %zu\n", last_synchronized = event);
+}
+int hipEventQuery(size_t event) { return event == last_synchronized ? 0 : kNotReady; }
 
 // The test saves the bytes of the structure.
 int hipGetDeviceProperties(void* properties) {
@@ -60,7 +82,7 @@ int hipFuncGetAttribute(int* value, int which) { return *value = which == 0 ? 10
 int hipMalloc(void** memory, size_t bytes) {
   return bytes < 64 << 20 && (*memory = calloc(bytes, 1)) ? 0 : kOutOfMemory;
 }
-int hipFree(void* memory) { return free(memory), 0; }
+int hipFree(void* memory) { return free(memory), trace("free\n"); }
 int hipMemcpyHtoDAsync(void* to, void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
 int hipMemcpyDtoHAsync(void* to, void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
 

@@ -1,26 +1,22 @@
-//! The program on ROCm as people have it, with mock_rocm.cpp in the place of ROCm's libraries.
-#![cfg(all(feature = "cli", feature = "rocm"))]
+//! The library and the program on ROCm as people have it, with mock_rocm.cpp in the
+//! place of ROCm's libraries.
+#![cfg(feature = "rocm")]
 
 use std::ffi::c_char;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hip_runtime_sys::hipDeviceProp_t;
-use serde_json::Value;
+use trihip::{Device, Result, triu, triu_in_place};
 
-/// A product for which the peer is a dense gemm, whose result is not checked.
-const SWEEP: &str = "sweep matmul --shape 8x8x8 --dtype f16 --a-part lower --repeats 1 --out saved";
-
-/// A folder with the mock, and the program under a path that has a space.
+/// A folder with the mock.
 struct Machine(PathBuf);
 
 impl Machine {
     fn new(name: &str, card: &str) -> Self {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("mock_rocm").join(name);
         let _ = std::fs::remove_dir_all(&folder);
-        std::fs::create_dir_all(folder.join("My Projects")).unwrap();
-        let program = folder.join("My Projects/trihip");
-        std::fs::hard_link(env!("CARGO_BIN_EXE_trihip"), program).unwrap();
+        std::fs::create_dir_all(&folder).unwrap();
 
         let mut compiler = Command::new(std::env::var("CXX").unwrap_or("c++".to_owned()));
         compiler.args(["-shared", "-fPIC", "tests/mock_rocm.cpp", "-ldl", "-o"]);
@@ -42,23 +38,18 @@ impl Machine {
     }
 
     fn with_a_built_card(name: &str) -> Self {
-        let targets = trihip::Device::built_targets();
+        let targets = Device::built_targets();
         Self::new(name, targets.iter().find(|target| target.starts_with("gfx")).unwrap())
     }
 
-    /// What it printed, on either stream. It must not be killed.
-    fn run(&self, arguments: &str, variables: &[(&str, &str)]) -> String {
-        let mut program = Command::new(self.0.join("My Projects/trihip"));
-        program.current_dir(&self.0).args(arguments.split(' ')).envs(variables.iter().copied());
+    /// What a program printed, on either stream. It must not be killed.
+    fn output(&self, mut program: Command) -> String {
+        program.current_dir(&self.0);
         program.env("LD_PRELOAD", "./librocblas.so").env("LD_LIBRARY_PATH", library_path());
         let output = program.env("MOCK_PROPERTIES", "properties").output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert!(output.status.code().is_some(), "{}:\n{text}", output.status);
         text
-    }
-
-    fn saved(&self) -> Value {
-        serde_json::from_slice(&std::fs::read(self.0.join("saved.json")).unwrap()).unwrap()
     }
 }
 
@@ -66,39 +57,115 @@ fn library_path() -> String {
     format!(".:{}", std::env::var("LD_LIBRARY_PATH").unwrap_or_default())
 }
 
-#[test]
-fn kernels_load_in_a_program_whose_path_has_a_space() {
-    let info = Machine::with_a_built_card("space").run("info", &[]);
-    let card = info.split("\n\n").find(|part| part.contains("rocm:0")).unwrap();
-    assert!(card.contains("kernel variants"), "{info}");
+fn use_two_streams() -> Result<()> {
+    let device = Device::rocm(0)?;
+    let (first, second) = (device.stream()?, device.stream()?);
+    let (mut x, mut y) = (first.upload(&[1; 4])?, first.upload(&[1; 4])?);
+    triu_in_place(x.view_mut([2, 2])?).run(&first)?;
+    triu_in_place(x.view_mut([2, 2])?).run(&first)?;
+    triu(x.view([2, 2])?, y.view_mut([2, 2])?).run(&second)?;
+    triu(x.view([2, 2])?, y.view_mut([2, 2])?).run(&second)?;
+    drop(y);
+    let event = first.record_event()?;
+    assert!(!event.is_complete()?);
+    event.synchronize()?;
+    assert!(event.is_complete()?);
+    Ok(())
 }
 
+/// The mock must be loaded before the runtime, so this runs itself again in a new process.
 #[test]
-fn a_card_with_no_kernels_may_have_been_renamed() {
-    let machine = Machine::new("renamed", "gfx900:xnack-");
-    let info = machine.run("info", &[("HSA_OVERRIDE_GFX_VERSION", "9.0.0")]);
-    assert!(info.contains("a gfx900") && info.contains("unset HSA_OVERRIDE_GFX_VERSION"), "{info}");
+fn hip_is_told_to_wait_only_when_a_second_stream_arrives() -> Result<()> {
+    if std::env::var_os("MOCK_TRACE").is_some() {
+        return use_two_streams();
+    }
+    let mut again = Command::new(std::env::current_exe().unwrap());
+    again.arg("hip_is_told_to_wait").env("MOCK_TRACE", "1");
+    let text = Machine::with_a_built_card("streams").output(again);
+    let calls = [
+        "launch on 1",
+        "launch on 1",
+        "record event 1 on 1",
+        "2 waits for event 1",
+        "launch on 2",
+        "launch on 2",
+        "record event 2 on 2",
+        "the host waits for event 2",
+        "free",
+        "record event 3 on 1",
+        "the host waits for event 3",
+        "free",
+    ];
+    let traced: Vec<_> = text.lines().skip_while(|line| !line.starts_with("test result")).collect();
+    assert!(text.contains("1 passed") && traced[2..] == calls, "{text}");
+    Ok(())
 }
 
-#[test]
-fn a_sweep_outlives_a_rocblas_that_aborts() {
-    let (machine, aborts) = (Machine::with_a_built_card("aborts"), [("MOCK_GEMM", "abort")]);
-    let text = machine.run(&format!("{SWEEP} --blas ./librocblas.so"), &aborts);
-    assert!(text.contains("error: --blas is") && text.contains("TensileLibrary.dat"), "{text}");
+#[cfg(feature = "cli")]
+mod program {
+    use serde_json::Value;
 
-    let text = machine.run(SWEEP, &aborts);
-    assert!(text.contains("has no peer") && text.contains("TensileLibrary.dat"), "{text}");
-    let saved = machine.saved();
-    assert!(saved["machine"]["blas"].is_null() && saved["points"][0]["runs"][0].is_object());
-}
+    use super::*;
 
-#[test]
-fn a_slow_rocblas_is_timed_and_a_failing_one_is_not() {
-    let machine = Machine::with_a_built_card("statuses");
-    for (status, timed) in [("0", true), ("7", true), ("6", false)] {
-        let text = machine.run(SWEEP, &[("MOCK_GEMM", status)]);
-        let peer = &machine.saved()["points"][0]["peer"];
-        let outcome = (peer["seconds"].is_number(), peer["error"].is_string());
-        assert_eq!(outcome, (timed, !timed), "status {status}: {peer}\n{text}");
+    /// A product for which the peer is a dense gemm, whose result is not checked.
+    const SWEEP: &str =
+        "sweep matmul --shape 8x8x8 --dtype f16 --a-part lower --repeats 1 --out saved";
+
+    impl Machine {
+        /// Runs the program from a path that has a space.
+        fn run(&self, arguments: &str, variables: &[(&str, &str)]) -> String {
+            let path = self.0.join("My Projects/trihip");
+            if !path.exists() {
+                std::fs::create_dir(self.0.join("My Projects")).unwrap();
+                std::fs::hard_link(env!("CARGO_BIN_EXE_trihip"), &path).unwrap();
+            }
+            let mut program = Command::new(path);
+            program.args(arguments.split(' ')).envs(variables.iter().copied());
+            self.output(program)
+        }
+
+        fn saved(&self) -> Value {
+            serde_json::from_slice(&std::fs::read(self.0.join("saved.json")).unwrap()).unwrap()
+        }
+    }
+
+    #[test]
+    fn kernels_load_in_a_program_whose_path_has_a_space() {
+        let info = Machine::with_a_built_card("space").run("info", &[]);
+        let card = info.split("\n\n").find(|part| part.contains("rocm:0")).unwrap();
+        assert!(card.contains("kernel variants"), "{info}");
+    }
+
+    #[test]
+    fn a_card_with_no_kernels_may_have_been_renamed() {
+        let machine = Machine::new("renamed", "gfx900:xnack-");
+        let info = machine.run("info", &[("HSA_OVERRIDE_GFX_VERSION", "9.0.0")]);
+        assert!(
+            info.contains("a gfx900") && info.contains("unset HSA_OVERRIDE_GFX_VERSION"),
+            "{info}"
+        );
+    }
+
+    #[test]
+    fn a_sweep_outlives_a_rocblas_that_aborts() {
+        let (machine, aborts) = (Machine::with_a_built_card("aborts"), [("MOCK_GEMM", "abort")]);
+        let text = machine.run(&format!("{SWEEP} --blas ./librocblas.so"), &aborts);
+        assert!(text.contains("error: --blas is") && text.contains("TensileLibrary.dat"), "{text}");
+
+        let text = machine.run(SWEEP, &aborts);
+        assert!(text.contains("has no peer") && text.contains("TensileLibrary.dat"), "{text}");
+        let saved = machine.saved();
+        assert!(saved["machine"]["blas"].is_null() && saved["points"][0]["runs"][0].is_object());
+    }
+
+    #[test]
+    fn a_slow_rocblas_is_timed_and_a_failing_one_is_not() {
+        let machine = Machine::with_a_built_card("statuses");
+        for (status, timed) in [("0", true), ("7", true), ("6", false)] {
+            let text = machine.run(SWEEP, &[("MOCK_GEMM", status)]);
+            let peer = &machine.saved()["points"][0]["peer"];
+            let outcome = (peer["seconds"].is_number(), peer["error"].is_string());
+            assert_eq!(outcome, (timed, !timed), "status {status}: {peer}\n{text}");
+        }
     }
 }

@@ -20,8 +20,13 @@ use crate::types::error::Result;
 #[cfg_attr(not(any(feature = "rocm", feature = "cuda")), allow(dead_code))]
 pub(crate) struct RawStream(pub usize);
 
+/// The runtime's handle of an event.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(any(feature = "rocm", feature = "cuda")), allow(dead_code))]
+pub(crate) struct RawEvent(pub usize);
+
 /// One device. Every method leaves the thread's current device as it found it, and takes only
-/// streams and addresses of this device that are still alive.
+/// streams, events and addresses of this device that are still alive.
 pub(crate) trait Backend: Send + Sync {
     /// Gives the address of `bytes`, which is not zero, aligned to 16.
     fn allocate(&self, bytes: usize) -> Result<usize>;
@@ -39,6 +44,31 @@ pub(crate) trait Backend: Send + Sync {
     unsafe fn destroy_stream(&self, stream: RawStream);
 
     fn synchronize(&self, stream: RawStream) -> Result<()>;
+
+    /// Whether all work has finished when its call returns.
+    fn is_synchronous(&self) -> bool {
+        false
+    }
+
+    /// Whether the stream is capturing a graph, or cannot be used because another is.
+    fn is_capturing(&self, stream: RawStream) -> Result<bool>;
+
+    /// A new event, after the work that is on the stream now.
+    fn record_event(&self, stream: RawStream) -> Result<RawEvent>;
+
+    /// Makes the stream's later work wait for the event.
+    fn wait_event(&self, stream: RawStream, event: RawEvent) -> Result<()>;
+
+    fn synchronize_event(&self, event: RawEvent) -> Result<()>;
+
+    /// Whether the event has completed.
+    fn query_event(&self, event: RawEvent) -> Result<bool>;
+
+    /// Streams that already wait for the event go on waiting.
+    ///
+    /// # Safety
+    /// The event is not used again.
+    unsafe fn destroy_event(&self, event: RawEvent);
 
     /// Copies to the device in stream order, and waits.
     ///

@@ -9,7 +9,7 @@ use hip_runtime_sys as sys;
 use sys::hipFunction_attribute::*;
 
 use super::images::{IMAGES, not_built};
-use super::{Backend, Opened, RawStream};
+use super::{Backend, Opened, RawEvent, RawStream};
 use crate::kernels::{Kernel, kernels};
 use crate::plan::{KernelLimits, Limits};
 use crate::types::error::{Error, Result};
@@ -17,6 +17,8 @@ use crate::types::error::{Error, Result};
 const OUT_OF_MEMORY: u32 = sys::hipError_t::hipErrorOutOfMemory as u32;
 const NO_DEVICE: u32 = sys::hipError_t::hipErrorNoDevice as u32;
 const INVALID_DEVICE: u32 = sys::hipError_t::hipErrorInvalidDevice as u32;
+const NOT_READY: u32 = sys::hipError_t::hipErrorNotReady as u32;
+const CAPTURE_IMPLICIT: u32 = sys::hipError_t::hipErrorStreamCaptureImplicit as u32;
 
 /// A HIP function, called as one that returns its status as an integer. The bindings return a Rust
 /// enum, for which a code from a newer runtime would be undefined behaviour.
@@ -183,9 +185,9 @@ impl Rocm {
     }
 }
 
-struct Event(sys::hipEvent_t);
+struct TimingEvent(sys::hipEvent_t);
 
-impl Event {
+impl TimingEvent {
     fn new(device: &str) -> Result<Self> {
         let mut event = null_mut();
         // SAFETY: the pointer is to a local.
@@ -193,7 +195,7 @@ impl Event {
     }
 }
 
-impl Drop for Event {
+impl Drop for TimingEvent {
     fn drop(&mut self) {
         // SAFETY: this owns the event.
         let _ = unsafe { hip!("rocm", hipEventDestroy(self.0)) };
@@ -236,6 +238,55 @@ impl Backend for Rocm {
     fn synchronize(&self, stream: RawStream) -> Result<()> {
         // SAFETY: the stream is alive.
         self.current(|| unsafe { hip!(&self.id, hipStreamSynchronize(stream.0 as _)) })
+    }
+
+    fn is_capturing(&self, stream: RawStream) -> Result<bool> {
+        // An integer, for the same reason as a status. Zero is "not capturing".
+        let mut status = 0u32;
+        // SAFETY: the stream is alive, and the pointer is to a local of the C enum's size.
+        match self.current(|| unsafe {
+            hip!(&self.id, hipStreamIsCapturing(stream.0 as _, (&raw mut status).cast()))
+        }) {
+            Err(Error::Runtime { code: CAPTURE_IMPLICIT, .. }) => Ok(true),
+            outcome => outcome.map(|()| status != 0),
+        }
+    }
+
+    fn record_event(&self, stream: RawStream) -> Result<RawEvent> {
+        // SAFETY: the pointer is to a local, and the stream and the new event are alive.
+        self.current(|| unsafe {
+            let mut raw = null_mut();
+            hip!(&self.id, hipEventCreateWithFlags(&raw mut raw, sys::hipEventDisableTiming))?;
+            let event = RawEvent(raw as usize);
+            hip!(&self.id, hipEventRecord(raw, stream.0 as _))
+                .inspect_err(|_| self.destroy_event(event))?;
+            Ok(event)
+        })
+    }
+
+    fn wait_event(&self, stream: RawStream, event: RawEvent) -> Result<()> {
+        // SAFETY: the stream and the event are alive.
+        self.current(|| unsafe {
+            hip!(&self.id, hipStreamWaitEvent(stream.0 as _, event.0 as _, 0))
+        })
+    }
+
+    fn synchronize_event(&self, event: RawEvent) -> Result<()> {
+        // SAFETY: the event is alive.
+        self.current(|| unsafe { hip!(&self.id, hipEventSynchronize(event.0 as _)) })
+    }
+
+    fn query_event(&self, event: RawEvent) -> Result<bool> {
+        // SAFETY: the event is alive.
+        match self.current(|| unsafe { hip!(&self.id, hipEventQuery(event.0 as _)) }) {
+            Err(Error::Runtime { code: NOT_READY, .. }) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
+    unsafe fn destroy_event(&self, event: RawEvent) {
+        // SAFETY: the caller gives up the event.
+        let _ = self.current(|| unsafe { hip!(&self.id, hipEventDestroy(event.0 as _)) });
     }
 
     unsafe fn write(&self, stream: RawStream, to: usize, from: &[u8]) -> Result<()> {
@@ -323,7 +374,7 @@ impl Backend for Rocm {
     fn time(&self, stream: RawStream, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
         self.current(|| {
             let (start, end, mut milliseconds) =
-                (Event::new(&self.id)?, Event::new(&self.id)?, 0.0);
+                (TimingEvent::new(&self.id)?, TimingEvent::new(&self.id)?, 0.0);
             // SAFETY: the events and the stream are alive, and the pointer is to a local.
             unsafe {
                 hip!(&self.id, hipEventRecord(start.0, stream.0 as _))?;

@@ -20,13 +20,16 @@ pub fn driver(device: &Device) -> Result<String> {
 pub fn copy_half(stream: &Stream, buffer: &mut Buffer<u8>) -> Result<()> {
     let (first, half) = (owned(stream, buffer)?, buffer.len() / 2);
     // SAFETY: the halves are apart, and inside this device's allocation.
-    unsafe { stream.device().backend().copy(stream.raw, first + half, first, half) }
+    let copy = || unsafe { stream.device().backend().copy(stream.raw, first + half, first, half) };
+    stream.submit([&buffer.view_mut([2 * half])?.raw], copy)
 }
 
 /// Zeroes a buffer, without waiting.
 pub fn clear(stream: &Stream, buffer: &mut Buffer<u8>) -> Result<()> {
+    let (first, len) = (owned(stream, buffer)?, buffer.len());
     // SAFETY: these are the bytes of this device's allocation.
-    unsafe { stream.device().backend().clear(stream.raw, owned(stream, buffer)?, buffer.len()) }
+    let clear = || unsafe { stream.device().backend().clear(stream.raw, first, len) };
+    stream.submit([&buffer.view_mut([len])?.raw], clear)
 }
 
 /// A vendor library's failure, as one of ours.

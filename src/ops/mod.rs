@@ -37,8 +37,8 @@ macro_rules! launch_methods {
             let device = stream.device();
             self.operands().try_for_each(|(name, view)| view.check_on(name, device))?;
             let launch = self.problem()?.plan(&device.target(), &self.options)?;
-            // SAFETY: it was planned for this device, and `self` borrows the views.
-            unsafe { stream.launch(launch) }
+            // SAFETY: it was planned for this device from these views.
+            unsafe { stream.launch(launch, self.operands().map(|(_, view)| view)) }
         }
     };
 }

@@ -24,7 +24,7 @@ impl<'a> RawView<'a> {
         };
         let layout = Layout::new(shape, strides, 0)?;
         let Some((low, high)) = layout.extent() else {
-            return Ok(Self { memory: Some((device, 0)), dtype, layout, conjugate: false });
+            return Ok(Self::new(Some((device, 0)), dtype, layout));
         };
         let size = dtype.size();
         if first == 0 || !first.is_multiple_of(size) {
@@ -41,7 +41,7 @@ impl<'a> RawView<'a> {
         };
         // The offset counts from the lowest element, so that slicing cannot make it negative.
         let layout = if low < 0 { Layout::new(shape, strides, -low as usize)? } else { layout };
-        Ok(Self { memory: Some((device, base)), dtype, layout, conjugate: false })
+        Ok(Self::new(Some((device, base)), dtype, layout))
     }
 }
 
@@ -56,7 +56,8 @@ impl<'a, T: Element> View<'a, T> {
     ///   the elements unless the stream orders it.
     ///
     /// Memory between the elements may be read, and its value is not used. So may the aligned 16
-    /// bytes in which the view starts, on a GPU.
+    /// bytes in which the view starts, on a GPU. Uses on different streams are not ordered, as a
+    /// [`Buffer`](crate::Buffer)'s are: order them with an [`Event`](crate::Event).
     ///
     /// ```
     /// # use trihip::*;

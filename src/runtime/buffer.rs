@@ -4,6 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use crate::runtime::device::Device;
+use crate::runtime::history::History;
 use crate::runtime::view::{RawView, View, ViewMut};
 use crate::types::element::Element;
 use crate::types::error::{Error, Result};
@@ -11,10 +12,14 @@ use crate::types::layout::{IntoLayout, Layout, check_size};
 
 /// Elements in one device's memory, made by [`Stream::upload`](crate::Stream::upload) or
 /// [`Stream::zeros`](crate::Stream::zeros). Dropping it waits for the device's running work.
+///
+/// Its uses take effect in the order of the calls, whichever streams they are on: a read waits for
+/// earlier writes, and a write for earlier reads and writes.
 pub struct Buffer<T: Element> {
     device: Device,
     address: usize,
     len: usize,
+    pub(super) history: History,
     element: PhantomData<T>,
 }
 
@@ -27,7 +32,13 @@ impl<T: Element> Buffer<T> {
             return Err(Error::OutOfMemory { device: device.id().to_owned(), bytes });
         }
         let address = if len == 0 { 0 } else { device.backend().allocate(bytes)? };
-        Ok(Self { device: device.clone(), address, len, element: PhantomData })
+        Ok(Self {
+            device: device.clone(),
+            address,
+            len,
+            history: History::new(),
+            element: PhantomData,
+        })
     }
 
     /// The number of elements.
@@ -46,6 +57,7 @@ impl<T: Element> Buffer<T> {
     }
 
     /// The device address of its first element, for another library to use while this lives.
+    /// Such uses are the caller's to order.
     pub fn as_ptr(&self) -> *mut T {
         std::ptr::with_exposed_provenance_mut(self.address)
     }
@@ -92,14 +104,17 @@ impl<T: Element> Buffer<T> {
 
     fn raw_view(&self, layout: Layout) -> Result<RawView<'_>> {
         layout.check_within(self.len)?;
-        let memory = Some((&self.device, self.address));
-        Ok(RawView { memory, dtype: T::DTYPE, layout, conjugate: false })
+        let view = RawView::new(Some((&self.device, self.address)), T::DTYPE, layout);
+        Ok(RawView { history: Some(&self.history), ..view })
     }
 }
 
 impl<T: Element> Drop for Buffer<T> {
     fn drop(&mut self) {
         if self.len > 0 {
+            // The runtime's free may miss the work of a stream that has been destroyed. If this wait
+            // fails, the free's own is all that is left to try.
+            let _ = self.history.finish();
             // SAFETY: this owns the allocation, and no view outlives it.
             unsafe { self.device.backend().free(self.address, self.len * size_of::<T>()) }
         }

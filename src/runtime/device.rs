@@ -133,7 +133,7 @@ impl Device {
         fits.map(|(kernel, _)| kernel.name.as_str()).collect()
     }
 
-    fn new(opened: Opened, id: String) -> Self {
+    pub(super) fn new(opened: Opened, id: String) -> Self {
         Self(Arc::new(Inner { id, opened, tuning: RwLock::default() }))
     }
 

@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use crate::plan::Operand;
+use crate::runtime::access::Access;
 use crate::runtime::device::Device;
+use crate::runtime::history::History;
 use crate::types::dtype::DType;
 use crate::types::element::{Element, Item};
 use crate::types::error::{Error, Result};
@@ -20,11 +22,26 @@ pub(crate) struct RawView<'a> {
     pub layout: Layout,
     /// Only of complex inputs.
     pub conjugate: bool,
+    /// Whether a `ViewMut` holds it.
+    pub writes: bool,
+    /// Its buffer's. Borrowed memory has none.
+    pub history: Option<&'a History>,
 }
 
-impl RawView<'_> {
+impl<'a> RawView<'a> {
+    pub(crate) fn new(memory: Option<(&'a Device, usize)>, dtype: DType, layout: Layout) -> Self {
+        Self { memory, dtype, layout, conjugate: false, writes: false, history: None }
+    }
+
     fn placeholder(dtype: DType, layout: impl IntoLayout) -> Result<Self> {
-        Ok(Self { memory: None, dtype, layout: layout.into_layout()?, conjugate: false })
+        Ok(Self::new(None, dtype, layout.into_layout()?))
+    }
+
+    /// The memory that an operation on it may touch, if there is any.
+    pub(super) fn access(&self) -> Option<Access> {
+        let ((_, base), (low, high)) = self.memory.zip(self.layout.extent())?;
+        let [start, end] = [low, high + 1].map(|at| base + at as usize * self.dtype.size());
+        Some(Access { bytes: start..end, writes: self.writes })
     }
 
     pub(crate) fn operand(&self, name: &'static str) -> Operand<'_> {
@@ -107,7 +124,7 @@ pub type DynViewMut<'a> = ViewMut<'a, Value>;
 
 // Each of these keeps a subset of the elements, so the view stays inside its memory.
 macro_rules! view_methods {
-    ($view:ident) => {
+    ($view:ident, writes: $writes:literal) => {
         impl<T: Element> $view<'_, T> {
             /// A view with no memory. An operation on it can be planned, but not run.
             pub fn placeholder(layout: impl IntoLayout) -> Result<Self> {
@@ -124,7 +141,7 @@ macro_rules! view_methods {
 
         impl<'a, T: Item> $view<'a, T> {
             pub(crate) fn new(raw: RawView<'a>) -> Self {
-                Self { raw, access: PhantomData }
+                Self { raw: RawView { writes: $writes, ..raw }, access: PhantomData }
             }
 
             /// The same view, with its element type as a run-time value.
@@ -171,8 +188,8 @@ macro_rules! view_methods {
     };
 }
 
-view_methods!(View);
-view_methods!(ViewMut);
+view_methods!(View, writes: false);
+view_methods!(ViewMut, writes: true);
 
 impl<T: Item> View<'_, T> {
     /// The complex conjugate, which operations take as they read. A real view is its own.
@@ -202,6 +219,9 @@ impl<T: Item> ViewMut<'_, T> {
     }
 
     /// The indices of `axis` below `index`, and the others.
+    ///
+    /// The parts may go to different streams and threads. Their work can run at once if one lies
+    /// wholly below the other in memory, as the top and bottom of a row-major matrix do.
     pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self)> {
         let first = Self::new(self.raw.clone()).narrow(axis, 0..index)?;
         let size = self.shape()[axis];

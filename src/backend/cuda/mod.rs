@@ -11,7 +11,7 @@ use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::{DriverError, result as driver, sys};
 
 use super::images::{self, IMAGES, not_built};
-use super::{Backend, Opened, RawStream};
+use super::{Backend, Opened, RawEvent, RawStream};
 use crate::kernels::{Kernel, kernels};
 use crate::plan::{KernelLimits, Limits};
 use crate::types::error::{Error, Result};
@@ -169,9 +169,9 @@ impl Cuda {
     }
 }
 
-struct Event<'a>(&'a Cuda, sys::CUevent);
+struct TimingEvent<'a>(&'a Cuda, sys::CUevent);
 
-impl<'a> Event<'a> {
+impl<'a> TimingEvent<'a> {
     fn new(cuda: &'a Cuda) -> Result<Self> {
         let create = || driver::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT);
         Ok(Self(cuda, cuda.current("cuEventCreate", create)?))
@@ -183,7 +183,7 @@ impl<'a> Event<'a> {
     }
 }
 
-impl Drop for Event<'_> {
+impl Drop for TimingEvent<'_> {
     fn drop(&mut self) {
         // SAFETY: this owns the event.
         let _ = self.0.current("cuEventDestroy", || unsafe { driver::event::destroy(self.1) });
@@ -225,6 +225,52 @@ impl Backend for Cuda {
         self.current("cuStreamSynchronize", || unsafe {
             driver::stream::synchronize(stream.0 as _)
         })
+    }
+
+    fn is_capturing(&self, stream: RawStream) -> Result<bool> {
+        // SAFETY: the stream is alive.
+        let status = || unsafe { driver::stream::is_capturing(stream.0 as _) };
+        self.current("cuStreamIsCapturing", || match status() {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)) => Ok(true),
+            status => Ok(status? != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE),
+        })
+    }
+
+    fn record_event(&self, stream: RawStream) -> Result<RawEvent> {
+        let create = || driver::event::create(sys::CUevent_flags::CU_EVENT_DISABLE_TIMING);
+        let event = RawEvent(self.current("cuEventCreate", create)? as usize);
+        // SAFETY: the stream and the new event are alive, and a failure leaves the event unused.
+        unsafe {
+            self.current("cuEventRecord", || driver::event::record(event.0 as _, stream.0 as _))
+                .inspect_err(|_| self.destroy_event(event))?;
+        }
+        Ok(event)
+    }
+
+    fn wait_event(&self, stream: RawStream, event: RawEvent) -> Result<()> {
+        let flags = sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
+        // SAFETY: the stream and the event are alive.
+        self.current("cuStreamWaitEvent", || unsafe {
+            driver::stream::wait_event(stream.0 as _, event.0 as _, flags)
+        })
+    }
+
+    fn synchronize_event(&self, event: RawEvent) -> Result<()> {
+        // SAFETY: the event is alive.
+        self.current("cuEventSynchronize", || unsafe { driver::event::synchronize(event.0 as _) })
+    }
+
+    fn query_event(&self, event: RawEvent) -> Result<bool> {
+        // SAFETY: the event is alive.
+        self.current("cuEventQuery", || match unsafe { driver::event::query(event.0 as _) } {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_NOT_READY)) => Ok(false),
+            outcome => outcome.map(|()| true),
+        })
+    }
+
+    unsafe fn destroy_event(&self, event: RawEvent) {
+        // SAFETY: the caller gives up the event.
+        let _ = self.current("cuEventDestroy", || unsafe { driver::event::destroy(event.0 as _) });
     }
 
     unsafe fn write(&self, stream: RawStream, to: usize, from: &[u8]) -> Result<()> {
@@ -317,7 +363,7 @@ impl Backend for Cuda {
     }
 
     fn time(&self, stream: RawStream, work: &mut dyn FnMut() -> Result<()>) -> Result<Duration> {
-        let (start, end) = (Event::new(self)?, Event::new(self)?);
+        let (start, end) = (TimingEvent::new(self)?, TimingEvent::new(self)?);
         start.record(stream)?;
         work()?;
         end.record(stream)?;

@@ -5,12 +5,12 @@ mod fibers;
 use std::alloc::Layout;
 use std::ffi::c_void;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::{Backend, Opened, RawStream};
+use super::{Backend, Opened, RawEvent, RawStream};
 use crate::kernels::abi::HostThread;
 use crate::kernels::{Kernel, kernels};
 use crate::plan::{KernelLimits, Limits};
@@ -82,6 +82,21 @@ impl Host {
         Error::Runtime { device: self.id.clone(), call: "launch", code: 1, message: message.into() }
     }
 
+    /// Runs `work` on the workers. The calling thread does nothing else meanwhile.
+    fn run_on_workers<R: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> R + Send + 'static,
+    ) -> Result<R> {
+        if rayon::current_thread_index().is_none() {
+            return Ok(self.workers.install(work));
+        }
+        // In `install`, a worker of the caller's own pool would take up that pool's other jobs. One
+        // of them could wait for the memory that this call has claimed, and neither would return.
+        let (sender, receiver) = mpsc::sync_channel(1);
+        self.workers.spawn(move || drop(sender.send(work())));
+        receiver.recv().map_err(|_| self.failure("a worker panicked"))
+    }
+
     /// What ROCm or CUDA would refuse. Stated apart from the planner, to catch its mistakes.
     fn refusal(&self, kernel: &Kernel, grid: [u32; 3], block: [u32; 3]) -> Option<&'static str> {
         let [blocks, threads] = [grid, block].map(|d| d.map(u128::from).iter().product::<u128>());
@@ -128,6 +143,33 @@ impl Backend for Host {
     fn synchronize(&self, _: RawStream) -> Result<()> {
         Ok(())
     }
+
+    fn is_synchronous(&self) -> bool {
+        true
+    }
+
+    fn is_capturing(&self, _: RawStream) -> Result<bool> {
+        Ok(false)
+    }
+
+    // The calls before an event have finished, so it is complete from the start.
+    fn record_event(&self, _: RawStream) -> Result<RawEvent> {
+        Ok(RawEvent(0))
+    }
+
+    fn wait_event(&self, _: RawStream, _: RawEvent) -> Result<()> {
+        Ok(())
+    }
+
+    fn synchronize_event(&self, _: RawEvent) -> Result<()> {
+        Ok(())
+    }
+
+    fn query_event(&self, _: RawEvent) -> Result<bool> {
+        Ok(true)
+    }
+
+    unsafe fn destroy_event(&self, _: RawEvent) {}
 
     unsafe fn write(&self, _: RawStream, to: usize, from: &[u8]) -> Result<()> {
         // SAFETY: the caller promises the room.
@@ -180,8 +222,8 @@ impl Backend for Host {
             return Err(self.failure(format!("{rule}: grid {grid:?}, block {block:?}")));
         }
         let entry = ENTRIES[kernel.index].ok_or_else(|| self.failure("no such kernel"))?;
-        let call = Call { entry, params };
-        let run_block = |index: u32| {
+        let (call, kernel) = (Call { entry, params }, &kernels()[kernel.index]);
+        let run_block = move |index: u32| {
             let call = &call;
             let mut thread = HostThread {
                 block: [index % grid[0], index / grid[0] % grid[1], index / grid[0] / grid[1]],
@@ -199,7 +241,8 @@ impl Backend for Host {
             Ok(())
         };
         let blocks = 0..grid.iter().product::<u32>();
-        let outcome = self.workers.install(|| blocks.into_par_iter().try_for_each(run_block));
+        let outcome =
+            self.run_on_workers(move || blocks.into_par_iter().try_for_each(run_block))?;
         outcome.map_err(|reason| self.failure(format!("{}: {reason}", kernel.name)))
     }
 
