@@ -232,7 +232,7 @@ fn unrelated_work_overtakes_a_busy_stream() -> Result<()> {
         return Ok(());
     }
     let [mut x, mut y] = rig.buffers();
-    // Two streams may share a hardware queue, and a thread may be held up, so there are many tries.
+    // Two streams may share a hardware queue, and a thread may be held up, so there are four tries.
     let others = (0..4).map(|_| rig.slow.device().stream()).collect::<Result<Vec<_>>>()?;
     for other in &others {
         rig.delay()?;
