@@ -25,7 +25,7 @@ fn assert_least_fold(plan: &Plan, limits: &Limits, limit: u64, elements: usize) 
         "{plan}"
     );
     if plan.kernel().contains("wgmma") {
-        let cluster = if plan.kernel().ends_with("paired") { 2 } else { 1 };
+        let cluster = if plan.kernel().ends_with("_cluster") { 2 } else { 1 };
         assert!(blocks % cluster == 0 && blocks <= 2 * u64::from(limits.units), "{plan}");
     } else if plan.fold() > 1 {
         // The work is at most this many blocks, so one fold less would need at most that many.
@@ -229,7 +229,7 @@ fn a_pair_of_blocks_gives_way_where_only_one_fits() {
     let limits = Limits::for_target("sm_90").unwrap();
     let big = || product([1, 5000, 5000, 5000]);
     let pair = big().max_threads(2 * 384).plan_for(&limits).unwrap();
-    assert!(pair.kernel().ends_with("paired") && pair.grid() == [2, 1, 1], "{pair}");
+    assert!(pair.kernel().ends_with("_cluster") && pair.grid() == [2, 1, 1], "{pair}");
     let single = big().max_threads(2 * 384 - 1).plan_for(&limits).unwrap();
     assert!(single.grid()[0] * single.block()[0] < 2 * 384, "{single}");
     let forced = big().max_threads(2 * 384 - 1).kernel(pair.kernel()).plan_for(&limits);

@@ -119,6 +119,7 @@ pub(super) fn peak_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32
         (DType::F32 | DType::F64, true) => 128.0,
         (_, true) => halves,
         (DType::I8, false) => 4.0 * lanes,
+        (DType::F16, false) => 2.0 * lanes,
         (DType::I32, false) if family.is_nvidia() => 64.0,
         (DType::I32 | DType::F64, false) => lanes / 4.0,
         (DType::I64, false) => lanes / 12.0,
