@@ -85,6 +85,21 @@ impl<T> Comparison<T> {
         self
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn map<U>(self, convert: impl Fn(T) -> U) -> Comparison<U> {
+        let mut examples = Vec::new();
+        for Mismatch { index, expected, actual, bound } in self.examples {
+            let (expected, actual) = (convert(expected), convert(actual));
+            examples.push(Mismatch { index, expected, actual, bound });
+        }
+        Comparison {
+            checked: self.checked,
+            mismatches: self.mismatches,
+            examples,
+            errors: self.errors,
+        }
+    }
+
     pub(super) fn add_error(&mut self, error: f64) {
         self.errors.add(Errors { count: 1, worst: error, squares: error * error });
     }

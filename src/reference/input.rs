@@ -55,17 +55,11 @@ impl<'a, T: Element> Input<'a, T> {
 
     /// Each vector as a matrix of one row.
     pub(super) fn as_rows(&self) -> Result<Self> {
-        let (mut shape, mut strides) = (self.shape().to_vec(), self.layout.strides().to_vec());
-        shape.insert(shape.len() - 1, 1);
-        strides.insert(strides.len() - 1, 0);
-        Ok(Self { layout: Layout::new(shape, strides, self.layout.offset())?, ..self.clone() })
+        Ok(Self { layout: rows_of(&self.layout)?, ..self.clone() })
     }
 
     pub(super) fn check_shape(&self, name: &'static str, shape: &[usize]) -> Result<()> {
-        match self.shape() == shape {
-            true => Ok(()),
-            false => Err(Error::shape(name, self.shape(), format!("it must be {shape:?}"))),
-        }
+        check_shape(name, self.shape(), shape)
     }
 
     pub(super) fn shape(&self) -> &[usize] {
@@ -74,24 +68,13 @@ impl<'a, T: Element> Input<'a, T> {
 
     /// The batch axes, the rows and the columns.
     pub(super) fn matrices(&self, name: &'static str) -> Result<(&[usize], usize, usize)> {
-        match self.shape() {
-            [batch @ .., rows, columns] => Ok((batch, *rows, *columns)),
-            shape => Err(Error::shape(name, shape, "it needs at least two axes")),
-        }
+        matrices_of(name, self.shape())
     }
 
     /// The position of the first element of matrix number `matrix` in a batch of shape `batch`, to
     /// which this array broadcasts.
-    pub(super) fn matrix_start(&self, batch: &[usize], mut matrix: usize) -> isize {
-        let own = self.shape().iter().zip(self.layout.strides()).rev().skip(2);
-        let mut position = self.layout.offset() as isize;
-        for (&size, (&own_size, &stride)) in batch.iter().rev().zip(own) {
-            if own_size > 1 {
-                position += (matrix % size) as isize * stride;
-            }
-            matrix /= size;
-        }
-        position
+    pub(super) fn matrix_start(&self, batch: &[usize], matrix: usize) -> isize {
+        start_of(&self.layout, batch, matrix)
     }
 
     /// Reads along a row of the matrix at `start`.
@@ -112,4 +95,42 @@ impl<'a, T: Element> Input<'a, T> {
             run.iter_mut().for_each(|value| *value = value.conjugate());
         }
     }
+}
+
+// These do not depend on the element type, so they are compiled once.
+
+pub(super) fn matrices_of<'a>(
+    name: &'static str,
+    shape: &'a [usize],
+) -> Result<(&'a [usize], usize, usize)> {
+    match shape {
+        [batch @ .., rows, columns] => Ok((batch, *rows, *columns)),
+        _ => Err(Error::shape(name, shape, "it needs at least two axes")),
+    }
+}
+
+fn check_shape(name: &'static str, own: &[usize], shape: &[usize]) -> Result<()> {
+    match own == shape {
+        true => Ok(()),
+        false => Err(Error::shape(name, own, format!("it must be {shape:?}"))),
+    }
+}
+
+fn rows_of(layout: &Layout) -> Result<Layout> {
+    let (mut shape, mut strides) = (layout.shape().to_vec(), layout.strides().to_vec());
+    shape.insert(shape.len() - 1, 1);
+    strides.insert(strides.len() - 1, 0);
+    Layout::new(shape, strides, layout.offset())
+}
+
+fn start_of(layout: &Layout, batch: &[usize], mut matrix: usize) -> isize {
+    let own = layout.shape().iter().zip(layout.strides()).rev().skip(2);
+    let mut position = layout.offset() as isize;
+    for (&size, (&own_size, &stride)) in batch.iter().rev().zip(own) {
+        if own_size > 1 {
+            position += (matrix % size) as isize * stride;
+        }
+        matrix /= size;
+    }
+    position
 }

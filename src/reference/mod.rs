@@ -26,6 +26,7 @@ mod listing;
 mod mask;
 mod matmul;
 mod pack;
+mod product;
 mod solve;
 mod sums;
 

@@ -50,7 +50,7 @@ impl<'a, T: Solvable + Element> Solve<'a, T> {
             false => matmul(a, x.clone(), x).a_part(self.part),
             true => matmul(x.clone(), a, x).b_part(self.part),
         };
-        product.within(|_| Bound::of_residual(T::DTYPE, side, self.right))
+        product.within(&|_| Bound::of_residual(T::DTYPE, side, self.right))
     }
 
     /// X in row-major order, by substitution in f64. It has B's shape, to which A broadcasts.

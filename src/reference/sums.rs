@@ -8,8 +8,8 @@ use num_complex::Complex;
 
 use super::bound::{Bound, Rule, Terms};
 use super::{Input, diagonal_of, is_live};
+use crate::types::element::Element;
 use crate::types::element::sealed::Number;
-use crate::types::element::{Element, Multiplicand};
 use crate::types::triangle::Triangle;
 
 /// The rows of B that are held at once, so that they stay in cache.
@@ -18,12 +18,20 @@ const DEPTH: usize = 64;
 const GROUP: usize = 4;
 
 /// A type in which the oracle computes.
-pub(super) trait Wide: Copy + Default + Add<Output = Self> + Mul<Output = Self> {
+pub(super) trait Wide:
+    Copy + Default + Send + Sync + 'static + Add<Output = Self> + Mul<Output = Self>
+{
     /// Integers do not, and so need no bound.
     const ROUNDS: bool = true;
     fn of(value: impl Number) -> Self;
     fn to<T: Number>(self) -> T;
     fn magnitude(self) -> f64;
+    fn conjugate(self) -> Self {
+        self
+    }
+    fn real_part(self) -> Self {
+        self
+    }
     /// Of a term, whose magnitude is already known.
     fn square(self, magnitude: f64) -> f64 {
         magnitude * magnitude
@@ -54,6 +62,12 @@ impl Wide for Complex<f64> {
     fn magnitude(self) -> f64 {
         self.re.abs() + self.im.abs()
     }
+    fn conjugate(self) -> Self {
+        self.conj()
+    }
+    fn real_part(self) -> Self {
+        self.re.into()
+    }
     #[inline]
     fn square(self, _: f64) -> f64 {
         self.norm_sqr()
@@ -74,10 +88,30 @@ impl Wide for Wrapping<i64> {
     }
 }
 
+/// An operand, read as `W`. Behind it the sums are compiled for each wide type, of which there are
+/// three, and not for each pair of element types.
+pub(super) trait Widened<W>: Send + Sync {
+    /// Some columns of a row of matrix number `matrix` in a batch of shape `batch`.
+    fn row(&self, batch: &[usize], matrix: usize, row: usize, columns: Range<usize>) -> Vec<W>;
+}
+
+impl<T: Number + Element, W: Wide> Widened<W> for Input<'_, T> {
+    fn row(&self, batch: &[usize], matrix: usize, row: usize, columns: Range<usize>) -> Vec<W> {
+        let mut stored = vec![T::zeroed(); columns.len()];
+        self.read(self.matrix_start(batch, matrix), row, columns.start, &mut stored);
+        let mut values = vec![W::default(); stored.len()];
+        for (value, &stored) in values.iter_mut().zip(&stored) {
+            *value = W::of(stored);
+        }
+        values
+    }
+}
+
 /// One matrix of A or B.
-pub(super) struct Factor<'a, A: Element> {
-    pub input: &'a Input<'a, A>,
-    pub start: isize,
+pub(super) struct Factor<'a, W> {
+    pub input: &'a dyn Widened<W>,
+    pub batch: &'a [usize],
+    pub matrix: usize,
     pub part: Option<Triangle>,
 }
 
@@ -90,20 +124,21 @@ struct Line<W> {
     granules: OnceCell<(Vec<f64>, f64)>,
 }
 
-impl<A: Multiplicand + Element> Factor<'_, A> {
-    fn line<W: Wide>(&self, row: usize, columns: Range<usize>) -> Line<W> {
-        let Self { input, start, part } = *self;
+impl<W: Wide> Factor<'_, W> {
+    fn line(&self, row: usize, columns: Range<usize>) -> Line<W> {
+        let Self { input, batch, matrix, part } = *self;
         let live = |column: &usize| is_live(part, row, *column);
         let Some((first, last)) = columns.clone().find(live).zip(columns.clone().rfind(live))
         else {
             return Line { skipped: 0, values: Vec::new(), granules: OnceCell::new() };
         };
-        let mut stored = vec![A::zeroed(); last + 1 - first];
-        input.read(start, row, first, &mut stored);
-        let unit =
-            |column| part.is_some_and(|p| p.unit && diagonal_of(row, column) == p.diagonal.into());
-        let value = |(column, value)| if unit(column) { W::of(1i64) } else { W::of(value) };
-        let values = (first..).zip(stored).map(value).collect();
+        let mut values = input.row(batch, matrix, row, first..last + 1);
+        // A unit diagonal is the edge of the live half, so it can only be at an end.
+        for column in [first, last] {
+            if part.is_some_and(|p| p.unit && diagonal_of(row, column) == p.diagonal.into()) {
+                values[column - first] = W::of(1i64);
+            }
+        }
         Line { skipped: first - columns.start, values, granules: OnceCell::new() }
     }
 }
@@ -195,8 +230,8 @@ impl<W: Wide> Row<W> {
 }
 
 /// A term with a dead factor is left out.
-pub(super) fn sums<A: Multiplicand + Element, W: Wide>(
-    [a, b]: [Factor<A>; 2],
+pub(super) fn sums<W: Wide>(
+    [a, b]: [Factor<W>; 2],
     [rows, columns]: [Range<usize>; 2],
     k: usize,
     bound: Option<&Bound>,
@@ -215,7 +250,7 @@ pub(super) fn sums<A: Multiplicand + Element, W: Wide>(
         let ks = first_k..k.min(first_k + DEPTH);
         let b_lines: Vec<Line<W>> = ks.clone().map(|k| b.line(k, columns.clone())).collect();
         for (row, sums) in rows.clone().zip(&mut block) {
-            let a_line = a.line::<W>(row, ks.clone());
+            let a_line = a.line(row, ks.clone());
             let b_lines = &b_lines[a_line.columns()];
             for (left, right) in a_line.values.chunks(GROUP).zip(b_lines.chunks(GROUP)) {
                 if left.len() == GROUP && right.iter().all(|it| it.columns() == right[0].columns())

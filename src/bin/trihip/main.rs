@@ -1,12 +1,15 @@
 //! The `trihip` program: lists devices, plans launches, and runs, checks, times and tunes the kernels.
 
 mod args;
+mod blas;
 mod check;
 mod info;
 mod job;
+mod ops;
 mod plan;
 mod run;
 mod stopwatch;
+mod suite;
 mod sweep;
 mod tune;
 
@@ -40,7 +43,7 @@ enum Command {
     Info,
     /// Plan an operation, run it, check every element against the reference, and time it
     #[command(subcommand)]
-    Run(args::Operation<run::Options>),
+    Run(ops::Chosen<run::Options>),
     /// Show how an operation or a bare range would be launched; allocates nothing
     #[command(subcommand)]
     Plan(plan::Command),

@@ -7,14 +7,15 @@ use clap::{Args, Subcommand};
 use serde_json::{Value, json};
 use trihip::plan::{KernelLimits, Limits, Plan, Range};
 
-use crate::args::{self, Operation, Sizes, sizes};
+use crate::args::{self, Sizes, sizes};
 use crate::job::Planner;
+use crate::ops::Chosen;
 
 #[derive(Subcommand)]
 #[allow(clippy::large_enum_variant)] // There is one, for the life of the program.
 pub enum Command {
     #[command(flatten)]
-    Operation(Operation<Target>),
+    Operation(Chosen<Target>),
     /// Plan a launch of your own kernel over a range
     #[command(after_help = RANGE_EXAMPLES)]
     Range(RangeArgs),

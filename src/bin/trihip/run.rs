@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use crate::args::{self, Operation};
+use crate::args;
 use crate::job::{Coverage, Planner, Verdict};
+use crate::ops::Chosen;
 use crate::stopwatch::{Stopwatch, Timing};
 
 #[derive(Args)]
@@ -20,7 +21,7 @@ pub struct Options {
     strict: bool,
 }
 
-pub fn run(operation: Operation<Options>, out: &mut impl Write) -> Result<()> {
+pub fn run(operation: Chosen<Options>, out: &mut impl Write) -> Result<()> {
     let (job, common, Options { repeats, strict }) = operation.into_parts()?;
     let (device, tuning) = (args::device(common.device.as_deref())?, common.tuning());
     let plan = job.plan(&Planner::Device(device.clone()), &tuning)?;
@@ -70,7 +71,7 @@ pub fn run(operation: Operation<Options>, out: &mut impl Write) -> Result<()> {
         }
         writeln!(out, "time                 {:.4} ms (median of {})", seconds * 1e3, runs)?;
         if !plan.is_empty() {
-            writeln!(out, "rate                 {}", job.rate(seconds))?;
+            writeln!(out, "rate                 {}", job.work().rate(seconds))?;
         }
     }
     ensure!(verdict.mismatches == 0, "{}", verdict.report);

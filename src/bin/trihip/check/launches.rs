@@ -5,8 +5,7 @@ use trihip::Error;
 use trihip::plan::{Axis, KernelLimits, Limits, Range, RangePlan, Violation, occupancy};
 use trihip::probe::{self, Loaded};
 
-use super::context::{Context, at_least_one, skip_if_out_of_memory};
-use super::{Level, Skipped, Suite};
+use crate::suite::{Context, Level, RAN, Skipped, Suite, at_least_one, skip_if_out_of_memory};
 
 pub fn add(suite: &mut Suite) {
     for (level, size) in [(Level::Quick, 65536), (Level::Large, 100_000_000)] {
@@ -59,7 +58,7 @@ fn visit(probe: &Loaded, range: Range, size: [u64; 3], limits: &Limits) -> Resul
     Ok(plan)
 }
 
-fn heavy_kernels(context: &mut Context) -> Result<()> {
+fn heavy_kernels(context: &Context) -> Result<()> {
     // So few blocks that the planner wants the largest block it can have.
     let mut limits = context.device.limits().clone();
     limits.max_grid = [2, 1, 1];
@@ -71,7 +70,7 @@ fn heavy_kernels(context: &mut Context) -> Result<()> {
             let insisted = Range::new(size).block([1024]).kernel(probe.limits).plan(&limits);
             ensure!(matches!(insisted, Err(Error::Launch { .. })), "{insisted:?}");
         }
-        context.ran.insert(probe.name());
+        context.reached().insert((probe.name(), RAN));
     }
     Ok(())
 }
@@ -113,7 +112,7 @@ fn require_nvidia(context: &Context) -> Result<()> {
     Ok(())
 }
 
-fn register_rule(context: &mut Context) -> Result<()> {
+fn register_rule(context: &Context) -> Result<()> {
     require_nvidia(context)?;
     let mut limited = 0;
     for probe in probes(context)? {
@@ -132,7 +131,7 @@ fn register_rule(context: &mut Context) -> Result<()> {
     Ok(())
 }
 
-fn occupancy_rule(context: &mut Context) -> Result<()> {
+fn occupancy_rule(context: &Context) -> Result<()> {
     require_nvidia(context)?;
     let mut compared = 0;
     for kernel in probe::loaded(&context.device) {

@@ -1,25 +1,24 @@
 //! `trihip check`: the conformance suite.
 
-mod cases;
-mod context;
-mod copies;
-mod indices;
 mod launches;
-mod layouts;
-mod masks;
-mod pipelines;
-mod products;
 mod refusals;
-mod solves;
+mod regressions;
 
 use std::io::Write;
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
-use clap::{Args, ValueEnum};
-use context::Context;
+use anyhow::{Result, ensure};
+use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::args;
+use crate::suite::{Case, Context, Level, Skipped, Suite};
+use crate::{args, ops};
+
+/// The most cases that the host runs at once. Each may hold a few hundred megabytes.
+const MOST_AT_ONCE: usize = 8;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,84 +43,73 @@ pub struct Options {
     verbose: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd, ValueEnum)]
-enum Level {
-    /// Every kernel variant on small inputs; suits an emulated card
-    Quick,
-    /// Every type, structure and layout, on many shapes
-    Full,
-    /// Inputs that cross 2^32, of up to 70 GB
-    Large,
-}
-
-struct Case {
-    name: String,
-    level: Level,
-    #[allow(clippy::type_complexity)]
-    body: Box<dyn Fn(&mut Context) -> Result<()>>,
-}
-
-#[derive(Default)]
-struct Suite(Vec<Case>);
-
-impl Suite {
-    fn add(
-        &mut self,
-        level: Level,
-        name: impl Into<String>,
-        body: impl Fn(&mut Context) -> Result<()> + 'static,
-    ) {
-        self.0.push(Case { name: name.into(), level, body: Box::new(body) });
-    }
-}
-
-/// The error of a case that cannot run on this device.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Skipped(String);
-
-pub fn check(options: &Options, out: &mut impl Write) -> Result<()> {
+pub fn check(options: &Options, out: &mut (impl Write + Send)) -> Result<()> {
     let mut suite = Suite::default();
-    let operations =
-        [masks::add, copies::add, indices::add, products::add, pipelines::add, solves::add];
-    for add in [refusals::add, launches::add, cases::add].into_iter().chain(operations) {
+    suite.add_coverage("every kernel variant ran", Context::check_coverage);
+    let operations = ops::ALL.iter().map(|operation| operation.add_cases);
+    for add in [refusals::add, launches::add, regressions::add].into_iter().chain(operations) {
         add(&mut suite);
     }
-    if options.filter.is_empty() {
-        suite.add(Level::Quick, "coverage/every kernel variant ran", Context::check_coverage);
-        suite.add(
-            Level::Quick,
-            "coverage/every tiled variant went round its buffers",
-            pipelines::check_coverage,
-        );
-    }
-    suite.0.retain(|case| case.level <= options.level && case.name.contains(&options.filter));
-    ensure!(!suite.0.is_empty(), "no case at this level has {:?} in its name", options.filter);
+    let Suite { mut cases, mut coverage } = suite;
+    cases.retain(|case| case.level <= options.level && case.name.contains(&options.filter));
+    coverage.retain(|_| options.filter.is_empty());
+    ensure!(!cases.is_empty(), "no case at this level has {:?} in its name", options.filter);
 
     let device = args::device(options.device.as_deref())?;
     writeln!(out, "checking {device}: {} ({})", device.name(), device.limits().target())?;
-    let mut context = Context::new(device)?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
-    let bar = ProgressBar::new(suite.0.len() as u64).with_style(style);
+    let bar = ProgressBar::new((cases.len() + coverage.len()) as u64).with_style(style);
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
-    for Case { name, body, .. } in &suite.0 {
-        bar.set_message(name.clone());
-        let start = std::time::Instant::now();
-        let (count, line) = match body(&mut context) {
-            Ok(()) => (
-                &mut passed,
-                options.verbose.then(|| format!("ok {name} ({:.2?})", start.elapsed())),
-            ),
+    let mut report = |name: &str, outcome: Result<Duration>| {
+        let (count, line) = match outcome {
+            Ok(time) => (&mut passed, options.verbose.then(|| format!("ok {name} ({time:.2?})"))),
             Err(error) if error.is::<Skipped>() => {
                 (&mut skipped, Some(format!("skipped {name}: {error:#}")))
             }
             Err(error) => (&mut failed, Some(format!("FAILED {name}: {error:#}"))),
         };
         *count += 1;
-        line.map(|line| bar.suspend(|| writeln!(out, "{line}"))).transpose()?;
         bar.inc(1);
-    }
+        line.map_or(Ok(()), |line| bar.suspend(|| writeln!(out, "{line}")))
+    };
+
+    // Most cases launch a block or two, which would leave the host's other cores idle. A large case
+    // needs all the memory, and on a GPU one case's fault would fail the others.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let at_once = if device.memory().is_none() { cores.min(MOST_AT_ONCE) } else { 1 };
+    let (mut large, small): (Vec<_>, _) =
+        cases.into_iter().partition(|it| it.level == Level::Large);
+    large.extend(coverage);
+    let context = Context::new(device)?;
+    run_cases(&small, &context, at_once, &bar, &mut report)?;
+    run_cases(&large, &context, 1, &bar, &mut report)?;
     bar.finish_and_clear();
     writeln!(out, "{passed} passed, {failed} failed, {skipped} skipped")?;
-    if failed > 0 { Err(anyhow!("{failed} cases failed")) } else { Ok(()) }
+    ensure!(failed == 0, "{failed} cases failed");
+    Ok(())
+}
+
+/// Each thread takes the next case that none has begun. Outcomes are reported as they come.
+fn run_cases(
+    cases: &[Case],
+    context: &Context,
+    threads: usize,
+    bar: &ProgressBar,
+    report: &mut (dyn FnMut(&str, Result<Duration>) -> std::io::Result<()> + Send),
+) -> Result<()> {
+    let (next, report) = (AtomicUsize::new(0), Mutex::new(report));
+    let work = || -> Result<()> {
+        while let Some(case) = cases.get(next.fetch_add(1, Ordering::Relaxed)) {
+            bar.set_message(case.name.clone());
+            let start = Instant::now();
+            let outcome = (case.body)(context).map(|()| start.elapsed());
+            report.lock().unwrap_or_else(PoisonError::into_inner)(&case.name, outcome)?;
+        }
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        work()?;
+        others.into_iter().try_for_each(|other| other.join().unwrap_or_else(|it| resume_unwind(it)))
+    })
 }

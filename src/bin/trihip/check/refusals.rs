@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use trihip::{Buffer, Error, Layout, Rest, Stream, Triangle};
 use trihip::{band_in_place, matmul, pack, triu, triu_in_place, triu_indices};
 
-use super::{Level, Skipped, Suite};
+use crate::suite::{Level, Skipped, Suite};
 
 /// Tries something with a buffer of 1 to 16.
 type Attempt = fn(&Stream, &mut Buffer<i32>) -> trihip::Result<()>;

@@ -1,15 +1,17 @@
 //! A made-up operand on a device. It is uploaded and checked in pieces, on all cores.
+//!
+//! It holds bytes, whatever its element type, so that this code is compiled once.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use bytemuck::Pod;
 use rayon::prelude::*;
-use trihip::reference::{Comparison, Expected, Input};
-use trihip::{Buffer, Layout, Result, Stream, View, ViewMut};
+use trihip::reference::{Comparison, Input};
+use trihip::{Buffer, DType, DynView, DynViewMut, Element, Layout, Result, Stream, native};
 
-use super::exact::Index;
-use super::sample::{Pattern, Sample};
+use super::{Elements, Format, Generate, Index, Number, Oracle, Pattern, Scalar, by_index};
 
 /// Elements in a piece. Smaller ones would leave the reference too few rows to reuse B over.
 const PIECE: usize = 1 << 19;
@@ -48,20 +50,21 @@ pub struct Verdict {
 }
 
 /// Compares a piece of an output, given the whole buffer if that was downloaded.
-type Compare<'a, T> = dyn Fn(&Stream, &[T], Range<usize>) -> Result<Comparison<T>> + Sync + 'a;
+type Compare<'a> = dyn Fn(&Stream, &[u8], Range<usize>) -> Result<Comparison<Scalar>> + Sync + 'a;
 
-/// Fills a run with a buffer's elements from some position on.
-type Generate<T> = Box<dyn Fn(usize, &mut [T]) + Send + Sync>;
+/// Which elements, by row and column, may affect the result.
+type Matters<'a> = &'a dyn Fn(usize, usize) -> bool;
 
-enum Contents<T> {
-    Stored(Vec<T>),
-    Generated(Generate<T>),
+enum Contents {
+    Stored(Elements),
+    Generated(Generate),
 }
 
-pub(super) struct Array<T: Sample> {
+pub struct Array {
+    dtype: DType,
     layout: Layout,
-    contents: Contents<T>,
-    buffer: Buffer<T>,
+    contents: Contents,
+    buffer: Buffer<u8>,
     /// Kernels often agree in every bit, and then the reference need not be worked out again.
     accepted: Mutex<Vec<Verdict>>,
 }
@@ -69,6 +72,14 @@ pub(super) struct Array<T: Sample> {
 impl Placement {
     pub fn tight(layout: Layout) -> Self {
         Self { len: layout.len(), layout }
+    }
+
+    pub fn view(&self, dtype: DType) -> Result<DynView<'static>> {
+        DynView::placeholder_as(dtype, &self.layout)
+    }
+
+    pub fn view_mut(&self, dtype: DType) -> Result<DynViewMut<'static>> {
+        DynViewMut::placeholder_as(dtype, &self.layout)
     }
 
     pub fn transposed(self) -> Self {
@@ -88,35 +99,9 @@ fn positions(layout: &Layout, range: Range<usize>) -> impl Iterator<Item = usize
     })
 }
 
-/// The contents of a buffer that `layout` fills, with no gap, repeat or reversal.
-pub(super) fn by_index<T>(
-    layout: &Layout,
-    value: impl Fn(Index) -> T + Send + Sync + 'static,
-) -> Generate<T> {
-    let strides = layout.strides().iter().map(|&stride| stride.max(1) as usize);
-    let mut batch: Vec<_> = layout.shape().iter().copied().zip(strides).collect();
-    let [columns, rows] = [(); 2].map(|()| batch.pop().unwrap_or((1, 1)));
-    let (along, (size, stride)) = if rows.0 > 1 && rows.1 == 1 { (1, rows) } else { (2, columns) };
-    Box::new(move |mut position, mut run| {
-        while !run.is_empty() {
-            let on = |(size, stride): (usize, usize)| position / stride % size;
-            let matrix = batch.iter().fold(0, |matrix, &axis| matrix * axis.0 + on(axis));
-            let mut index = [matrix, on(rows), on(columns)];
-            let left = if stride == 1 { size - index[along] } else { 1 };
-            let line;
-            (line, run) = run.split_at_mut(left.min(run.len()));
-            position += line.len();
-            for slot in line {
-                *slot = value(index);
-                index[along] += 1;
-            }
-        }
-    })
-}
-
-fn digest_of<T: Sample>(values: &[T]) -> u64 {
+fn digest_of(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
-    bytemuck::cast_slice::<T, u8>(values).hash(&mut hasher);
+    bytes.hash(&mut hasher);
     hasher.finish()
 }
 
@@ -148,179 +133,215 @@ fn on_streams(
     })
 }
 
-impl<T: Sample> Contents<T> {
-    fn copy_to(&self, position: usize, run: &mut [T]) {
+impl Contents {
+    /// `size` is the bytes in an element.
+    fn copy_to(&self, size: usize, position: usize, run: &mut [u8]) {
         match self {
-            Self::Stored(values) => run.copy_from_slice(&values[position..][..run.len()]),
+            Self::Stored(values) => run.copy_from_slice(&values[position * size..][..run.len()]),
             Self::Generated(generate) => generate(position, run),
         }
     }
-
-    fn slice(&self, range: Range<usize>) -> Vec<T> {
-        let mut values = vec![T::zeroed(); range.len()];
-        self.copy_to(range.start, &mut values);
-        values
-    }
 }
 
-impl<T: Sample> Array<T> {
-    /// `matters(row, column)` says which elements may affect the result.
-    pub(super) fn new(
+impl Array {
+    pub fn new(
         stream: &Stream,
+        dtype: DType,
         placement: &Placement,
         (pattern, seed): (Pattern, u64),
-        matters: &dyn Fn(usize, usize) -> bool,
+        matters: Matters,
     ) -> Result<Self> {
-        let generate = Box::new(move |position, run: &mut [T]| pattern.fill(seed, position, run));
+        let generate = pattern.generator(dtype, seed);
         match placement.len.max(placement.layout.len()) > MOST_POISONED {
-            true => Self::generated(stream, placement, generate),
-            false => Self::stored(stream, placement, generate, matters),
+            true => Self::holding(stream, dtype, placement, Contents::Generated(generate)),
+            false => Self::stored(stream, dtype, placement, generate, matters),
         }
     }
 
-    /// The same, with elements that are a function of their index, however they are laid out.
-    pub(super) fn from_fn(
+    /// With any bits, all of which matter.
+    pub fn of_bits(
         stream: &Stream,
+        dtype: DType,
+        placement: &Placement,
+        seed: u64,
+    ) -> Result<Self> {
+        Self::new(stream, dtype, placement, (Pattern::Bits, seed), &|_, _| true)
+    }
+
+    /// With elements that are a function of their index, however they are laid out.
+    pub fn from_fn(
+        stream: &Stream,
+        dtype: DType,
         placement @ Placement { layout, len }: &Placement,
-        value: impl Fn(Index) -> T + Send + Sync + 'static,
-        matters: &dyn Fn(usize, usize) -> bool,
+        value: impl Fn(Index) -> Number + Send + Sync + 'static,
+        matters: Matters,
     ) -> Result<Self> {
         if *len > MOST_POISONED && *len == layout.len() && layout.offset() == 0 {
-            return Self::generated(stream, placement, by_index(layout, value));
+            let generate = by_index(dtype, layout, value);
+            return Self::holding(stream, dtype, placement, Contents::Generated(generate));
         }
-        let in_order = by_index(&Layout::row_major(layout.shape())?, value);
-        Self::stored(stream, placement, in_order, matters)
+        let in_order = by_index(dtype, &Layout::row_major(layout.shape())?, value);
+        Self::stored(stream, dtype, placement, in_order, matters)
     }
 
-    fn generated(stream: &Stream, placement: &Placement, generate: Generate<T>) -> Result<Self> {
-        let mut array = Self {
-            layout: placement.layout.clone(),
-            contents: Contents::Generated(generate),
-            buffer: stream.zeros(placement.len)?,
-            accepted: Mutex::default(),
-        };
+    /// With these elements, in row-major order.
+    pub fn of(stream: &Stream, dtype: DType, shape: &[usize], values: Elements) -> Result<Self> {
+        let placement = Placement::tight(Layout::row_major(shape)?);
+        Self::holding(stream, dtype, &placement, Contents::Stored(values))
+    }
+
+    fn holding(
+        stream: &Stream,
+        dtype: DType,
+        Placement { layout, len }: &Placement,
+        contents: Contents,
+    ) -> Result<Self> {
+        let (layout, buffer) = (layout.clone(), native::room_for(stream, dtype, *len)?);
+        let mut array = Self { dtype, layout, contents, buffer, accepted: Mutex::default() };
         array.reset(stream, Coverage::All).map(|()| array)
     }
 
     /// `in_order` gives the elements in row-major order.
     fn stored(
         stream: &Stream,
-        Placement { layout, len }: &Placement,
-        in_order: Generate<T>,
-        matters: &dyn Fn(usize, usize) -> bool,
+        dtype: DType,
+        placement @ Placement { layout, len }: &Placement,
+        in_order: Generate,
+        matters: Matters,
     ) -> Result<Self> {
-        let generated = Contents::Generated(in_order).slice(0..layout.len());
-        let mut values = vec![T::poison(); *len];
-        let size = |back| layout.shape().iter().nth_back(back).copied().unwrap_or(1);
-        for (index, position) in positions(layout, 0..layout.len()).enumerate() {
-            if matters(index / size(0) % size(1), index % size(0)) {
-                values[position] = generated[index];
+        let mut generated = Elements::zeros(dtype, layout.len());
+        in_order(0, &mut generated);
+        let (mut values, size) = (Format::of(dtype).poison(*len), dtype.size());
+        let side = |back| layout.shape().iter().nth_back(back).copied().unwrap_or(1);
+        let (rows, columns) = (side(1), side(0));
+        let elements = positions(layout, 0..layout.len()).zip(generated.chunks(size));
+        for (index, (position, value)) in elements.enumerate() {
+            if matters(index / columns % rows, index % columns) {
+                values[position * size..][..size].copy_from_slice(value);
             }
         }
-        let buffer = stream.upload(&values)?;
-        let contents = Contents::Stored(values);
-        Ok(Self { layout: layout.clone(), contents, buffer, accepted: Mutex::default() })
+        Self::holding(stream, dtype, placement, Contents::Stored(values))
+    }
+
+    /// The elements in its buffer.
+    fn len(&self) -> usize {
+        self.buffer.len() / self.dtype.size()
     }
 
     /// Whether it is large, and its elements are the whole buffer in row-major order.
     fn is_read_in_pieces(&self) -> bool {
-        let len = self.buffer.len();
-        len > MOST_POISONED
+        self.len() > MOST_POISONED
             && Layout::row_major(self.layout.shape()).is_ok_and(|all| all == self.layout)
     }
 
-    pub(super) fn layout(&self) -> &Layout {
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    pub fn layout(&self) -> &Layout {
         &self.layout
     }
 
-    pub(super) fn address(&self) -> usize {
+    pub fn address(&self) -> usize {
         self.buffer.as_ptr().expose_provenance()
     }
 
-    pub(super) fn reset(&mut self, stream: &Stream, coverage: Coverage) -> Result<()> {
+    pub fn reset(&mut self, stream: &Stream, coverage: Coverage) -> Result<()> {
         let coverage = if self.is_read_in_pieces() { coverage } else { Coverage::All };
-        let len = self.buffer.len();
-        let (mut rest, mut views) = (self.buffer.view_mut([len])?, Vec::new());
+        let (len, size) = (self.len(), self.dtype.size());
+        let (mut rest, mut views) = (self.buffer.view_mut([len * size])?, Vec::new());
         for range in pieces(len, coverage).into_iter().rev() {
             let piece;
-            (rest, piece) = rest.split_at(0, range.start)?;
-            views.push(piece.narrow(0, 0..range.len())?);
+            (rest, piece) = rest.split_at(0, range.start * size)?;
+            views.push((piece.narrow(0, 0..range.len() * size)?, range));
         }
         let (count, views) = (views.len(), Mutex::new(views));
         on_streams(stream, count, &|stream, _| {
             let next = views.lock().unwrap_or_else(PoisonError::into_inner).pop();
-            next.map_or(Ok(()), |view| {
-                let (first, len) = (view.layout().offset(), view.layout().len());
-                stream.write(view, &self.contents.slice(first..first + len))
+            next.map_or(Ok(()), |(view, range)| {
+                let mut values = Elements::zeros(self.dtype, range.len());
+                self.contents.copy_to(size, range.start, &mut values);
+                stream.write(view, &values)
             })
         })
     }
 
-    pub(super) fn view(&self) -> Result<View<'_, T>> {
-        self.buffer.view(&self.layout)
+    pub fn view(&self) -> Result<DynView<'_>> {
+        native::view_as(&self.buffer, self.dtype, &self.layout)
     }
 
-    pub(super) fn view_mut(&mut self) -> Result<ViewMut<'_, T>> {
-        self.buffer.view_mut(&self.layout)
+    pub fn view_mut(&mut self) -> Result<DynViewMut<'_>> {
+        native::view_mut_as(&mut self.buffer, self.dtype, &self.layout)
     }
 
-    /// What it held at first.
-    pub(super) fn original(&self) -> Result<Input<'_, T>> {
+    /// What it held at first. `T` has the size of its elements.
+    pub fn original<T: Element + Pod>(&self) -> Result<Input<'_, T>> {
         match &self.contents {
-            Contents::Stored(values) => Input::new(values, &self.layout),
-            contents => Input::generated(|first, run| contents.copy_to(first, run), &self.layout),
+            Contents::Stored(values) => Input::new(bytemuck::cast_slice(values), &self.layout),
+            Contents::Generated(generate) => super::generated(&**generate, &self.layout),
         }
     }
 
     /// The same, at some row-major positions of a layout over its buffer.
-    pub(super) fn original_piece(&self, layout: &Layout, piece: Range<usize>) -> Vec<T> {
-        let mut values = vec![T::zeroed(); piece.len()];
-        for (position, value) in positions(layout, piece).zip(values.chunks_mut(1)) {
-            self.contents.copy_to(position, value);
+    pub fn original_piece(&self, layout: &Layout, piece: Range<usize>) -> Elements {
+        let (mut values, size) = (Elements::zeros(self.dtype, piece.len()), self.dtype.size());
+        for (position, value) in positions(layout, piece).zip(values.chunks_mut(size)) {
+            self.contents.copy_to(size, position, value);
         }
         values
     }
 
-    pub(super) fn verify(
+    /// Its whole buffer, as it is now.
+    pub fn download(&self, stream: &Stream) -> Result<Elements> {
+        self.read(stream, 0..self.len())
+    }
+
+    fn read(&self, stream: &Stream, range: Range<usize>) -> Result<Elements> {
+        let (mut values, size) = (Elements::zeros(self.dtype, range.len()), self.dtype.size());
+        let all = self.buffer.view([self.buffer.len()])?;
+        stream.read(all.narrow(0, range.start * size..range.end * size)?, &mut values)?;
+        Ok(values)
+    }
+
+    pub fn verify(
         &self,
         stream: &Stream,
         coverage: Coverage,
-        expected: &Expected<T>,
+        oracle: &dyn Oracle,
     ) -> Result<Verdict> {
-        let (layout, len, in_order) = (&self.layout, self.buffer.len(), self.is_read_in_pieces());
-        let whole = if in_order { Vec::new() } else { stream.download(&self.buffer)? };
-        let read = |stream: &Stream, whole: &[T], piece: Range<usize>| -> Result<Vec<T>> {
-            let mut values = vec![T::zeroed(); piece.len()];
+        let (layout, size, in_order) = (&self.layout, self.dtype.size(), self.is_read_in_pieces());
+        let whole = self.read(stream, 0..if in_order { 0 } else { self.len() })?;
+        let read = |stream: &Stream, whole: &[u8], piece: Range<usize>| {
             if in_order {
-                stream.read(self.buffer.view([len])?.narrow(0, piece.clone())?, &mut values)?;
-            } else {
-                let found = positions(layout, piece.clone()).map(|position| whole[position]);
-                values.iter_mut().zip(found).for_each(|(slot, value)| *slot = value);
+                return self.read(stream, piece);
+            }
+            let mut values = Elements::zeros(self.dtype, piece.len());
+            for (position, value) in positions(layout, piece).zip(values.chunks_mut(size)) {
+                value.copy_from_slice(&whole[position * size..][..size]);
             }
             Ok(values)
         };
         let mut digest = None;
         if coverage == Coverage::Sample {
-            let sample = pieces(layout.len(), coverage).into_iter();
-            let sample = sample.map(|piece| read(stream, &whole, piece));
-            digest = Some(digest_of(&sample.collect::<Result<Vec<_>>>()?.concat()));
+            let mut sample = Vec::new();
+            for piece in pieces(layout.len(), coverage) {
+                sample.extend_from_slice(&read(stream, &whole, piece)?);
+            }
+            digest = Some(digest_of(&sample));
         }
         self.judge(stream, coverage, whole, digest, &|stream, whole, piece| {
-            expected.compare_piece(piece.start, &read(stream, whole, piece)?)
+            oracle.compare_piece(self.dtype, piece.start, &read(stream, whole, piece)?)
         })
     }
 
     /// For an output of which no piece can be checked alone.
-    pub(super) fn verify_whole(
+    pub fn verify_whole(
         &self,
         stream: &Stream,
         coverage: Coverage,
-        compare: impl Fn(Input<T>, Range<usize>) -> Result<Comparison<T>> + Send + Sync,
+        compare: &Compare,
     ) -> Result<Verdict> {
-        let whole = stream.download(&self.buffer)?;
-        self.judge(stream, coverage, whole, None, &|_, whole, piece| {
-            compare(Input::new(whole, &self.layout)?, piece)
-        })
+        self.judge(stream, coverage, self.download(stream)?, None, compare)
     }
 
     /// `whole` is the buffer as it is now, unless `compare` reads it in pieces. `sample_digest` is of
@@ -329,13 +350,13 @@ impl<T: Sample> Array<T> {
         &self,
         stream: &Stream,
         coverage: Coverage,
-        mut whole: Vec<T>,
+        mut whole: Elements,
         sample_digest: Option<u64>,
-        compare: &Compare<T>,
+        compare: &Compare,
     ) -> Result<Verdict> {
         let layout = &self.layout;
         let original = match (&self.contents, coverage) {
-            (Contents::Stored(original), Coverage::All) => Some(original),
+            (Contents::Stored(original), Coverage::All) if !whole.is_empty() => Some(original),
             _ => None,
         };
         let digest = original.map(|_| digest_of(&whole)).or(sample_digest);
@@ -356,9 +377,14 @@ impl<T: Sample> Array<T> {
 
         let mut strays = 0;
         if let Some(original) = original {
-            positions(layout, 0..layout.len()).for_each(|at| whole[at] = original[at]);
-            let changed = |(a, b): &(&T, &T)| bytemuck::bytes_of(*a) != bytemuck::bytes_of(*b);
-            strays = whole.iter().zip(original).filter(changed).count() as u64;
+            let size = self.dtype.size();
+            for bytes in positions(layout, 0..layout.len()).map(|at| at * size..(at + 1) * size) {
+                whole[bytes.clone()].copy_from_slice(&original[bytes]);
+            }
+            if whole[..] != original[..] {
+                let pairs = whole.chunks(size).zip(original.chunks(size));
+                strays = pairs.filter(|(now, before)| now != before).count() as u64;
+            }
         }
         let verdict = Verdict {
             checked: comparison.checked,
@@ -384,13 +410,15 @@ mod tests {
         let stream = &trihip::Device::host()?.stream()?;
         let placement = Placement { layout: Layout::new([2, 2], [3, 1], 1)?, len: 7 };
         for position in 0..placement.len {
-            let mut array =
-                Array::<u8>::new(stream, &placement, (Pattern::Constant(1.0), 0), &|_, _| true)?;
-            let expected = trihip::reference::band(.., Input::new(&[1; 4], [2, 2])?).expected()?;
+            let ones = (Pattern::Constant(1.0), 0);
+            let mut array = Array::new(stream, DType::I16, &placement, ones, &|_, _| true)?;
+            let expected =
+                trihip::reference::band(.., Input::new(&[1i16; 4], [2, 2])?).expected()?;
             for coverage in [Coverage::All, Coverage::Sample] {
                 assert_eq!(array.verify(stream, coverage, &expected)?.mismatches, 0);
             }
-            stream.write(array.buffer.view_mut([7])?.narrow(0, position..position + 1)?, &[2])?;
+            let byte = 2 * position + 1;
+            stream.write(array.buffer.view_mut([14])?.narrow(0, byte..byte + 1)?, &[2])?;
             assert_eq!(array.verify(stream, Coverage::All, &expected)?.mismatches, 1, "{position}");
             assert_eq!(
                 array.verify(stream, Coverage::Sample, &expected)?.mismatches,
@@ -409,10 +437,11 @@ mod tests {
             [[2, 3, 4, 5], [1, 2, 1, 7], [3, 1, 6, 1], [1, 1, 3, 2]]
         {
             for layout in orders(shape)? {
-                let generate = by_index(&layout, move |[m, r, c]| (m * rows + r) * columns + c);
+                let place = move |[m, r, c]: Index| ((m * rows + r) * columns + c) as f64;
+                let generate = by_index(DType::U8, &layout, move |index| place(index).into());
                 let mut buffer = vec![0; layout.len()];
                 buffer.chunks_mut(7).enumerate().for_each(|(i, run)| generate(7 * i, run));
-                let found = positions(&layout, 0..layout.len()).map(|at| buffer[at]);
+                let found = positions(&layout, 0..layout.len()).map(|at| usize::from(buffer[at]));
                 assert!(found.eq(0..layout.len()), "{layout:?}");
             }
         }

@@ -2,38 +2,63 @@
 
 mod array;
 mod exact;
-mod indices;
-mod mask;
-mod matmul;
-mod pack;
-mod sample;
-mod solve;
+mod format;
+mod oracle;
+mod pattern;
+
+use std::fmt::Debug;
 
 use anyhow::Result;
-pub use array::{Coverage, Placement, Verdict};
-pub use indices::IndicesJob;
-pub use mask::{Kept, MaskJob};
-pub use matmul::{MatmulJob, PRODUCT_TYPES};
-pub use pack::PackJob;
-pub use sample::{Pattern, Sample};
-pub use solve::{SOLVE_TYPES, SolveJob, System};
+pub use array::{Array, Coverage, Placement, Verdict};
+#[cfg(test)]
+pub use exact::matrix;
+pub use exact::{Index, Line};
+pub use format::{Elements, Format, Number, Scalar, map_fill, parse_rest};
+pub(crate) use oracle::by_bits;
+pub use oracle::{Oracle, erased, generated};
+pub use pattern::{Generate, Pattern, by_index};
 use trihip::plan::{Limits, Plan};
 use trihip::{DType, Device, Layout, Stream, Triangle};
 
-#[derive(Clone, Debug)]
-#[allow(clippy::large_enum_variant)] // Few exist at once.
-pub enum Job {
-    Mask(MaskJob),
-    Matmul(MatmulJob),
-    Solve(SolveJob),
-    Pack(PackJob),
-    Indices(IndicesJob),
+use crate::blas;
+
+pub trait Job: Debug + Send + Sync {
+    /// The operation on views with no memory, which is enough to plan it.
+    fn placeholder(&self) -> Result<Box<dyn Launch>>;
+    fn load(&self, stream: &Stream) -> Result<Box<dyn Loaded>>;
+    fn work(&self) -> Work;
+
+    /// The same job on data that leave no room for a wrong term; see exact.rs. `None` if its own data
+    /// leave none, as with masks and integers.
+    fn load_exact(&self, _: &Stream) -> Result<Option<Box<dyn Loaded>>> {
+        Ok(None)
+    }
+
+    /// What a sweep times beside it, on the operands at [`Loaded::addresses`].
+    fn peer(&self, _addresses: &[usize], _has_trmm: bool) -> Option<blas::Call> {
+        None
+    }
+
+    fn plan(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
+        Ok(self.placeholder()?.plan(planner, tuning)?)
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Tuning {
     pub max_threads: Option<u64>,
     pub kernel: Option<String>,
+}
+
+impl Tuning {
+    pub fn forcing(kernel: &str) -> Self {
+        Self { max_threads: None, kernel: Some(kernel.to_owned()) }
+    }
+
+    pub fn apply<T>(&self, operation: T, limit: fn(T, u64) -> T, force: fn(T, String) -> T) -> T {
+        let operation = limit(operation, self.max_threads.unwrap_or(u64::MAX));
+        self.kernel.iter().cloned().fold(operation, force)
+    }
 }
 
 pub enum Planner {
@@ -50,43 +75,75 @@ pub struct Work {
 
 impl Work {
     /// The real multiplications and additions in one term of a sum.
-    fn per_term(dtype: DType) -> f64 {
+    pub fn per_term(dtype: DType) -> f64 {
         if dtype.is_complex() { 8.0 } else { 2.0 }
+    }
+
+    pub fn rate(&self, seconds: f64) -> String {
+        let giga = |amount: f64| amount / seconds / 1e9;
+        match self.operations {
+            0.0 => format!("{:.1} GB/s of necessary traffic", giga(self.read + self.written)),
+            operations => format!("{:.1} GFLOP/s, counted as if dense", giga(operations)),
+        }
     }
 }
 
 /// A job whose operands are on a device.
 pub trait Loaded {
-    fn kernels(&mut self, device: &Device) -> trihip::Result<Vec<&'static str>>;
-    fn run(&mut self, stream: &Stream, tuning: &Tuning) -> trihip::Result<Plan>;
+    fn launch(&mut self) -> trihip::Result<Box<dyn Launch + '_>>;
     /// Compares the output with the reference, and the memory round it with what was there.
     fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict>;
     /// Puts back what the output held at first, wherever `verify` will look.
     fn reset(&mut self, stream: &Stream, coverage: Coverage) -> trihip::Result<()>;
+
     /// Of the operands' buffers, for a vendor's library. The output is last.
     fn addresses(&self) -> Vec<usize> {
         Vec::new()
     }
+
+    fn kernels(&mut self, device: &Device) -> trihip::Result<Vec<&'static str>> {
+        self.launch()?.kernels(device)
+    }
+
+    fn run(&mut self, stream: &Stream, tuning: &Tuning) -> trihip::Result<Plan> {
+        self.launch()?.run(stream, tuning)
+    }
 }
 
-/// Applies a [`Tuning`] to any operation.
-macro_rules! tuned {
-    ($operation:expr, $tuning:expr) => {{
-        let operation = $operation.max_threads($tuning.max_threads.unwrap_or(u64::MAX));
-        match &$tuning.kernel {
-            Some(name) => operation.kernel(name),
-            None => operation,
-        }
-    }};
+/// The methods that all the library's operations have. They take [`trihip::DynView`]s here, so that
+/// each is compiled once and not for every element type.
+pub trait Launch {
+    fn kernels(&self, device: &Device) -> trihip::Result<Vec<&'static str>>;
+    fn plan(self: Box<Self>, planner: &Planner, tuning: &Tuning) -> trihip::Result<Plan>;
+    fn run(self: Box<Self>, stream: &Stream, tuning: &Tuning) -> trihip::Result<Plan>;
 }
 
-/// Plans any operation with a [`Planner`].
-macro_rules! planned {
-    ($operation:expr, $planner:expr) => {
-        match $planner {
-            Planner::Device(device) => $operation.plan(device),
-            Planner::Limits(limits) => $operation.plan_for(limits),
-        }
+/// Implements [`Launch`] for one of the library's operations.
+macro_rules! launchable {
+    ($Operation:ty) => {
+        const _: () = {
+            use trihip::plan::Plan;
+            use trihip::{Device, Result, Stream};
+            use $crate::job::{Launch, Planner, Tuning};
+
+            impl Launch for $Operation {
+                fn kernels(&self, device: &Device) -> Result<Vec<&'static str>> {
+                    Self::kernels(self, device)
+                }
+
+                fn plan(self: Box<Self>, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
+                    let operation = tuning.apply(*self, Self::max_threads, Self::kernel);
+                    match planner {
+                        Planner::Device(device) => Self::plan(&operation, device),
+                        Planner::Limits(limits) => operation.plan_for(limits),
+                    }
+                }
+
+                fn run(self: Box<Self>, stream: &Stream, tuning: &Tuning) -> Result<Plan> {
+                    tuning.apply(*self, Self::max_threads, Self::kernel).run(stream)
+                }
+            }
+        };
     };
 }
 
@@ -98,86 +155,17 @@ macro_rules! conj_if {
     }};
 }
 
-/// Calls a job's method with the Rust type of its `dtype`.
-macro_rules! for_any_type {
-    ($job:ident.$method:ident($($argument:expr),*)) => {
-        match $job.dtype {
-            DType::Bool => $job.$method::<bool>($($argument),*),
-            DType::U8 => $job.$method::<u8>($($argument),*),
-            DType::I8 => $job.$method::<i8>($($argument),*),
-            DType::U16 => $job.$method::<u16>($($argument),*),
-            DType::I16 => $job.$method::<i16>($($argument),*),
-            DType::U32 => $job.$method::<u32>($($argument),*),
-            DType::I32 => $job.$method::<i32>($($argument),*),
-            DType::U64 => $job.$method::<u64>($($argument),*),
-            DType::I64 => $job.$method::<i64>($($argument),*),
-            DType::F16 => $job.$method::<trihip::f16>($($argument),*),
-            DType::BF16 => $job.$method::<trihip::bf16>($($argument),*),
-            DType::F32 => $job.$method::<f32>($($argument),*),
-            DType::F64 => $job.$method::<f64>($($argument),*),
-            DType::Complex64 => $job.$method::<trihip::Complex<f32>>($($argument),*),
-            DType::Complex128 => $job.$method::<trihip::Complex<f64>>($($argument),*),
-            other => anyhow::bail!("this program does not know the type {other}"),
-        }
-    };
-}
-
-macro_rules! any_job {
-    ($job:expr, $($call:tt)*) => {
-        match $job {
-            Job::Mask(job) => job.$($call)*,
-            Job::Matmul(job) => job.$($call)*,
-            Job::Solve(job) => job.$($call)*,
-            Job::Pack(job) => job.$($call)*,
-            Job::Indices(job) => job.$($call)*,
-        }
-    };
-}
-
-use {conj_if, for_any_type, planned, tuned};
-
-impl Job {
-    pub fn plan(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
-        any_job!(self, plan(planner, tuning))
-    }
-
-    pub fn load(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
-        any_job!(self, load(stream))
-    }
-
-    /// The same job on data that leave no room for a wrong term; see exact.rs. `None` if its own data
-    /// leave none, as with masks and integers.
-    pub fn load_exact(&self, stream: &Stream) -> Result<Option<Box<dyn Loaded>>> {
-        match self {
-            Self::Matmul(job) => job.exact().map(|job| job.load(stream)).transpose(),
-            Self::Solve(job) => job.load_exact(stream).map(Some),
-            Self::Mask(_) | Self::Pack(_) | Self::Indices(_) => Ok(None),
-        }
-    }
-
-    pub fn work(&self) -> Work {
-        any_job!(self, work())
-    }
-
-    pub fn rate(&self, seconds: f64) -> String {
-        match self.work() {
-            Work { operations: 0.0, read, written } => {
-                format!("{:.1} GB/s of necessary traffic", (read + written) / seconds / 1e9)
-            }
-            work => format!("{:.1} GFLOP/s, counted as if dense", work.operations / seconds / 1e9),
-        }
-    }
-}
+pub(crate) use {conj_if, launchable};
 
 /// The elements of an array that a triangle reads.
-fn live_elements(layout: &Layout, part: Option<Triangle>) -> f64 {
+pub fn live_elements(layout: &Layout, part: Option<Triangle>) -> f64 {
     part.map_or(layout.len() as f64, |part| {
         elements_where(layout, |row, column| part.reads(row, column))
     })
 }
 
 /// `is_live` is the same along each diagonal.
-fn elements_where(layout: &Layout, is_live: impl Fn(usize, usize) -> bool) -> f64 {
+pub fn elements_where(layout: &Layout, is_live: impl Fn(usize, usize) -> bool) -> f64 {
     let &[.., rows, columns] = layout.shape() else { return 0.0 };
     let on_diagonal = |row: usize, column: usize| {
         usize::from(is_live(row, column)) * (rows - row).min(columns - column)

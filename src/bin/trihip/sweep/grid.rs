@@ -8,8 +8,8 @@ use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand, value_par
 
 use super::record::Case;
 use super::values::{Values, digits, product};
-use crate::args::Operation;
 use crate::job::Job;
+use crate::ops::Chosen;
 
 const MOST_POINTS: u128 = 10_000;
 /// What the sweep sets for itself.
@@ -27,7 +27,7 @@ pub struct Grid {
 }
 
 fn operations() -> Command {
-    Operation::<Nothing>::augment_subcommands(Command::new("trihip run")).no_binary_name(true)
+    Chosen::<Nothing>::augment_subcommands(Command::new("trihip run")).no_binary_name(true)
 }
 
 fn swept(operation: &Command) -> impl Iterator<Item = (&Arg, &str)> {
@@ -74,7 +74,7 @@ impl Subcommand for Grid {
     }
 
     fn has_subcommand(name: &str) -> bool {
-        Operation::<Nothing>::has_subcommand(name)
+        Chosen::<Nothing>::has_subcommand(name)
     }
 }
 
@@ -97,7 +97,7 @@ impl Grid {
     }
 
     /// Every point is parsed here, so that a slip is refused before anything runs.
-    pub fn points(&self) -> Result<Vec<(Case, Job)>> {
+    pub fn points(&self) -> Result<Vec<(Case, Box<dyn Job>)>> {
         let mut parser = operations();
         let operation =
             parser.find_subcommand(&self.operation).context("no such operation")?.clone();
@@ -151,7 +151,7 @@ impl Grid {
         parser: &mut Command,
         operation: &Command,
         mut options: BTreeMap<&str, String>,
-    ) -> Result<(Case, Job)> {
+    ) -> Result<(Case, Box<dyn Job>)> {
         if let (Some(n), Some(shape)) = (options.remove("n"), options.get_mut("shape")) {
             *shape = shape.replace('N', &n);
         }
@@ -174,7 +174,7 @@ impl Grid {
             let reason = text.split("\n\n").next().unwrap_or_default();
             anyhow!("at the point `{case}`: {}", reason.trim_start_matches("error: "))
         })?;
-        let parts = Operation::<Nothing>::from_arg_matches(&matches)?.into_parts();
+        let parts = Chosen::<Nothing>::from_arg_matches(&matches)?.into_parts();
         let (job, ..) = parts.with_context(|| format!("at the point `{case}`"))?;
         Ok((case, job))
     }

@@ -7,8 +7,8 @@ use trihip::plan::Plan;
 use trihip::{Stream, native, triu, triu_in_place};
 
 use super::Method;
-use super::blas::Blas;
 use super::record::{Case, Machine, Peer, Point, Run};
+use crate::blas::Blas;
 use crate::job::{Coverage, Job, Loaded, Planner, Tuning, Verdict};
 use crate::stopwatch::Stopwatch;
 
@@ -64,7 +64,7 @@ impl<'a> Bench<'a> {
         })
     }
 
-    pub(super) fn measure(&mut self, case: Case, job: &Job, machine: &Machine) -> Point {
+    pub(super) fn measure(&mut self, case: Case, job: &dyn Job, machine: &Machine) -> Point {
         let mut point = Point {
             case,
             error: None,
@@ -84,7 +84,7 @@ impl<'a> Bench<'a> {
         point
     }
 
-    fn fill_in(&mut self, point: &mut Point, job: &Job, machine: &Machine) -> Result<()> {
+    fn fill_in(&mut self, point: &mut Point, job: &dyn Job, machine: &Machine) -> Result<()> {
         let planner = Planner::Device(self.stream.device().clone());
         let planned = job.plan(&planner, &Tuning::default())?;
         ensure!(!planned.is_empty(), "it has nothing to write");
@@ -114,7 +114,7 @@ impl<'a> Bench<'a> {
 
         let (stream, mut trials) = (self.stream, Vec::new());
         for kernel in kernels {
-            let unfolded = Tuning { kernel: Some(kernel.to_owned()), ..Tuning::default() };
+            let unfolded = Tuning::forcing(kernel);
             let whole = job.plan(&planner, &unfolded)?;
             for &fold in &self.method.fold {
                 let tuning = Tuning { max_threads: threads_at(&whole, fold), ..unfolded.clone() };
@@ -157,9 +157,9 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
-    fn time_peer(&mut self, job: &Job, loaded: &mut dyn Loaded) -> Option<Peer> {
+    fn time_peer(&mut self, job: &dyn Job, loaded: &mut dyn Loaded) -> Option<Peer> {
         let blas = self.blas.take()?;
-        let peer = blas.call_for(job, &loaded.addresses()).map(|call| {
+        let peer = job.peer(&loaded.addresses(), blas.has_trmm()).map(|call| {
             // SAFETY: the call is for this job's operands, which `loaded` keeps on the device.
             let run = |_: &mut dyn Loaded| unsafe { blas.run(&call) };
             // The first call may load kernels for seconds.

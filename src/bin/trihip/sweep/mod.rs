@@ -1,6 +1,5 @@
 //! `trihip sweep`: checks and times many points, beside the vendor's library and the memory's floor.
 
-mod blas;
 mod compare;
 mod export;
 mod grid;
@@ -22,7 +21,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use measure::Bench;
 use record::Sweep;
 
-use crate::args;
+use crate::{args, blas};
 
 const EXAMPLES: &str = "\
 With no operation it runs the standard suite, with every kernel variant.
@@ -122,7 +121,7 @@ pub fn sweep(
     let bar = ProgressBar::new(points.len() as u64).with_style(style);
     for (case, job) in points {
         bar.set_message(case.to_string());
-        let point = bench.measure(case, &job, &sweep.machine);
+        let point = bench.measure(case, &*job, &sweep.machine);
         sweep.points.push(point.clone());
         export::save(&sweep, &name)?;
         bar.suspend(|| table::write_point(&point, out))?;

@@ -226,7 +226,7 @@ mod tests {
     use fastrand::Rng;
     use trihip::{DType, Device, tuner};
 
-    use super::super::shapes::{Room, Shape, estimates};
+    use super::super::shapes::{Room, Shape};
     use super::*;
 
     /// A made-up card, whose true factors are up to 8 times out for all the variants and up to twice
@@ -247,7 +247,10 @@ mod tests {
         let mut products = Vec::new();
         for _ in 0..300 {
             let room = Room { multiply_adds: 1e12, elements: 1 << 26 };
-            let able = estimates(&Shape::random(rng, DType::BF16, room).job()?, &device)?;
+            let able = trihip::tuner::estimates(
+                &Shape::random(rng, DType::BF16, room).job()?.product()?,
+                &device,
+            )?;
             let timed = able.into_iter().map(|(variant, terms)| {
                 let noise = if rng.u8(..30) == 0 { 3.0 } else { 0.98 + 0.04 * rng.f64() };
                 Timed { variant, terms, seconds: total(&truth, variant, &terms) * noise * 1e-6 }

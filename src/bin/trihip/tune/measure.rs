@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
-use trihip::tuner::Terms;
+use trihip::tuner::{Terms, estimates};
 use trihip::{DType, Stream};
 
 use super::fit::Timed;
-use super::shapes::{Room, Shape, estimates};
+use super::shapes::{Room, Shape};
 use crate::job::{Coverage, Job, Loaded, Tuning};
+use crate::ops::matmul::MatmulJob;
 use crate::stopwatch::Stopwatch;
 
 const REPEATS: usize = 7;
@@ -55,7 +56,7 @@ impl<'a> Bench<'a> {
     }
 
     /// A new random product that the card has the speed and the memory for.
-    pub fn draw(&mut self, dtype: DType) -> Result<(Shape, Job, Box<dyn Loaded>)> {
+    pub fn draw(&mut self, dtype: DType) -> Result<(Shape, MatmulJob, Box<dyn Loaded>)> {
         let rate = self.rates.get(&dtype);
         let multiply_adds = rate.map_or(FIRST_MULTIPLY_ADDS, |rate| rate * LONGEST.as_secs_f64());
         loop {
@@ -75,10 +76,10 @@ impl<'a> Bench<'a> {
     /// Times every variant that has a chance, and those in `wanted`. A wrong result is an error.
     pub fn measure(
         &mut self,
-        (shape, job, mut loaded): (Shape, Job, Box<dyn Loaded>),
+        (shape, job, mut loaded): (Shape, MatmulJob, Box<dyn Loaded>),
         wanted: &[&str],
     ) -> Result<Vec<Timed>> {
-        let mut able = estimates(&job, self.stream.device())?;
+        let mut able = estimates(&job.product()?, self.stream.device())?;
         able.sort_by(|a, b| self.expected(a.0, &a.1).total_cmp(&self.expected(b.0, &b.1)));
         let (mut timed, mut best) = (Vec::new(), f64::INFINITY);
         for (variant, terms) in able {
@@ -109,7 +110,7 @@ impl<'a> Bench<'a> {
 
     fn time(&mut self, loaded: &mut dyn Loaded, variant: &str) -> Result<f64> {
         let stream = self.stream;
-        let forced = Tuning { kernel: Some(variant.to_owned()), max_threads: None };
+        let forced = Tuning::forcing(variant);
         // Otherwise a variant that wrote nothing would pass on the result of the one before.
         loaded.reset(stream, Coverage::Sample)?;
         let first = stream.time(|| loaded.run(stream, &forced))?;
@@ -131,14 +132,14 @@ mod tests {
     use trihip::plan::Plan;
 
     use super::*;
-    use crate::job::Verdict;
+    use crate::job::{Launch, Verdict};
 
     /// A product whose second variant writes nothing, and so is very quick.
     struct Idle(Box<dyn Loaded>, Vec<String>);
 
     impl Loaded for Idle {
-        fn kernels(&mut self, device: &Device) -> trihip::Result<Vec<&'static str>> {
-            self.0.kernels(device)
+        fn launch(&mut self) -> trihip::Result<Box<dyn Launch + '_>> {
+            self.0.launch()
         }
         fn run(&mut self, stream: &Stream, forced: &Tuning) -> trihip::Result<Plan> {
             self.1.extend(forced.kernel.clone());

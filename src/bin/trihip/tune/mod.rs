@@ -19,7 +19,8 @@ use save::Destination;
 use trihip::{DType, Device, tuner};
 
 use crate::args;
-use crate::job::{PRODUCT_TYPES, Planner, Tuning};
+use crate::job::{Job, Planner, Tuning};
+use crate::ops::matmul::PRODUCT_TYPES;
 
 const EXAMPLES: &str = "\
 Examples:

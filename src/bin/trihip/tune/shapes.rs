@@ -2,14 +2,12 @@
 
 use std::fmt;
 
-use anyhow::{Result, bail};
-use clap::{Args, Parser};
+use anyhow::Result;
+use clap::{Args, Command, FromArgMatches};
 use fastrand::Rng;
-use trihip::tuner::{self, Terms};
-use trihip::{DType, Device, DynView, DynViewMut, Rest, Value};
+use trihip::DType;
 
-use crate::args::Operation;
-use crate::job::Job;
+use crate::ops::matmul::{MatmulArgs, MatmulJob};
 
 /// The most that a product may ask for.
 #[derive(Clone, Copy)]
@@ -99,33 +97,11 @@ impl Shape {
     }
 
     /// It is made from its text, so that `trihip run` repeats exactly what was timed.
-    pub fn job(&self) -> Result<Job> {
-        #[derive(Args)]
-        struct Nothing {}
-        #[derive(Parser)]
-        #[command(no_binary_name = true)]
-        struct Line {
-            #[command(subcommand)]
-            operation: Operation<Nothing>,
-        }
-        Ok(Line::try_parse_from(self.to_string().split(' '))?.operation.into_parts()?.0)
+    pub fn job(&self) -> Result<MatmulJob> {
+        let parser = MatmulArgs::augment_args(Command::new("matmul"));
+        MatmulArgs::from_arg_matches(&parser.try_get_matches_from(self.to_string().split(' '))?)?
+            .job()
     }
-}
-
-/// Each variant that can do a job, with the terms of its estimate.
-pub fn estimates(job: &Job, device: &Device) -> Result<Vec<(&'static str, Terms)>> {
-    let Job::Matmul(job) = job else { bail!("only products can be tuned") };
-    let ((input, output), [a_part, b_part, out_part]) = (job.types, job.parts);
-    let a = DynView::placeholder_as(input, &job.a.layout)?;
-    let b = DynView::placeholder_as(input, job.b_layout())?;
-    let product = trihip::matmul(a, b, DynViewMut::placeholder_as(output, &job.c.layout)?);
-    let rest = match job.rest {
-        Rest::Keep => Rest::Keep,
-        Rest::Fill(_) => Rest::Fill(Value::Int(0)),
-        _ => Rest::Mirror,
-    };
-    let product = product.a_part(a_part).b_part(b_part).out_part(out_part).rest(rest);
-    Ok(tuner::estimates(&product, device)?)
 }
 
 /// As `trihip run` takes it.
@@ -145,6 +121,7 @@ impl fmt::Display for Shape {
 
 #[test]
 fn a_shape_fits_its_room_and_can_be_planned() -> Result<()> {
+    use crate::job::Job;
     let rng = &mut Rng::with_seed(1);
     let planner = crate::job::Planner::Limits(trihip::plan::Limits::for_target("gfx942")?);
     for _ in 0..200 {

@@ -1,0 +1,31 @@
+//! Lists of indices.
+
+mod args;
+mod cases;
+mod job;
+
+use super::{Operation, subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  trihip run tril-indices --shape 4096x4096
+  trihip run triu-indices --shape 100x3000 --diagonal 1 --dtype i32";
+
+pub const OPERATION: Operation = Operation {
+    subcommands: &[
+        subcommand!(
+            "tril-indices",
+            "List the elements on and below a diagonal",
+            |args: args::IndicesArgs| args.job(false)
+        ),
+        subcommand!(
+            "triu-indices",
+            "List the elements on and above a diagonal",
+            |args: args::IndicesArgs| args.job(true)
+        ),
+    ],
+    examples: EXAMPLES,
+    add_cases: cases::add,
+    gpu_sweep: &["tril-indices --shape 16384x16384"],
+    host_sweep: &["tril-indices --shape 512x512"],
+};

@@ -1,0 +1,87 @@
+//! The options of a product.
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use trihip::{DType, Triangle};
+
+use super::job::MatmulJob;
+use crate::args::{Order, REST, Sizes, dtype, rest, sizes, triangle};
+use crate::job::Pattern;
+
+#[derive(Args)]
+pub struct MatmulArgs {
+    /// A is MxK, B is KxN and C is MxN
+    #[arg(long, value_name = "MxNxK", value_parser = sizes::<3, 3>)]
+    shape: Sizes,
+    /// The number of products
+    #[arg(long, value_name = "B", default_value_t = 1)]
+    batch: usize,
+    /// The type of A and B: f16, bf16, f32, f64, complex64, complex128, i8, i32 or i64
+    #[arg(long, default_value = "f32", value_parser = dtype(), hide_possible_values = true)]
+    dtype: DType,
+    /// The type of C: f32 is allowed for f16 and bf16 [default: that of A, or i32 for i8]
+    #[arg(long, value_parser = dtype(), hide_possible_values = true)]
+    out_dtype: Option<DType>,
+    /// The factor of the product; a complex one is written 1+2i
+    #[arg(long, default_value = "1", allow_hyphen_values = true)]
+    alpha: String,
+    /// The factor of C's old value
+    #[arg(long, default_value = "0", allow_hyphen_values = true)]
+    beta: String,
+    /// The live half of A: lower or upper, then :K for another diagonal, then :unit
+    #[arg(long, value_name = "PART", value_parser = triangle)]
+    a_part: Option<Triangle>,
+    /// The live half of B
+    #[arg(long, value_name = "PART", value_parser = triangle)]
+    b_part: Option<Triangle>,
+    /// The half of C to compute
+    #[arg(long, value_name = "PART", value_parser = triangle)]
+    out_part: Option<Triangle>,
+    /// What becomes of C's other half
+    #[arg(long, value_name = REST, default_value = "keep", allow_hyphen_values = true)]
+    rest: String,
+    /// How A is stored
+    #[arg(long, value_enum, default_value_t)]
+    a_order: Order,
+    /// How B is stored
+    #[arg(long, value_enum, default_value_t)]
+    b_order: Order,
+    /// B is A transposed, as in syrk
+    #[arg(long, conflicts_with = "b_order")]
+    gram: bool,
+    /// Take the complex conjugate of A
+    #[arg(long)]
+    conj_a: bool,
+    /// Take the complex conjugate of B
+    #[arg(long)]
+    conj_b: bool,
+    /// Take the imaginary parts on C's diagonal to be zero, as in herk
+    #[arg(long)]
+    real_diagonal: bool,
+}
+
+impl MatmulArgs {
+    pub fn job(self) -> Result<MatmulJob> {
+        let (&[m, n, k], batch) = (&self.shape.0[..], self.batch as u64) else {
+            bail!("--shape must be MxNxK");
+        };
+        ensure!(
+            !self.gram || m == n,
+            "--shape has M = {m} and N = {n}, but --gram needs them equal"
+        );
+
+        Ok(MatmulJob {
+            types: (self.dtype, self.out_dtype.unwrap_or(self.dtype.product_type())),
+            a: self.a_order.place(&[batch, m, k])?,
+            b: (!self.gram).then(|| self.b_order.place(&[batch, k, n])).transpose()?,
+            c: Order::Row.place(&[batch, m, n])?,
+            alpha: self.alpha,
+            beta: self.beta,
+            parts: [self.a_part, self.b_part, self.out_part],
+            rest: rest(self.rest),
+            conj: [self.conj_a, self.conj_b],
+            real_diagonal: self.real_diagonal,
+            pattern: Pattern::Random,
+        })
+    }
+}

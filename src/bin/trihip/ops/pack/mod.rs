@@ -1,0 +1,26 @@
+//! pack and unpack.
+
+mod args;
+mod cases;
+mod job;
+
+use super::{Operation, subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  trihip run pack --shape 4096x4096 --part upper --packing column
+  trihip run unpack --shape 16x1024x1024 --dtype bf16 --rest mirror";
+
+pub const OPERATION: Operation = Operation {
+    subcommands: &[
+        subcommand!("pack", "Copy a triangle to a vector", |args: args::PackArgs| args.job(None)),
+        subcommand!("unpack", "Copy a vector to a triangle", |args: args::UnpackArgs| args.job()),
+    ],
+    examples: EXAMPLES,
+    add_cases: cases::add,
+    gpu_sweep: &[
+        "pack --shape 16384x16384 --packing row,column",
+        "unpack --shape 16384x16384 --packing row,column",
+    ],
+    host_sweep: &["pack --shape 512x512"],
+};

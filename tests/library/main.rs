@@ -1,0 +1,10 @@
+//! The library, as a user calls it. These are one program, so that they are linked once.
+
+mod accuracy;
+mod borrowed;
+mod far_offsets;
+mod operation_plans;
+mod range_plans;
+mod reference;
+mod schedule;
+mod views;
