@@ -48,6 +48,12 @@ pub fn room_for(stream: &Stream, dtype: DType, len: usize) -> Result<Buffer<u8>>
     }
 }
 
+/// Host memory for a download of `bytes`, which may be more than the host has.
+pub fn host_words(bytes: usize) -> Result<Vec<u64>> {
+    bytemuck::try_zeroed_vec(bytes.div_ceil(8))
+        .map_err(|()| Error::OutOfMemory { device: "host".to_owned(), bytes })
+}
+
 /// Reads a buffer as elements of `dtype`. Every allocation is aligned for any type.
 pub fn view_as<'a>(bytes: &'a Buffer<u8>, dtype: DType, layout: &Layout) -> Result<DynView<'a>> {
     retyped(bytes.view([bytes.len()])?.raw, dtype, layout).map(DynView::new)

@@ -297,7 +297,7 @@ impl Array {
     }
 
     fn read(&self, stream: &Stream, range: Range<usize>) -> Result<Elements> {
-        let (mut values, size) = (Elements::zeros(self.dtype, range.len()), self.dtype.size());
+        let (mut values, size) = (Elements::try_zeros(self.dtype, range.len())?, self.dtype.size());
         let all = self.buffer.view([self.buffer.len()])?;
         stream.read(all.narrow(0, range.start * size..range.end * size)?, &mut values)?;
         Ok(values)

@@ -24,6 +24,12 @@ impl Elements {
         Self { words: vec![0; bytes.div_ceil(8)], bytes }
     }
 
+    /// For as many as a device holds.
+    pub fn try_zeros(dtype: DType, len: usize) -> trihip::Result<Self> {
+        let bytes = len * dtype.size();
+        Ok(Self { words: trihip::native::host_words(bytes)?, bytes })
+    }
+
     pub fn from_fn(dtype: DType, len: usize, value: &mut dyn FnMut(usize) -> Number) -> Self {
         let (mut elements, mut count) = (Self::zeros(dtype, len), 0);
         (Format::of(dtype).round)(&mut elements, &mut || {

@@ -37,22 +37,22 @@ struct Subcommand {
     job: fn(&ArgMatches) -> Result<Box<dyn Job>>,
 }
 
-/// A [`Subcommand`] from its name, its help, and a closure from its arguments to its job.
-macro_rules! subcommand {
-    ($name:literal, $about:literal, |$args:ident: $Args:ty| $job:expr) => {
-        $crate::ops::Subcommand {
+/// A list of [`Subcommand`]s: for each its help, its name, and how its arguments make a job.
+macro_rules! subcommands {
+    ($(#[doc = $about:literal] $name:literal => $Args:ident.job($($argument:expr)?);)*) => {
+        &[$($crate::ops::Subcommand {
             name: $name,
-            about: $about,
-            add_args: <$Args as clap::Args>::augment_args,
+            about: $about.trim_ascii(),
+            add_args: <args::$Args as clap::Args>::augment_args,
             job: |matches| {
-                let $args = <$Args as clap::FromArgMatches>::from_arg_matches(matches)?;
-                Ok(Box::new($job?))
+                let own = <args::$Args as clap::FromArgMatches>::from_arg_matches(matches)?;
+                Ok(Box::new(own.job($($argument)?)?))
             },
-        }
+        }),*]
     };
 }
 
-use subcommand;
+use subcommands;
 
 fn find(name: &str) -> Option<&'static Subcommand> {
     ALL.iter().flat_map(|operation| operation.subcommands).find(|own| own.name == name)

@@ -4,7 +4,7 @@ mod args;
 mod cases;
 mod job;
 
-use super::{Operation, subcommand};
+use super::{Operation, subcommands};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -12,18 +12,12 @@ Examples:
   trihip run triu-indices --shape 100x3000 --diagonal 1 --dtype i32";
 
 pub const OPERATION: Operation = Operation {
-    subcommands: &[
-        subcommand!(
-            "tril-indices",
-            "List the elements on and below a diagonal",
-            |args: args::IndicesArgs| args.job(false)
-        ),
-        subcommand!(
-            "triu-indices",
-            "List the elements on and above a diagonal",
-            |args: args::IndicesArgs| args.job(true)
-        ),
-    ],
+    subcommands: subcommands! {
+        /// List the elements on and below a diagonal
+        "tril-indices" => IndicesArgs.job(false);
+        /// List the elements on and above a diagonal
+        "triu-indices" => IndicesArgs.job(true);
+    },
     examples: EXAMPLES,
     add_cases: cases::add,
     gpu_sweep: &["tril-indices --shape 16384x16384"],

@@ -6,7 +6,7 @@ mod job;
 
 pub use job::{Kept, MaskJob};
 
-use super::{Operation, subcommand};
+use super::{Operation, subcommands};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,25 +17,16 @@ Examples:
   trihip run tri --shape 4096x4096 --value 0 --fill -inf";
 
 pub const OPERATION: Operation = Operation {
-    subcommands: &[
-        subcommand!(
-            "triu",
-            "Keep the elements on and above a diagonal",
-            |args: args::TriangleArgs| args.job(true)
-        ),
-        subcommand!(
-            "tril",
-            "Keep the elements on and below a diagonal",
-            |args: args::TriangleArgs| args.job(false)
-        ),
-        subcommand!("band", "Keep the elements between two diagonals", |args: args::BandArgs| args
-            .job()),
-        subcommand!(
-            "tri",
-            "Write a value on and below a diagonal, with no input",
-            |args: args::TriArgs| args.job()
-        ),
-    ],
+    subcommands: subcommands! {
+        /// Keep the elements on and above a diagonal
+        "triu" => TriangleArgs.job(true);
+        /// Keep the elements on and below a diagonal
+        "tril" => TriangleArgs.job(false);
+        /// Keep the elements between two diagonals
+        "band" => BandArgs.job();
+        /// Write a value on and below a diagonal, with no input
+        "tri" => TriArgs.job();
+    },
     examples: EXAMPLES,
     add_cases: cases::add,
     gpu_sweep: &[

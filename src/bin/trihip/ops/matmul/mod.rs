@@ -10,7 +10,7 @@ mod pipelines;
 pub use args::MatmulArgs;
 pub use job::{MatmulJob, PRODUCT_TYPES};
 
-use super::{Operation, subcommand};
+use super::{Operation, subcommands};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,11 +19,10 @@ Examples:
   trihip run matmul --shape 512x512x64 --batch 8 --b-order column --out-part lower --rest mirror";
 
 pub const OPERATION: Operation = Operation {
-    subcommands: &[subcommand!(
-        "matmul",
-        "C = alpha * A * B + beta * C, with a triangle on any of the three",
-        |args: args::MatmulArgs| args.job()
-    )],
+    subcommands: subcommands! {
+        /// C = alpha * A * B + beta * C, with a triangle on any of the three
+        "matmul" => MatmulArgs.job();
+    },
     examples: EXAMPLES,
     add_cases: cases::add,
     gpu_sweep: &[

@@ -4,7 +4,7 @@ mod args;
 mod cases;
 mod job;
 
-use super::{Operation, subcommand};
+use super::{Operation, subcommands};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -12,10 +12,12 @@ Examples:
   trihip run unpack --shape 16x1024x1024 --dtype bf16 --rest mirror";
 
 pub const OPERATION: Operation = Operation {
-    subcommands: &[
-        subcommand!("pack", "Copy a triangle to a vector", |args: args::PackArgs| args.job(None)),
-        subcommand!("unpack", "Copy a vector to a triangle", |args: args::UnpackArgs| args.job()),
-    ],
+    subcommands: subcommands! {
+        /// Copy a triangle to a vector
+        "pack" => PackArgs.job(None);
+        /// Copy a vector to a triangle
+        "unpack" => UnpackArgs.job();
+    },
     examples: EXAMPLES,
     add_cases: cases::add,
     gpu_sweep: &[

@@ -5,7 +5,7 @@ mod cases;
 mod exact;
 mod job;
 
-use super::{Operation, subcommand};
+use super::{Operation, subcommands};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -14,14 +14,12 @@ Examples:
   trihip run inverse --shape 500 --dtype complex128";
 
 pub const OPERATION: Operation = Operation {
-    subcommands: &[
-        subcommand!(
-            "solve-triangular",
-            "Solve A X = B, or X A = B, for a triangular A",
-            |args: args::SolveArgs| args.job()
-        ),
-        subcommand!("inverse", "Invert a triangular matrix", |args: args::InverseArgs| args.job()),
-    ],
+    subcommands: subcommands! {
+        /// Solve A X = B, or X A = B, for a triangular A
+        "solve-triangular" => SolveArgs.job();
+        /// Invert a triangular matrix
+        "inverse" => InverseArgs.job();
+    },
     examples: EXAMPLES,
     add_cases: cases::add,
     gpu_sweep: &[
