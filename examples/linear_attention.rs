@@ -1,5 +1,6 @@
-//! Causal linear attention, `tril(Q Kᵀ) V`, for a batch of heads. Neither product touches the dead
-//! half of the scores, so it is never written or read.
+//! Causal linear attention, `tril(Q Kᵀ) V`, for a batch of heads. The dead half of the scores is
+//! never written, and holds NaN here. Tiles that lie wholly in it are skipped; where the diagonal
+//! crosses a tile, the dead part is read and then masked.
 //!
 //!     cargo run --release --example linear_attention
 

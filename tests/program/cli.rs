@@ -9,14 +9,14 @@ fn trihip(arguments: &str) -> Output {
     Command::new(env!("CARGO_BIN_EXE_trihip")).args(arguments.split(' ')).output().unwrap()
 }
 
-fn succeeds(arguments: &str) -> String {
+pub fn succeeds(arguments: &str) -> String {
     let Output { status, stdout, stderr } = trihip(arguments);
     let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(status.success(), "trihip {arguments}:\n{stdout}{stderr}");
     stdout
 }
 
-fn report(arguments: &str) -> Value {
+pub fn report(arguments: &str) -> Value {
     serde_json::from_str(&succeeds(&format!("{arguments} --json"))).unwrap()
 }
 
