@@ -3,22 +3,30 @@
 use pyo3::PyErr;
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
 
-pub struct Error(PyErr);
+pub enum Error {
+    Python(PyErr),
+    /// It stays typed until it is raised, so that a call can act on it.
+    Trihip(trihip::Error),
+}
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 pub fn wrong_type<T>(message: String) -> Result<T> {
-    Err(Error(PyTypeError::new_err(message)))
+    Err(Error::Python(PyTypeError::new_err(message)))
 }
 
 pub fn wrong_value<T>(message: String) -> Result<T> {
-    Err(Error(PyValueError::new_err(message)))
+    Err(Error::Python(PyValueError::new_err(message)))
 }
 
-impl From<trihip::Error> for Error {
-    fn from(error: trihip::Error) -> Self {
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        let error = match error {
+            Error::Python(error) => return error,
+            Error::Trihip(error) => error,
+        };
         let message = error.to_string();
-        Self(match error {
+        match error {
             trihip::Error::DType { .. } => PyTypeError::new_err(message),
             trihip::Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
             trihip::Error::Unavailable { .. } | trihip::Error::Runtime { .. } => {
@@ -28,18 +36,18 @@ impl From<trihip::Error> for Error {
                 std::io::Error::new(kind, message).into()
             }
             _ => PyValueError::new_err(message),
-        })
+        }
     }
 }
 
 impl From<PyErr> for Error {
     fn from(error: PyErr) -> Self {
-        Self(error)
+        Self::Python(error)
     }
 }
 
-impl From<Error> for PyErr {
-    fn from(Error(error): Error) -> Self {
-        error
+impl From<trihip::Error> for Error {
+    fn from(error: trihip::Error) -> Self {
+        Self::Trihip(error)
     }
 }

@@ -10,11 +10,12 @@ mod options;
 mod packing;
 mod plan;
 mod tuning;
+mod workspace;
 
 /// Triangular matrices on AMD GPUs, for PyTorch, CuPy and NumPy arrays.
 ///
-/// Each function runs on its arrays' device and their library's current stream, copies nothing, and
-/// returns `out`, or a new array of the same kind.
+/// Each function runs on its arrays' device and their library's current stream, takes any scratch
+/// memory from that library, and returns `out`, or a new array of the same kind.
 #[pyo3::pymodule(name = "trihip")]
 mod module {
     #[pymodule_export]

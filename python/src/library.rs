@@ -132,6 +132,12 @@ impl Library {
         self.module.bind(py).getattr(format!("int{}", 8 * dtype.size()))
     }
 
+    /// A new vector of bytes on the device of `like`.
+    pub fn empty_bytes<'py>(&self, like: &Object<'py>, len: usize) -> PyResult<Object<'py>> {
+        let py = like.py();
+        self.empty(like, &[len], &self.module.bind(py).getattr(intern!(py, "uint8"))?)
+    }
+
     /// A new array on the device of `like`.
     pub fn empty<'py>(
         &self,

@@ -42,14 +42,25 @@ pub fn matmul<'py>(
     let shape = || Ok(trihip::matmul_shape(&call.first.shape, &b.shape)?);
     let output = call.output(out, call.first.dtype.product_type(), shape)?;
     let [a_part, b_part, out_part] = [a_part, b_part, out_part].map(|part| part.map(|part| part.0));
-    let product = trihip::matmul(call.view()?, b.view(&call.device)?, output.view(&call)?)
-        .alpha(alpha.0)
-        .beta(beta.0)
-        .a_part(a_part)
-        .b_part(b_part)
-        .out_part(out_part)
-        .rest(rest_of(rest, out.is_none() && out_part.is_some()));
-    finish!(call, output, if real_diagonal { product.real_diagonal() } else { product })
+    let rest = rest_of(rest, out.is_none() && out_part.is_some());
+    call.with_workspace(|workspace| {
+        let product = trihip::matmul(call.view()?, b.view(&call.device)?, output.view(&call)?)
+            .alpha(alpha.0)
+            .beta(beta.0)
+            .a_part(a_part)
+            .b_part(b_part)
+            .out_part(out_part)
+            .rest(rest);
+        let product = if real_diagonal { product.real_diagonal() } else { product };
+        finish!(
+            call,
+            output,
+            match workspace {
+                Some(view) => product.workspace(view),
+                None => product,
+            }
+        )
+    })
 }
 
 /// Solves `a @ x = b`, or with `left=False` solves `x @ a = b`, using only `part` of `a`.

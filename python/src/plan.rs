@@ -50,7 +50,7 @@ pub fn plan<'py>(
     }
 }
 
-/// A launch. Where there are several `launches`, the other attributes are of the first that solves.
+/// A launch. Of several `launches`, it shows the first that solves, or the one that multiplies.
 #[pyclass(frozen, module = "trihip")]
 pub struct Plan(pub trihip::plan::Plan);
 
@@ -90,6 +90,12 @@ impl Plan {
     #[getter]
     fn work_share(&self) -> Option<f64> {
         self.0.work_share()
+    }
+
+    /// The scratch memory that the call takes from the arrays' library.
+    #[getter]
+    fn workspace_bytes(&self) -> usize {
+        self.0.workspace_bytes()
     }
 
     /// Each launch, in order.

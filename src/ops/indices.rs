@@ -1,5 +1,6 @@
 //! The rows and columns of a triangle's elements.
 
+use super::workspace::WorkspaceView;
 use crate::plan::Options;
 use crate::plan::indices::Problem;
 use crate::runtime::view::{RawView, ViewMut};
@@ -15,6 +16,7 @@ pub struct Indices<'a, T: IndexType> {
     size: [usize; 2],
     start: Option<usize>,
     options: Options,
+    workspace: WorkspaceView<'a>,
 }
 
 /// Lists the elements on and below a diagonal of a matrix, row by row. The output has shape
@@ -35,7 +37,14 @@ pub fn tril_indices<T: IndexType>(
     output: ViewMut<'_, T>,
 ) -> Indices<'_, T> {
     let (part, size) = (Triangle::lower(), [rows, columns]);
-    Indices { output, part, size, start: None, options: Options::default() }
+    Indices {
+        output,
+        part,
+        size,
+        start: None,
+        options: Options::default(),
+        workspace: WorkspaceView::default(),
+    }
 }
 
 /// The same for the elements on and above a diagonal.
@@ -71,7 +80,7 @@ impl<'a, T: IndexType> Indices<'a, T> {
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-        [("the output", &self.output.raw)].into_iter()
+        [("the output", &self.output.raw)].into_iter().chain(self.workspace.listed())
     }
 
     fn problem(&self) -> Result<Problem<'_>> {

@@ -2,6 +2,7 @@
 
 use std::ops::RangeBounds;
 
+use super::workspace::WorkspaceView;
 use crate::plan::Options;
 use crate::plan::mask::{self, Problem};
 use crate::runtime::buffer::Buffer;
@@ -23,6 +24,7 @@ pub struct Mask<'a, T: Item> {
     unit: Option<Triangle>,
     rest: Rest<T>,
     options: Options,
+    workspace: WorkspaceView<'a>,
 }
 
 enum Source<'a, T: Item> {
@@ -179,6 +181,7 @@ impl<'a, T: Item> Mask<'a, T> {
             unit: part.unit.then_some(part),
             rest: Rest::Fill(T::zero()),
             options: Options::default(),
+            workspace: WorkspaceView::default(),
         }
     }
 
@@ -211,7 +214,7 @@ impl<'a, T: Item> Mask<'a, T> {
             Source::Input(input) => Some(("the input", &input.raw)),
             _ => None,
         };
-        input.into_iter().chain([("the output", &self.output.raw)])
+        input.into_iter().chain([("the output", &self.output.raw)]).chain(self.workspace.listed())
     }
 
     fn problem(&self) -> Result<Problem<'_>> {

@@ -1,5 +1,6 @@
 //! Products, dense and structured.
 
+use super::workspace::WorkspaceView;
 use crate::plan::Options;
 use crate::plan::matmul::{Problem, Scalars, Settings, check_types};
 use crate::runtime::view::{RawView, View, ViewMut};
@@ -21,7 +22,10 @@ pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
     out_part: Option<Triangle>,
     rest: Rest<C>,
     real_diagonal: bool,
+    /// B is A, transposed. Placeholders have no addresses that would show it.
+    b_is_a: bool,
     options: Options,
+    workspace: WorkspaceView<'a>,
 }
 
 /// `C = alpha * A * B + beta * C` for each matrix of C. The batch axes of A and B broadcast to C's.
@@ -52,7 +56,9 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
         out_part: None,
         rest: Rest::Keep,
         real_diagonal: false,
+        b_is_a: false,
         options: Options::default(),
+        workspace: WorkspaceView::default(),
     }
 }
 
@@ -112,7 +118,7 @@ pub fn syrk<'a, A: Multiplicand, C: ProductOf<A>>(
     a: View<'a, A>,
     c: ViewMut<'a, C>,
 ) -> Matmul<'a, A, C> {
-    gemmt(part, a.clone(), a.transpose(), c)
+    Matmul { b_is_a: true, ..gemmt(part, a.clone(), a.transpose(), c) }
 }
 
 /// One triangle of `C = alpha * A * conj(transpose(A)) + beta * C`, with a
@@ -133,7 +139,7 @@ pub fn herk<'a, A: Multiplicand, C: ProductOf<A>>(
     a: View<'a, A>,
     c: ViewMut<'a, C>,
 ) -> Matmul<'a, A, C> {
-    gemmt(part, a.clone(), a.transpose().conj(), c).real_diagonal()
+    Matmul { b_is_a: true, ..gemmt(part, a.clone(), a.transpose().conj(), c) }.real_diagonal()
 }
 
 impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
@@ -175,7 +181,9 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-        [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)].into_iter()
+        [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)]
+            .into_iter()
+            .chain(self.workspace.listed())
     }
 
     pub(crate) fn problem(&self) -> Result<Problem<'_>> {
@@ -193,6 +201,7 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
             out_part: self.out_part,
             rest: self.rest.to_bits(c.dtype)?,
             real_diagonal: self.real_diagonal,
+            may_alias: self.b_is_a || a.base.is_some() && b.base.is_some(),
         };
         Ok(Problem { a, b, c, settings })
     }

@@ -1,6 +1,7 @@
 //! The public operations. Each checks its operands, plans and launches.
 
-/// The methods that every operation has. It supplies `options`, `problem()` and `operands()`.
+/// The methods that every operation has. It supplies `options`, `workspace`, `problem()` and
+/// `operands()`.
 macro_rules! launch_methods {
     () => {
         /// Lowers the most blocks times threads of the launch, from 2^32 - 1. Threads then do more
@@ -17,6 +18,29 @@ macro_rules! launch_methods {
             self
         }
 
+        /// Lends the call scratch memory, of any element type and at any address. It must be
+        /// contiguous, on the stream's device, apart from every operand, and no smaller than the
+        /// plan's [`workspace_bytes`](crate::plan::Plan::workspace_bytes). What it holds does not
+        /// matter before the call, and is unspecified after it.
+        ///
+        /// ```
+        /// # use trihip::*;
+        /// # let stream = Device::best()?.stream()?;
+        /// let (a, mut c) = (stream.upload(&[1, 2, 3, 4])?, stream.zeros::<i32>(4)?);
+        /// let product = matmul(a.view([2, 2])?, a.view([2, 2])?, c.view_mut([2, 2])?);
+        /// let bytes = product.plan(stream.device())?.workspace_bytes();
+        /// let mut scratch = stream.zeros::<u8>(bytes)?;
+        /// product.workspace(scratch.view_mut([bytes])?).run(&stream)?;
+        /// assert_eq!(stream.download(&c)?, [7, 10, 15, 22]);
+        /// # Ok::<(), Error>(())
+        /// ```
+        pub fn workspace<W: crate::Item>(mut self, view: crate::ViewMut<'a, W>) -> Self {
+            let operand = view.raw.operand(crate::types::error::WORKSPACE);
+            self.options.workspace = Some(crate::plan::Workspace::new(&operand));
+            self.workspace.0 = Some(view.raw);
+            self
+        }
+
         /// The kernel variants that can do this on `device`. The names may change in any release.
         pub fn kernels(&self, device: &crate::Device) -> crate::Result<Vec<&'static str>> {
             self.problem()?.candidates(&device.target())
@@ -24,19 +48,25 @@ macro_rules! launch_methods {
 
         /// Checks the operands, and plans as [`run`](Self::run) would on `device`.
         pub fn plan(&self, device: &crate::Device) -> crate::Result<crate::plan::Plan> {
-            Ok(self.problem()?.plan(&device.target(), &self.options)?.plan)
+            Ok(self.launch(&device.target())?.plan)
         }
 
         /// The same for a device that need not be present, and has no tuning.
         pub fn plan_for(&self, limits: &crate::plan::Limits) -> crate::Result<crate::plan::Plan> {
-            Ok(self.problem()?.plan(&crate::plan::Target::of(limits), &self.options)?.plan)
+            Ok(self.launch(&crate::plan::Target::of(limits))?.plan)
+        }
+
+        #[inline]
+        fn launch(&self, target: &crate::plan::Target) -> crate::Result<crate::plan::Launch> {
+            self.workspace.check(self.operands())?;
+            self.problem()?.plan(target, &self.options)
         }
 
         /// Puts the operation on `stream`, and returns its plan without waiting.
         pub fn run(self, stream: &crate::Stream) -> crate::Result<crate::plan::Plan> {
             let device = stream.device();
             self.operands().try_for_each(|(name, view)| view.check_on(name, device))?;
-            let launch = self.problem()?.plan(&device.target(), &self.options)?;
+            let launch = self.launch(&device.target())?;
             // SAFETY: it was planned for this device, and `self` borrows the views.
             unsafe { stream.launch(launch) }
         }
@@ -51,6 +81,7 @@ mod shapes;
 mod solve;
 #[cfg(all(test, unix, feature = "host"))]
 mod traffic_tests;
+mod workspace;
 
 pub use indices::{Indices, tril_indices, triu_indices};
 pub use mask::{

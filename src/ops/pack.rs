@@ -1,5 +1,6 @@
 //! Between triangles and their packed vectors.
 
+use super::workspace::WorkspaceView;
 use crate::plan::Options;
 use crate::plan::copy::pack::Problem;
 use crate::runtime::view::{RawView, View, ViewMut};
@@ -15,6 +16,7 @@ pub struct Pack<'a, T: Item> {
     part: Triangle,
     order: Packing,
     options: Options,
+    workspace: WorkspaceView<'a>,
 }
 
 /// An [`unpack`], with its options. Nothing happens until [`run`](Self::run).
@@ -26,6 +28,7 @@ pub struct Unpack<'a, T: Item> {
     order: Packing,
     rest: Rest<T>,
     options: Options,
+    workspace: WorkspaceView<'a>,
 }
 
 /// Copies a triangle of each matrix to a vector of [`Triangle::count`] elements.
@@ -44,7 +47,14 @@ pub fn pack<'a, T: Item>(
     matrices: View<'a, T>,
     packed: ViewMut<'a, T>,
 ) -> Pack<'a, T> {
-    Pack { input: matrices, output: packed, part, order: Packing::Row, options: Options::default() }
+    Pack {
+        input: matrices,
+        output: packed,
+        part,
+        order: Packing::Row,
+        options: Options::default(),
+        workspace: WorkspaceView::default(),
+    }
 }
 
 /// Copies each packed vector to a triangle of a matrix, and fills the other half with zero.
@@ -64,7 +74,15 @@ pub fn unpack<'a, T: Item>(
     matrices: ViewMut<'a, T>,
 ) -> Unpack<'a, T> {
     let (order, rest) = (Packing::Row, Rest::Fill(T::zero()));
-    Unpack { input: packed, output: matrices, part, order, rest, options: Options::default() }
+    Unpack {
+        input: packed,
+        output: matrices,
+        part,
+        order,
+        rest,
+        options: Options::default(),
+        workspace: WorkspaceView::default(),
+    }
 }
 
 impl<'a, T: Item> Pack<'a, T> {
@@ -76,7 +94,9 @@ impl<'a, T: Item> Pack<'a, T> {
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-        [("the input", &self.input.raw), ("the output", &self.output.raw)].into_iter()
+        [("the input", &self.input.raw), ("the output", &self.output.raw)]
+            .into_iter()
+            .chain(self.workspace.listed())
     }
 
     fn problem(&self) -> Result<Problem<'_>> {
@@ -100,7 +120,9 @@ impl<'a, T: Item> Unpack<'a, T> {
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-        [("the input", &self.input.raw), ("the output", &self.output.raw)].into_iter()
+        [("the input", &self.input.raw), ("the output", &self.output.raw)]
+            .into_iter()
+            .chain(self.workspace.listed())
     }
 
     fn problem(&self) -> Result<Problem<'_>> {

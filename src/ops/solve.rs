@@ -1,5 +1,6 @@
 //! Triangular solves and inverses.
 
+use super::workspace::WorkspaceView;
 use crate::plan::Options;
 use crate::plan::solve::{Problem, RightSides};
 use crate::runtime::view::{RawView, View, ViewMut};
@@ -16,6 +17,7 @@ pub struct Solve<'a, T: Solvable> {
     part: Triangle,
     right: bool,
     options: Options,
+    workspace: WorkspaceView<'a>,
 }
 
 enum Source<'a, T: Solvable> {
@@ -63,7 +65,15 @@ pub fn solve_triangular_in_place<'a, T: Solvable>(
     a: View<'a, T>,
     b: ViewMut<'a, T>,
 ) -> Solve<'a, T> {
-    Solve { a, b: Source::InPlace, x: b, part, right: false, options: Options::default() }
+    Solve {
+        a,
+        b: Source::InPlace,
+        x: b,
+        part,
+        right: false,
+        options: Options::default(),
+        workspace: WorkspaceView::default(),
+    }
 }
 
 /// Writes the inverse of `part(A)`, with zeros in its other half: a [`solve_triangular`] with B the
@@ -91,7 +101,10 @@ impl<'a, T: Solvable> Solve<'a, T> {
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
         let b = if let Source::Input(b) = &self.b { Some(("b", &b.raw)) } else { None };
-        [("a", &self.a.raw), (self.output_name(), &self.x.raw)].into_iter().chain(b)
+        [("a", &self.a.raw), (self.output_name(), &self.x.raw)]
+            .into_iter()
+            .chain(b)
+            .chain(self.workspace.listed())
     }
 
     fn output_name(&self) -> &'static str {

@@ -7,7 +7,7 @@ use super::fold::least_fold;
 use super::launch::Geometry;
 use super::occupancy::estimate;
 use super::validate::{require_legal, validate};
-use super::{KernelLimits, Limits, Terms, Violation};
+use super::{KernelLimits, Limits, Terms, Violation, Workspace};
 use crate::kernels::{Group, Kernel, Variant};
 use crate::types::error::{Error, Result};
 
@@ -16,6 +16,7 @@ use crate::types::error::{Error, Result};
 pub(crate) struct Options {
     pub max_threads: Option<u64>,
     pub kernel: Option<String>,
+    pub workspace: Option<Workspace>,
 }
 
 /// What to plan for.
@@ -191,6 +192,7 @@ fn fold(
         kernel,
         blocks: blocks as u32,
         threads,
+        cost: candidate.cost,
         items: candidate.items,
         fold,
         elements: candidate.elements_per_thread,

@@ -6,18 +6,20 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use super::work::Work;
+use super::workspace::Request;
 use super::{Occupancy, Violation};
 use crate::kernels::abi::Fold;
 use crate::kernels::{Kernel, Params, Takes};
 
 /// How an operation will be launched. Only the planner makes one, and it is always legal.
 ///
-/// A large solve takes several [`launches`](Self::launches). The other methods then describe the
-/// first one that solves.
+/// A large solve takes several [`launches`](Self::launches), and so does a product that packs a
+/// factor. The methods about a launch then describe the first that solves, or the product's own.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub(super) geometry: Option<Geometry>,
     pub(super) work: Option<Work>,
+    pub(super) workspace: Option<Request>,
     /// Empty unless there are several.
     launches: Vec<Plan>,
 }
@@ -27,6 +29,8 @@ pub(crate) struct Geometry {
     pub kernel: &'static Kernel,
     pub blocks: u32,
     pub threads: u32,
+    /// The chosen kernel's. For a product it is in microseconds.
+    pub(super) cost: f32,
     pub(super) items: u64,
     pub(super) fold: u64,
     /// For each thread, before folding.
@@ -51,7 +55,7 @@ impl Launch {
 
     /// The variant is the chosen kernel's, and decides the type of the parameters.
     pub(super) fn new<V: Takes>(geometry: Geometry, _: V, params: V::Params) -> Self {
-        let plan = Plan { geometry: Some(geometry), work: None, launches: Vec::new() };
+        let plan = Plan { geometry: Some(geometry), ..Plan::default() };
         Self { plan, params: SmallVec::from_buf([Params::new(params)]) }
     }
 
@@ -133,6 +137,13 @@ impl Plan {
     pub fn work_share(&self) -> Option<f64> {
         self.work.as_ref().map(Work::share)
     }
+
+    /// The bytes of scratch memory that the call can use, or 0 if none would help. It is the same
+    /// with a [`workspace`](crate::Matmul::workspace) and without, and includes room to align one.
+    /// It depends on the operands' alignment, and placeholders count as aligned.
+    pub fn workspace_bytes(&self) -> usize {
+        self.workspace.map_or(0, |request| request.bytes as usize)
+    }
 }
 
 /// The numbers, and the limit behind each choice.
@@ -142,7 +153,9 @@ impl fmt::Display for Plan {
             return f.write_str("no launch: there is nothing to write");
         };
         if !self.launches.is_empty() {
-            writeln!(f, "launches             {}; the first that solves has", self.launches.len())?;
+            let shown =
+                if self.work.is_some() { "last, which multiplies," } else { "first that solves" };
+            writeln!(f, "launches             {}; the {shown} has", self.launches.len())?;
         }
         writeln!(f, "kernel               {}", self.kernel())?;
         writeln!(f, "grid                 {:?}", self.grid())?;
@@ -150,6 +163,9 @@ impl fmt::Display for Plan {
         writeln!(f, "elements per thread  {} (fold {})", self.elements_per_thread(), self.fold())?;
         if let Some(share) = self.work_share() {
             writeln!(f, "share of dense work  {:.1}%", 100.0 * share)?;
+        }
+        if let Some(request) = &self.workspace {
+            writeln!(f, "workspace            {request}")?;
         }
         write!(f, "occupancy            {}", geometry.occupancy)?;
         let Geometry { passed_over, block_capped, folded, .. } = geometry;

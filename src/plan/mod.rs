@@ -38,6 +38,7 @@ mod targets;
 pub(crate) mod terms;
 mod validate;
 mod work;
+mod workspace;
 
 pub(crate) use choose::{Options, Target};
 pub(crate) use launch::Launch;
@@ -48,6 +49,7 @@ pub(crate) use operand::Operand;
 pub use range::{Range, RangePlan};
 pub(crate) use terms::Terms;
 pub use validate::validate;
+pub(crate) use workspace::Workspace;
 
 pub use crate::types::violation::{Axis, Violation};
 

@@ -35,7 +35,7 @@ impl Operand<'_> {
         Placed { name: self.name, base, element_size, layout: self.layout }
     }
 
-    pub(super) fn check_apart_from(&self, input: &Operand) -> Result<()> {
+    pub(crate) fn check_apart_from(&self, input: &Operand) -> Result<()> {
         match (self.base, input.base) {
             (Some(_), Some(_)) => self.placed().check_apart_from(&input.placed()),
             _ => Ok(()),

@@ -8,6 +8,9 @@ use crate::types::violation::Violation;
 /// The result of any fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The workspace's name as an operand.
+pub(crate) const WORKSPACE: &str = "the workspace";
+
 /// Why a call was refused. But for [`Error::Runtime`], nothing was written and the device is as
 /// usable as before. Strides and offsets count elements.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -95,10 +98,10 @@ pub enum Error {
         strides: Vec<isize>,
     },
 
-    /// An output shares memory with an input.
+    /// An output shares memory with an input, or the workspace, as `output`, with any operand.
     #[error(
-        "{output} ({output_layout}) overlaps {input} ({input_layout}), but an output must share \
-         no element with an input"
+        "{output} ({output_layout}) overlaps {input} ({input_layout}), but {}",
+        overlap_rule(.output)
     )]
     #[non_exhaustive]
     Overlap {
@@ -110,6 +113,18 @@ pub enum Error {
         input: &'static str,
         /// Its layout, as text.
         input_layout: String,
+    },
+
+    /// The call can use a workspace, and was given one that is too small.
+    #[error(
+        "the workspace has {bytes} bytes, but it must have the plan's workspace_bytes, {needed}"
+    )]
+    #[non_exhaustive]
+    WorkspaceTooSmall {
+        /// Its size.
+        bytes: usize,
+        /// The least that will do.
+        needed: usize,
     },
 
     /// An operand is not in the memory of the stream's device.
@@ -195,6 +210,13 @@ pub enum TuningFault {
     OtherCard,
     /// It was measured with another release, or with other kernel variants or estimates.
     OtherBuild,
+}
+
+fn overlap_rule(output: &str) -> &'static str {
+    match output {
+        WORKSPACE => "a workspace must share no memory with an operand",
+        _ => "an output must share no element with an input",
+    }
 }
 
 fn explain(violations: &[Violation]) -> String {

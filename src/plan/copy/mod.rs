@@ -156,6 +156,17 @@ impl Copy {
         Ok(Launch::new(geometry, variant, params))
     }
 
+    /// About its time over that of a plain copy of its [`bytes`](Self::bytes).
+    pub(super) fn cost(&self, target: &Target) -> Option<f32> {
+        let candidate = |kernel: &Kernel, variant, _| self.candidate(kernel, variant);
+        Some(target.choose(&Options::default(), self.group(), candidate).ok()?.0.cost)
+    }
+
+    /// Those that it writes.
+    pub(super) fn bytes(&self) -> u128 {
+        self.flows(CopyVariant::Elements)[1].bytes
+    }
+
     fn group(&self) -> Group {
         Group::Copy { size: self.size as u32 }
     }

@@ -30,6 +30,8 @@ pub(super) struct Estimator<'a> {
     alignments: [u32; 3],
     k_major: [bool; 2],
     triangular: [bool; 2],
+    /// The factors to count as gathered for want of a contiguous axis. Only packing sets it.
+    pub strided: [bool; 2],
     /// Whether the last tiles along A's rows, and along B's columns, are the longest.
     longest_last: [bool; 2],
     contention: f32,
@@ -77,6 +79,7 @@ impl<'a> Estimator<'a> {
             alignments,
             k_major: [a.is_k_major(), b.is_k_major()],
             triangular,
+            strided: [false; 2],
             longest_last: [0, 1].map(|i| triangular[i] && grows_downward(&product.sides[i])),
             contention: contention(limits.family, product.dtype),
             hopper_realigns: (limits.family == Family::Hopper)
@@ -241,7 +244,7 @@ impl<'a> Estimator<'a> {
         for (index, (side, extent, part)) in sides.into_iter().enumerate() {
             let own = (side * tile.k_tile_bytes) as f32 * part;
             bytes += own;
-            if gathers || !tile.loads_at(alignments[index].into(), limits) {
+            if gathers || self.strided[index] || !tile.loads_at(alignments[index].into(), limits) {
                 unaligned += own;
             }
             let split = match alignments[index] {

@@ -22,7 +22,7 @@ impl Product {
             && self.batch.axes.iter().all(|axis| fits(axis.strides[operand]))
     }
 
-    fn mappable_factors(&self) -> [bool; 2] {
+    pub(super) fn mappable_factors(&self) -> [bool; 2] {
         let [a, b] = &self.sides;
         [self.is_mappable(0, a.lines()), self.is_mappable(1, b.lines())]
     }

@@ -4,6 +4,7 @@ mod cost;
 #[cfg(test)]
 mod fill_tests;
 mod maps;
+mod packing;
 mod product;
 mod schedule;
 mod speeds;
@@ -41,6 +42,8 @@ pub(crate) struct Settings {
     pub out_part: Option<Triangle>,
     pub rest: Rest<[u32; 4]>,
     pub real_diagonal: bool,
+    /// Whether A and B are one matrix if they have one address and layout. Two placeholders are not.
+    pub may_alias: bool,
 }
 
 /// Values of the accumulator's type, as bits.
@@ -88,6 +91,7 @@ impl Settings {
             out_part: None,
             rest: Rest::Keep,
             real_diagonal: false,
+            may_alias: false,
         }
     }
 }
@@ -102,7 +106,8 @@ impl Problem<'_> {
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        self.product()?.map_or(Ok(Launch::nothing()), |product| product.plan(target, options))
+        let Some(product) = self.product()? else { return Ok(Launch::nothing()) };
+        product.plan_with_workspace([&self.a, &self.b], target, options)
     }
 }
 

@@ -21,8 +21,11 @@ pub(super) struct Side {
 }
 
 /// C's rows are its longer stride here: a column-major C has had the whole product transposed.
+#[derive(Clone)]
 pub(in crate::plan) struct Product {
     pub(super) sides: [Side; 2],
+    /// Whether it has been transposed, so that the first side is the caller's B.
+    pub(super) swapped: bool,
     pub(super) c: Matrix,
     pub(super) band: Band,
     /// Zero when A and B do not matter.
@@ -36,6 +39,7 @@ pub(in crate::plan) struct Product {
     pub(super) scalars: Scalars,
     pub(super) rest: Rest<[u32; 4]>,
     pub(super) real_diagonal: bool,
+    pub(super) may_alias: bool,
 }
 
 impl Side {
@@ -147,6 +151,7 @@ impl Product {
         }
         let mut product = Self {
             sides: [Side::new(a, a_part), Side::new(b, b_part).transposed()],
+            swapped: false,
             c,
             band,
             k,
@@ -158,9 +163,11 @@ impl Product {
             scalars,
             rest,
             real_diagonal,
+            may_alias: settings.may_alias,
         };
         if c.row_stride != 0 && c.row_stride.abs() < c.column_stride.abs() {
             product.sides.swap(0, 1);
+            product.swapped = true;
             product.batch = product.batch.reassigned([1, 0, 2]);
             (product.c, product.band) = (c.transposed(), band.transposed());
         }

@@ -1,0 +1,64 @@
+//! Scratch memory that the caller lends to one call.
+//!
+//! A planner that could use some lays out its arrays from offset zero, and states the total as a
+//! [`Request`]. That depends on the problem and the device alone. So a call has two plans, one with
+//! a workspace and one without, and no result depends on a workspace's size or address.
+
+use std::fmt;
+
+use super::Operand;
+use crate::types::error::{Error, Result};
+
+/// Offset zero is at a multiple of this, as a GPU allocation is.
+const ALIGNMENT: u64 = 256;
+
+/// The memory that was lent.
+#[derive(Clone, Copy)]
+pub(crate) struct Workspace {
+    address: u64,
+    bytes: u64,
+}
+
+/// What a call can use.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Request {
+    /// With room to align any address.
+    pub bytes: u64,
+    /// It follows "to" in the plan's text.
+    purpose: &'static str,
+    granted: bool,
+}
+
+impl Workspace {
+    /// It must be checked to have no gaps before it is planned with.
+    pub(crate) fn new(operand: &Operand) -> Self {
+        let [address, end] = operand.addresses();
+        Self { address, bytes: end - address }
+    }
+}
+
+impl Request {
+    pub(super) fn new(bytes: u64, purpose: &'static str) -> Self {
+        Self { bytes: bytes + ALIGNMENT - 1, purpose, granted: false }
+    }
+
+    /// The address of offset zero.
+    pub(super) fn grant(&mut self, workspace: Workspace) -> Result<u64> {
+        if workspace.bytes < self.bytes {
+            let (bytes, needed) = (workspace.bytes as usize, self.bytes as usize);
+            return Err(Error::WorkspaceTooSmall { bytes, needed });
+        }
+        self.granted = true;
+        Ok(workspace.address.next_multiple_of(ALIGNMENT))
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { bytes, purpose, granted } = self;
+        match granted {
+            true => write!(f, "{bytes} bytes, to {purpose}"),
+            false => write!(f, "none; one of {bytes} bytes would help, to {purpose}"),
+        }
+    }
+}
