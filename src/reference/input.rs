@@ -18,15 +18,15 @@ enum Source<'a, T> {
 #[derive(Clone)]
 pub struct Input<'a, T: Element> {
     source: Source<'a, T>,
-    layout: Layout,
+    /// Shared, so that an input is a few words to move, clone or drop in code for every type.
+    layout: Arc<Layout>,
     conjugate: bool,
 }
 
 impl<'a, T: Element> Input<'a, T> {
     /// Elements of a slice: give a shape for row-major order, or a [`Layout`].
     pub fn new(values: &'a [T], layout: impl IntoLayout) -> Result<Self> {
-        let layout = layout.into_layout()?;
-        layout.check_within(values.len())?;
+        let layout = within(layout, values.len())?;
         Ok(Self { source: Source::Slice(values), layout, conjugate: false })
     }
 
@@ -36,15 +36,14 @@ impl<'a, T: Element> Input<'a, T> {
         generate: impl Fn(usize, &mut [T]) + Send + Sync + 'a,
         layout: impl IntoLayout,
     ) -> Result<Self> {
-        let layout = layout.into_layout()?;
-        layout.check_within(usize::MAX)?;
+        let layout = within(layout, usize::MAX)?;
         Ok(Self { source: Source::Generated(Arc::new(generate)), layout, conjugate: false })
     }
 
     /// With its last two axes exchanged.
     #[must_use]
     pub fn transpose(self) -> Self {
-        Self { layout: self.layout.transpose(), ..self }
+        Self { layout: transposed(&self.layout), ..self }
     }
 
     /// The complex conjugate. A real array is its own.
@@ -109,6 +108,17 @@ pub(super) fn matrices_of<'a>(
     }
 }
 
+#[inline(never)]
+fn within(layout: impl IntoLayout, len: usize) -> Result<Arc<Layout>> {
+    let layout = layout.into_layout()?;
+    layout.check_within(len)?;
+    Ok(Arc::new(layout))
+}
+
+fn transposed(layout: &Layout) -> Arc<Layout> {
+    Arc::new(layout.clone().transpose())
+}
+
 fn check_shape(name: &'static str, own: &[usize], shape: &[usize]) -> Result<()> {
     match own == shape {
         true => Ok(()),
@@ -116,11 +126,11 @@ fn check_shape(name: &'static str, own: &[usize], shape: &[usize]) -> Result<()>
     }
 }
 
-fn rows_of(layout: &Layout) -> Result<Layout> {
+fn rows_of(layout: &Layout) -> Result<Arc<Layout>> {
     let (mut shape, mut strides) = (layout.shape().to_vec(), layout.strides().to_vec());
     shape.insert(shape.len() - 1, 1);
     strides.insert(strides.len() - 1, 0);
-    Layout::new(shape, strides, layout.offset())
+    Layout::new(shape, strides, layout.offset()).map(Arc::new)
 }
 
 fn start_of(layout: &Layout, batch: &[usize], mut matrix: usize) -> isize {

@@ -39,7 +39,8 @@ pub fn run(operation: Chosen<Options>, out: &mut impl Write) -> Result<()> {
     let mismatches = verdict.mismatches + exact.as_ref().map_or(0, |exact| exact.mismatches);
     let timed = mismatches == 0 && !plan.is_empty();
     let mut stopwatch = Stopwatch::new(&stream, if timed { repeats } else { 0 })?;
-    let Timing { seconds, runs } = stopwatch.repeat(first, || loaded.run(&stream, &tuning))?;
+    let Timing { seconds, runs } =
+        stopwatch.repeat(first, &mut || loaded.run(&stream, &tuning).map(drop))?;
 
     if common.json {
         let report = json!({

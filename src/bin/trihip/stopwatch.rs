@@ -21,6 +21,11 @@ pub struct Timing {
     pub runs: usize,
 }
 
+/// For the medians of times and of their ratios.
+pub fn sort(values: &mut [f64]) {
+    values.sort_unstable_by(f64::total_cmp);
+}
+
 impl<'a> Stopwatch<'a> {
     pub fn new(stream: &'a Stream, repeats: usize) -> Result<Self> {
         let on_gpu = stream.device().memory().is_some();
@@ -34,22 +39,22 @@ impl<'a> Stopwatch<'a> {
 
     /// Repeats work that has just run once, taking `first`. On a GPU each run starts with the caches
     /// full of other data, and is queued behind the flush, which hides the host's time to launch it.
-    pub fn repeat<R>(
+    pub fn repeat(
         &mut self,
         first: Duration,
-        mut work: impl FnMut() -> trihip::Result<R>,
+        work: &mut dyn FnMut() -> trihip::Result<()>,
     ) -> Result<Timing> {
         let repeats = if first < 2 * TIME_BUDGET { self.repeats } else { 0 };
         let (mut times, mut spent) = (Vec::new(), Duration::ZERO);
         while times.len() < repeats && spent < TIME_BUDGET {
             let flush = self.flush.view_mut([1, self.flush.len()])?;
             triu_in_place(flush).diagonal(i64::MAX).run(self.stream)?;
-            let time = self.stream.time(&mut work)?;
-            times.push(time);
+            let time = self.stream.time(&mut *work)?;
+            times.push(time.as_secs_f64());
             spent += time;
         }
-        times.sort();
-        let seconds = times.get(times.len() / 2).unwrap_or(&first).as_secs_f64();
+        sort(&mut times);
+        let seconds = times.get(times.len() / 2).copied().unwrap_or(first.as_secs_f64());
         Ok(Timing { seconds, runs: times.len().max(1) })
     }
 }

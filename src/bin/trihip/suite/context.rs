@@ -1,6 +1,6 @@
 //! Runs jobs for the suite, and remembers which kernels ran.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context as _, Result, ensure};
@@ -17,7 +17,7 @@ pub struct Context {
     pub device: Device,
     pub stream: Stream,
     /// Each kernel, with each feat that a case took it through.
-    reached: Mutex<BTreeSet<(&'static str, &'static str)>>,
+    reached: Mutex<HashSet<(&'static str, &'static str)>>,
 }
 
 /// Which of the kernels that can do a job are made to.
@@ -53,7 +53,7 @@ impl Context {
         Ok(Self { stream: device.stream()?, device, reached: Mutex::default() })
     }
 
-    pub fn reached(&self) -> MutexGuard<'_, BTreeSet<(&'static str, &'static str)>> {
+    pub fn reached(&self) -> MutexGuard<'_, HashSet<(&'static str, &'static str)>> {
         self.reached.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -9,7 +9,9 @@ use super::record::{Case, Point, Sweep};
 use super::table::{describe, plain, spread};
 
 fn by_case(sweep: &Sweep) -> BTreeMap<&Case, &Point> {
-    sweep.points.iter().map(|point| (&point.case, point)).collect()
+    let mut points = BTreeMap::new();
+    points.extend(sweep.points.iter().map(|point| (&point.case, point)));
+    points
 }
 
 pub fn compare(before: &Sweep, after: &Sweep, out: &mut impl Write) -> Result<()> {

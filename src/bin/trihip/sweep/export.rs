@@ -73,8 +73,8 @@ fn cells(point: &Point, run: Option<&Run>) -> [String; 15] {
 
 /// One row for each run, and one for a point that had none.
 fn csv(sweep: &Sweep) -> Result<Vec<u8>> {
-    let options: BTreeSet<_> =
-        sweep.points.iter().flat_map(|point| point.case.options.keys()).collect();
+    let mut options = BTreeSet::new();
+    options.extend(sweep.points.iter().flat_map(|point| point.case.options.keys()));
     let mut writer = csv::Writer::from_writer(Vec::new());
     let names = options.iter().map(|name| name.as_str());
     writer.write_record(["operation"].into_iter().chain(names).chain(COLUMNS).map(as_text))?;

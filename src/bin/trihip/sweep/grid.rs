@@ -1,7 +1,7 @@
 //! An operation whose options take lists and ranges. The options are `run`'s own, and each point is
 //! parsed as `run` would parse it, so every operation can be swept.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, Subcommand, value_parser};
@@ -150,7 +150,7 @@ impl Grid {
         &self,
         parser: &mut Command,
         operation: &Command,
-        mut options: BTreeMap<&str, String>,
+        mut options: HashMap<&str, String>,
     ) -> Result<(Case, Box<dyn Job>)> {
         if let (Some(n), Some(shape)) = (options.remove("n"), options.get_mut("shape")) {
             *shape = shape.replace('N', &n);

@@ -120,7 +120,7 @@ impl<'a> Bench<'a> {
                 let tuning = Tuning { max_threads: threads_at(&whole, fold), ..unfolded.clone() };
                 let exact = has_exact.then(|| {
                     let run = |loaded: &mut dyn Loaded| loaded.run(stream, &tuning).map(drop);
-                    self.run_once(&mut *loaded, true, run).context("on exact data")
+                    self.run_once(&mut *loaded, true, &run).context("on exact data")
                 });
                 trials.push((kernel, fold, tuning, exact.transpose()));
             }
@@ -141,7 +141,7 @@ impl<'a> Bench<'a> {
             };
             let outcome = exact.and_then(|exact| {
                 run.checked_exact = exact.and_then(|(_, verdict)| Some(verdict?.checked));
-                self.time(&mut *loaded, true, |loaded| loaded.run(stream, &tuning).map(drop))
+                self.time(&mut *loaded, true, &|loaded| loaded.run(stream, &tuning).map(drop))
             });
             match outcome {
                 Ok((seconds, verdict)) => {
@@ -165,7 +165,7 @@ impl<'a> Bench<'a> {
             // The first call may load kernels for seconds.
             let timed = run(loaded)
                 .map_err(Into::into)
-                .and_then(|()| self.time(loaded, call.is_equivalent, run));
+                .and_then(|()| self.time(loaded, call.is_equivalent, &run));
             let (timed, error) = split(timed);
             Peer {
                 routine: call.name().to_owned(),
@@ -182,10 +182,10 @@ impl<'a> Bench<'a> {
         &mut self,
         loaded: &mut dyn Loaded,
         checks: bool,
-        work: impl Fn(&mut dyn Loaded) -> trihip::Result<()>,
+        work: &dyn Fn(&mut dyn Loaded) -> trihip::Result<()>,
     ) -> Result<(f64, Option<Verdict>)> {
-        let (first, verdict) = self.run_once(loaded, checks, &work)?;
-        Ok((self.stopwatch.repeat(first, || work(loaded))?.seconds, verdict))
+        let (first, verdict) = self.run_once(loaded, checks, work)?;
+        Ok((self.stopwatch.repeat(first, &mut || work(loaded))?.seconds, verdict))
     }
 
     /// Starts from the output's first contents. A wrong result is an error.
@@ -193,7 +193,7 @@ impl<'a> Bench<'a> {
         &self,
         loaded: &mut dyn Loaded,
         checks: bool,
-        work: impl Fn(&mut dyn Loaded) -> trihip::Result<()>,
+        work: &dyn Fn(&mut dyn Loaded) -> trihip::Result<()>,
     ) -> Result<(Duration, Option<Verdict>)> {
         let coverage = if self.method.check_all { Coverage::All } else { Coverage::Sample };
         loaded.reset(self.stream, coverage)?;

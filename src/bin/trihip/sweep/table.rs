@@ -93,7 +93,7 @@ pub fn write_point(point: &Point, out: &mut impl Write) -> Result<()> {
 /// The least, the median and the most.
 pub fn spread(values: impl Iterator<Item = f64>) -> Option<[f64; 3]> {
     let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
+    crate::stopwatch::sort(&mut values);
     Some([*values.first()?, values[values.len() / 2], *values.last()?])
 }
 

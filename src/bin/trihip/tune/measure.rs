@@ -1,6 +1,6 @@
 //! Checks and times the variants of one product after another.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -32,9 +32,9 @@ pub struct Bench<'a> {
     rng: Rng,
     most_elements: u64,
     /// The most multiply-adds in a second so far.
-    rates: BTreeMap<DType, f64>,
+    rates: HashMap<DType, f64>,
     /// For each variant, the estimate and the seconds of the longest estimate that it has run.
-    longest: BTreeMap<&'static str, (f64, f64)>,
+    longest: HashMap<&'static str, (f64, f64)>,
 }
 
 fn estimate(terms: &Terms) -> f64 {
@@ -50,8 +50,8 @@ impl<'a> Bench<'a> {
             stopwatch: Stopwatch::new(stream, REPEATS)?,
             rng: Rng::with_seed(0),
             most_elements: MOST_ELEMENTS.min(by_memory),
-            rates: BTreeMap::new(),
-            longest: BTreeMap::new(),
+            rates: HashMap::new(),
+            longest: HashMap::new(),
         })
     }
 
@@ -116,7 +116,8 @@ impl<'a> Bench<'a> {
         let first = stream.time(|| loaded.run(stream, &forced))?;
         let verdict = loaded.verify(stream, Coverage::Sample)?;
         ensure!(verdict.mismatches == 0, "its result is wrong: {}", verdict.report);
-        let seconds = self.stopwatch.repeat(first, || loaded.run(stream, &forced))?.seconds;
+        let seconds =
+            self.stopwatch.repeat(first, &mut || loaded.run(stream, &forced).map(drop))?.seconds;
         ensure!(seconds > 0.0, "the device's clock gives it no time");
         Ok(seconds)
     }

@@ -17,7 +17,7 @@ const NOISE: f64 = 1.01;
 
 /// The median, the geometric mean and the worst. There is at least one ratio.
 fn summary(mut ratios: Vec<f64>) -> [f64; 3] {
-    ratios.sort_by(f64::total_cmp);
+    crate::stopwatch::sort(&mut ratios);
     let count = ratios.len();
     let median = (ratios[(count - 1) / 2] + ratios[count / 2]) / 2.0;
     let mean = (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / count as f64).exp();

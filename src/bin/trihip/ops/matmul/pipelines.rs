@@ -1,7 +1,5 @@
 //! Takes each tiled product twice round its buffers, on exact data.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context as _, Result, ensure};
 use trihip::probe::{self, Pipeline};
 use trihip::{DType, Triangle};
@@ -69,12 +67,16 @@ fn staggered(types: Types, orders: [bool; 2], tall: bool) -> MatmulJob {
 }
 
 /// The names of the variants that each size of product suits.
-fn variants(dtype: DType) -> BTreeMap<Pipeline, Vec<&'static str>> {
-    let mut variants = BTreeMap::<_, Vec<_>>::new();
+fn variants(dtype: DType) -> Vec<(Pipeline, Vec<&'static str>)> {
+    let mut variants = Vec::<(_, Vec<_>)>::new();
     for (name, own) in probe::pipelines(dtype) {
         let (buffers, k_tile_bytes) =
             (own.buffers.max(LEAST_BUFFERS), own.k_tile_bytes.max(LEAST_STEP_BYTES));
-        variants.entry(Pipeline { buffers, k_tile_bytes, ..own }).or_default().push(name);
+        let pipeline = Pipeline { buffers, k_tile_bytes, ..own };
+        match variants.iter_mut().find(|known| known.0 == pipeline) {
+            Some((_, names)) => names.push(name),
+            None => variants.push((pipeline, vec![name])),
+        }
     }
     variants
 }
