@@ -91,10 +91,13 @@ impl<T: Element> Definition<T> for Mask<'_, T> {
                 .iter()
                 .for_each(|o| o.read(o.matrix_start(batch, matrix), row, first, &mut others));
             self.input.read(self.input.matrix_start(batch, matrix), row, first, run);
-            for (i, value) in run.iter_mut().enumerate() {
-                let diagonal = diagonal_of(row, first + i);
-                let live = (lowest..=highest).contains(&diagonal).then_some(*value);
-                *value = resting(self.rest, diagonal, live, || others[i]);
+            // Not `for`: a build with little optimization would spend most of its time stepping it.
+            let (mut i, mut diagonal) = (0, diagonal_of(row, first));
+            while i < run.len() {
+                let live =
+                    if lowest <= diagonal && diagonal <= highest { Some(run[i]) } else { None };
+                run[i] = resting(self.rest, diagonal, live, || others[i]);
+                (i, diagonal) = (i + 1, diagonal + 1);
             }
         });
     }

@@ -184,10 +184,12 @@ impl Format {
     }
 }
 
-fn from_noise<T: Pod>(mut index: u64, run: &mut [u8], value: impl Fn(u64) -> T) {
-    for slot in bytemuck::cast_slice_mut(run) {
-        *slot = value(noise(index));
-        index += 1;
+fn from_noise<T: Pod>(first: u64, run: &mut [u8], value: impl Fn(u64) -> T) {
+    // Not `for`: a build with little optimization would spend most of its time stepping it.
+    let (run, mut i): (&mut [T], _) = (bytemuck::cast_slice_mut(run), 0);
+    while i < run.len() {
+        run[i] = value(noise(first + i as u64));
+        i += 1;
     }
 }
 
