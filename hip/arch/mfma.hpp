@@ -1,5 +1,6 @@
-// CDNA's matrix instructions. A lane reads 16 consecutive bytes of k and feeds them to as many
-// instructions as they fill: A and B are shuffled alike, so the sum is the same.
+// The atoms for CDNA's MFMA instructions. A lane reads 16 consecutive bytes of k and feeds them to
+// as many instructions as they fill. That takes k in another order than the ISA's, but in the same
+// order for A and B, so the dot product has the same terms.
 #pragma once
 
 #include "../matmul/panel.hpp"
@@ -12,39 +13,47 @@ namespace trihip {
 // two sides, 32 reads half as much for each multiplication, and 16 draws less power.
 template <class T, int OperandBytes, int Side = 32>
 struct MfmaAtom {
+  static_assert(kIsInt8<T> || kIsFloat16<T> || kSame<T, F32> || kSame<T, F64>);
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr bool kDouble = kSame<T, F64>;
   static constexpr int kLanes = 64, kSide = kDouble ? 16 : Side, kPieces = 1;
-  static constexpr int kSums = kSide * kSide / kLanes, kSumRun = kDouble ? 1 : 4;
-  static constexpr int kStepBytes = kLanes / kSide * kChunkBytes;
+  static constexpr int kAccumulators = kSide * kSide / kLanes, kAccRun = kDouble ? 1 : 4;
+  static constexpr int kKSliceBytes = kLanes / kSide * kChunkBytes;
   static constexpr int kInstructions = kChunkBytes / OperandBytes;
-  static constexpr int kLookAhead = 2;
+  static constexpr int kLookAhead = 2;  // assumed
   using Piece = Chunk;
-  using Sums = Vector<Signed<SumOf<T>>, kSums>;
+  using Accumulators = Vector<Signed<AccumulatorOf<T>>, kAccumulators>;
 
-  static TRIHIP_CONSTEXPR Spot a_spot(int lane, int) {
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) {
     return {lane % kSide, lane / kSide * kChunkBytes};
   }
-  static TRIHIP_CONSTEXPR Spot b_spot(int lane, int) { return a_spot(lane, 0); }
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int) { return a_coord(lane, 0); }
 
   // B goes in first, which transposes the result: a lane then holds neighbours in a row of C.
-  static TRIHIP_CONSTEXPR Spot sum_spot(int lane, int index) {
+  static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int index) {
     const int group = lane / kSide;
     return {lane % kSide, kDouble ? 4 * index + group : index / 4 * 8 + 4 * group + index % 4};
   }
 
   static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
 
-  static TRIHIP_DEVICE void multiply(Sums& sums, const Piece* a, const Piece* b, int part) {
-    sums = issue(element<OperandBytes>(*b, part), element<OperandBytes>(*a, part), sums);
+  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Piece* a, const Piece* b, int part) {
+    // Put together from words, an 8-byte operand makes the compiler read parts of its chunk twice.
+    if constexpr (OperandBytes == 8) {
+      using Parts = Vector<uint64_t, 2>;
+      acc = issue(bit_cast<Parts>(*b)[part], bit_cast<Parts>(*a)[part], acc);
+    } else {
+      acc = issue(element<OperandBytes>(*b, part), element<OperandBytes>(*a, part), acc);
+    }
   }
 
  private:
 #define TRIHIP_MFMA(name, ...) \
-  TRIHIP_MATRIX(name)(bit_cast<__VA_ARGS__>(x), bit_cast<__VA_ARGS__>(y), sums, 0, 0, 0)
+  TRIHIP_MATRIX(name)(bit_cast<__VA_ARGS__>(x), bit_cast<__VA_ARGS__>(y), acc, 0, 0, 0)
 
-  static TRIHIP_DEVICE Sums issue(Bits<OperandBytes> x, Bits<OperandBytes> y, Sums sums) {
+  static TRIHIP_DEVICE Accumulators issue(Bits<OperandBytes> x, Bits<OperandBytes> y,
+                                          Accumulators acc) {
     constexpr int kCount = OperandBytes / sizeof(T);
     if constexpr (kDouble) {
       return TRIHIP_MFMA(mfma_f64_16x16x4f64, T);
@@ -56,9 +65,9 @@ struct MfmaAtom {
       return TRIHIP_MFMA(mfma_f32_16x16x16bf16_1k, Vector<short, kCount>);
     } else if constexpr (Side == 16 && kSame<T, BF16>) {
       return TRIHIP_MFMA(mfma_f32_16x16x32_bf16, Vector<NativeBF16, kCount>);
-    } else if constexpr (Side == 16 && kCount == 8) {
+    } else if constexpr (Side == 16 && kIsInt8<T> && kCount == 8) {
       return TRIHIP_MFMA(mfma_i32_16x16x32_i8, Signed<Bits<kCount>>);
-    } else if constexpr (Side == 16) {
+    } else if constexpr (Side == 16 && kIsInt8<T>) {
       return TRIHIP_MFMA(mfma_i32_16x16x64_i8, Vector<int, kCount / 4>);
     } else if constexpr (kSame<T, F32>) {
       return TRIHIP_MFMA(mfma_f32_32x32x2f32, T);
@@ -72,9 +81,9 @@ struct MfmaAtom {
       return TRIHIP_MFMA(mfma_f32_32x32x8bf16_1k, Vector<short, kCount>);
     } else if constexpr (kSame<T, BF16>) {
       return TRIHIP_MFMA(mfma_f32_32x32x16_bf16, Vector<NativeBF16, kCount>);
-    } else if constexpr (kCount == 4) {
+    } else if constexpr (kIsInt8<T> && kCount == 4) {
       return TRIHIP_MFMA(mfma_i32_32x32x8i8, Signed<Bits<kCount>>);
-    } else if constexpr (kCount == 8) {
+    } else if constexpr (kIsInt8<T> && kCount == 8) {
       return TRIHIP_MFMA(mfma_i32_32x32x16_i8, Signed<Bits<kCount>>);
     } else {
       return TRIHIP_MFMA(mfma_i32_32x32x32_i8, Vector<int, kCount / 4>);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "../../transpose.hpp"
-#include "../strip.hpp"
+#include "../operand_view.hpp"
 #include "copy_map.hpp"
 
 namespace trihip {
@@ -14,9 +14,9 @@ namespace trihip {
 template <class Map>
 class RegisterStage {
  public:
-  TRIHIP_DEVICE RegisterStage(const Strip& strip, uint32_t thread)
-      : cursor_(lattice_of<Map>(strip), thread),
-        last_k_(last_vector_k<Map>(strip)),
+  TRIHIP_DEVICE RegisterStage(const OperandView& view, uint32_t thread)
+      : cursor_(global_layout_of<Map>(view), thread),
+        last_k_(last_vector_k<Map>(view)),
         first_store_(Map::first_store(thread)) {}
 
   TRIHIP_DEVICE void load(int k) {
@@ -54,7 +54,8 @@ class RegisterLoader {
   using Map = Either<KMajor, ChunkMap<KMajorLayout<kSize, Rows>>, TransposingMap<kSize, Rows>>;
 
   // Each panel is stored as soon as it is free, and loaded two turns earlier. That is 1000 to 2000
-  // cycles, which covers a miss in the L2 cache, and leaves each memory phase a share of the work.
+  // cycles, which is assumed to cover a miss in the L2 cache, and leaves each memory phase a share
+  // of the work.
   static constexpr int kStoreA = Timetable::free_from(Timetable::kLastARead);
   static constexpr int kStoreB = Timetable::free_from(Timetable::kLastBRead);
   static constexpr int kLatencyTurns = 2;
@@ -63,15 +64,16 @@ class RegisterLoader {
   using AMap = Map<panel_rows(Timetable::kRows), AKMajor>;
   using BMap = Map<panel_rows(Timetable::kColumns), BKMajor>;
 
-  TRIHIP_DEVICE RegisterLoader(const Strips& strips, uint32_t thread)
-      : a_(strips.a, thread), b_(strips.b, thread) {}
+  TRIHIP_DEVICE RegisterLoader(const OperandViews& views, uint32_t thread)
+      : a_(views.a, thread), b_(views.b, thread) {}
 
-  // Does what is due at `time` for the k-tile that starts at `k`.
-  TRIHIP_DEVICE void advance(int time, int k, char* buffer) {
-    if (time == kStoreB) b_.store(buffer + AMap::Layout::kBytes);
-    if (time == kStoreA) a_.store(buffer);
-    if (time == kStoreB - kLatencyTurns) b_.load(k);
-    if (time == kStoreA - kLatencyTurns) a_.load(k);
+  // Does what is due at Time for the k-tile that starts at `k`.
+  template <int Time>
+  TRIHIP_DEVICE void advance(int k, char* buffer) {
+    if constexpr (Time == kStoreB) b_.store(buffer + AMap::Layout::kBytes);
+    if constexpr (Time == kStoreA) a_.store(buffer);
+    if constexpr (Time == kStoreB - kLatencyTurns) b_.load(k);
+    if constexpr (Time == kStoreA - kLatencyTurns) a_.load(k);
   }
 
   // The compiler waits for these loads itself.

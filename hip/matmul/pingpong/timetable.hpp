@@ -17,7 +17,7 @@ template <class AtomType, int Rows, int Columns, int WavesDown, int WavesAcross,
 struct Timetable {
   using Atom = AtomType;
   static_assert(WavesDown * WavesAcross * Atom::kLanes == kPingPongThreads);
-  static_assert(Atom::kStepBytes == kKSliceBytes);
+  static_assert(Atom::kKSliceBytes == kKSliceBytes);
   static constexpr int kRows = Rows, kColumns = Columns, kBuffers = Buffers;
   static constexpr int kWavesAcross = WavesAcross;
 
@@ -27,11 +27,12 @@ struct Timetable {
   static_assert(kDown * kRowStep == Rows && kAcross * kColumnStep == Columns);
 
   // A pass multiplies one fragment of A by the wave's fragments of B for one k-slice.
-  static constexpr int kSlices = kKTileBytes / kKSliceBytes, kPasses = kSlices * kDown;
+  static constexpr int kKSlices = kKTileBytes / kKSliceBytes, kPasses = kKSlices * kDown;
 
-  // A compute phase should last some 500 cycles, to cover the other group's memory phase. Beside
-  // more than 24 atoms of accumulators, the registers hold only a quarter of a k-tile's fragments.
-  // A lone buffer needs two turns at least: one to read it and one to refill it.
+  // A compute phase should last some 500 cycles, which is assumed to cover the other group's memory
+  // phase. Beside more than 24 atoms of accumulators, the registers hold only a quarter of a
+  // k-tile's fragments. A lone buffer needs two turns at least: one to read it and one to refill
+  // it.
   static constexpr int kTurns = kDown * kAcross > 24 ? 4 : Buffers == 1 ? 2 : 1;
 
   static TRIHIP_CONSTEXPR int first_pass(int turn) {
@@ -42,12 +43,13 @@ struct Timetable {
   // refilled before the k-tile ends.
   static constexpr int kLastBRead = greater(kTurns - 3, 0), kLastARead = greater(kTurns - 2, 0);
 
-  static TRIHIP_CONSTEXPR int turn_to_read_a(int pass) {
-    int turn = 0;
-    while (turn < kLastARead && first_pass(turn + 1) <= pass) ++turn;
-    return turn;
+  // The fragments of A, and the k-slices of B, that have been read before a turn.
+  static TRIHIP_CONSTEXPR int a_read_before(int turn) {
+    return turn > kLastARead ? kPasses : first_pass(turn);
   }
-  static TRIHIP_CONSTEXPR int turn_to_read_b(int slice) { return slice == 0 ? 0 : kLastBRead; }
+  static TRIHIP_CONSTEXPR int b_read_before(int turn) {
+    return turn > kLastBRead ? kKSlices : turn;
+  }
 
   // The earliest time at which a k-tile may be written over the panel that it replaces. A time
   // counts turns from the k-tile's own first, and so is negative. The second group reads half a

@@ -7,7 +7,8 @@
 use super::product::Product;
 use super::schedule::{Tiling, grows_downward};
 use super::speeds::{
-    HOPPER, PAIRING, PING_PONG, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention, peak_rate,
+    CLUSTERING, HOPPER, PING_PONG, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention,
+    peak_rate,
 };
 use crate::kernels::matmul::{Atom, Hopper, Mainloop, MatmulVariant, Staged, Tile};
 use crate::kernels::{CHUNK_BYTES, Kernel};
@@ -44,7 +45,7 @@ struct Pace {
     rate: f32,
     stages: u32,
     waves: u32,
-    /// K is shorter than a step.
+    /// K is shorter than a k-tile, so the operands are gathered element by element.
     gathers: bool,
 }
 
@@ -85,10 +86,11 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// Whether it can be the best, if it can do the product at all. Estimates take most of a call's
-    /// time on the host.
+    /// Whether a kernel is worth estimating. Estimates take most of the time that planning does, so
+    /// kernels that cannot win are skipped.
     pub(super) fn contends(&self, kernel: &Kernel) -> bool {
-        // Sharing loads pays only where lines are split.
+        // A cluster's multicast pays only where lines are not aligned to the 128-byte cache lines,
+        // which multiplies the L2 cache's work.
         kernel.cluster == 1 || self.alignments[0].min(self.alignments[1]) < 128
     }
 
@@ -102,7 +104,8 @@ impl<'a> Estimator<'a> {
         self.candidate_with_terms(kernel, variant, to_beat).map(|(candidate, _)| candidate)
     }
 
-    /// Most kernels are turned away here, without a call.
+    /// Most kernels are for another storage order or alignment. This is inlined so that they are
+    /// turned away without a call.
     #[inline]
     fn candidate_with_terms(
         &self,
@@ -169,8 +172,10 @@ impl<'a> Estimator<'a> {
         (items <= most_items).then_some((Candidate { cost, items, elements_per_thread }, terms))
     }
 
-    /// With no waste at edges or in the last round. It rules out most kernels, and is quick. Each
-    /// term must be a lower bound by itself, because a tuning scales each by its own factor.
+    /// A quick lower bound on a kernel's terms, which ignores the waste at ragged edges and in the
+    /// last round of tiles. A kernel whose bound is above the best cost so far needs no full
+    /// estimate. Each term must be a lower bound by itself, because a tuning scales each by its own
+    /// factor.
     fn least_terms(
         &self,
         kernel: &Kernel,
@@ -178,12 +183,12 @@ impl<'a> Estimator<'a> {
         &Pace { pipeline, rate, .. }: &Pace,
     ) -> Terms {
         let terms = tile.rows * tile.columns * self.product.depth(tile) as u32;
-        let steps = kernel.cluster as f32 / terms as f32;
+        let k_tiles = kernel.cluster as f32 / terms as f32;
         let multiply_adds = self.elements * self.depths[0];
         Terms {
             start: pipeline.start,
             arithmetic: multiply_adds / rate,
-            loads: multiply_adds * steps * self.contention * pipeline.step,
+            loads: multiply_adds * k_tiles * self.contention * pipeline.k_tile,
             stores: self.elements * pipeline.store,
             tile_start: pipeline.tile,
             ..Terms::all(0.0)
@@ -193,7 +198,9 @@ impl<'a> Estimator<'a> {
     fn direct_candidate(&self, kernel: &Kernel) -> (Candidate, Terms) {
         let Self { product, limits, .. } = self;
         let items = product.c.rows * product.c.columns * product.matrices;
-        // Each term costs two loads, and with few threads nothing hides their latency.
+        // Each multiply-add needs two loads, and with under 1000 threads on a unit nothing hides
+        // their latency. Finding and storing an element counts as 8 multiply-adds. These numbers,
+        // and the time for each, are part of the model that was fitted to sweeps of an H200.
         let least = if limits.family == Family::Host { 0.0 } else { 1000.0 };
         let (threads, per_term) = (items as f32 / limits.units as f32, 115e-6);
         let terms = Terms {
@@ -207,7 +214,9 @@ impl<'a> Estimator<'a> {
         (Candidate { cost, items, elements_per_thread: 1 }, terms)
     }
 
-    /// Plain arithmetic shares its issue slots with reads, which cost a small tile as much as a large.
+    /// Multiply-adds in a microsecond. Without matrix cores they share their issue slots with the
+    /// reads of shared memory. A thread is assumed to spend 8 slots on those for each k whatever
+    /// its tile, so a small tile loses more of its rate.
     fn staged_rate(&self, atom: &Atom, tile: &Tile, threads: u32) -> f32 {
         let peak = |dtype| peak_rate(self.limits.family, dtype, atom.matrix_cores);
         if atom.matrix_cores {
@@ -231,9 +240,11 @@ impl<'a> Estimator<'a> {
         let minds = |alignment: u32| alignment < CHUNK_BYTES && limits.family.is_nvidia();
         let (cluster, depth) = (kernel.cluster as f32, product.depth(tile) as u32 as f32);
         // Powers of two, so that multiplying by these is exact, and quicker than dividing.
-        let (per_block, per_step) = (1.0 / cluster, 1.0 / depth);
+        let (per_block, per_k_tile) = (1.0 / cluster, 1.0 / depth);
 
-        // For one block's step: the bytes, those that are unaligned, and their load on the cache.
+        // For one block's k-tile: the bytes, those that are unaligned, and their load on the cache.
+        // `crossed` counts the k-tiles of a tile that a diagonal crosses, and `overhang` the rows
+        // by which the longest tiles pass a ragged edge.
         let (mut bytes, mut unaligned, mut traffic, mut crossed) = (0.0, 0.0, 0.0, 0.0);
         let mut overhang = 0.0;
         let sides =
@@ -253,22 +264,24 @@ impl<'a> Estimator<'a> {
             let inside = extent as i64 as f32 / tiling.counts[index] as f32;
             traffic += inside * tile.k_tile_bytes as f32 * split * per_block;
             if self.triangular[index] {
-                crossed += side as f32 * per_step;
+                crossed += side as f32 * per_k_tile;
             }
             if self.longest_last[index] {
                 overhang += (tiling.counts[index] * i64::from(side) - extent as i64) as f32;
             }
         }
 
-        // Of the steps that a diagonal crosses, half count already. A ragged last tile takes as
-        // long as a whole one, so the typical tile lies further down by half its overhang.
-        let longest = rounded_up(self.depths[1] * per_step);
+        // The k-tiles of the longest tile, and of a typical one. The depth of a tile's middle row
+        // already counts half of those that a diagonal crosses, so the other half is added. A
+        // ragged last tile takes as long as a whole one, so the typical tile lies further down by
+        // half its overhang.
+        let longest = rounded_up(self.depths[1] * per_k_tile);
         let middle = self.depths[0] + overhang / 2.0;
-        let typical = longest.min(middle * per_step + (crossed / 2.0).max(1.0));
+        let typical = longest.min(middle * per_k_tile + (crossed / 2.0).max(1.0));
         let share = items as i64 as f32 * cluster / limits.units as f32;
         let tiles = rounded_up(share);
         // Tiles of different lengths partly fill the last round's gaps.
-        let steps =
+        let k_tiles =
             longest.max(typical * if crossed > 0.0 { (share + tiles) / 2.0 } else { tiles });
 
         let area = (tile.rows * tile.columns) as f32 * per_block;
@@ -277,25 +290,27 @@ impl<'a> Estimator<'a> {
         let store = area
             * pipeline.store
             * if minds(alignments[2]) { pipeline.unaligned_store } else { 1.0 };
-        let moving = self.contention * (pipeline.step + bytes * per_byte);
+        let moving = self.contention * (pipeline.k_tile + bytes * per_byte);
 
+        // A unit has four SIMDs, and a lone block of fewer waves leaves some of them idle.
         let (rounds, spread) =
             (rounded_up(tiles / tile.resident as f32), 4.0 / waves.max(1) as f32);
         let realigning = if unaligned > 0.0 { pipeline.unaligned_latency } else { 0.0 };
-        let (lone_steps, lone_pace) = (longest.max(rounds * typical), pipeline.lone_pace * spread);
-        let latency = pipeline.latency / stages as f32 + PAIRING.step * (cluster - 1.0);
+        let (lone_k_tiles, lone_pace) =
+            (longest.max(rounds * typical), pipeline.lone_pace * spread);
+        let latency = pipeline.latency / stages as f32 + CLUSTERING.k_tile * (cluster - 1.0);
 
         Terms {
-            start: pipeline.start + PAIRING.start * (cluster - 1.0),
-            diagonal: tiles * crossed.min(longest) * pipeline.repair,
-            arithmetic: steps * arithmetic,
-            loads: steps * moving,
-            unaligned_loads: steps * gathering,
+            start: pipeline.start + CLUSTERING.start * (cluster - 1.0),
+            diagonal: tiles * crossed.min(longest) * pipeline.diagonal,
+            arithmetic: k_tiles * arithmetic,
+            loads: k_tiles * moving,
+            unaligned_loads: k_tiles * gathering,
             stores: tiles * store,
-            cache: share * typical * traffic / pipeline.feed_rate,
-            latency: lone_steps * latency,
-            unaligned_latency: lone_steps * (realigning + gathering * lone_pace),
-            lone_arithmetic: lone_steps * arithmetic * lone_pace,
+            cache: share * typical * traffic / pipeline.l2_rate,
+            latency: lone_k_tiles * latency,
+            unaligned_latency: lone_k_tiles * (realigning + gathering * lone_pace),
+            lone_arithmetic: lone_k_tiles * arithmetic * lone_pace,
             lone_stores: rounds * store * spread,
             tile_start: rounds * pipeline.tile,
         }

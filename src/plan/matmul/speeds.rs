@@ -1,16 +1,16 @@
 //! The constants of the cost model, in microseconds and for one unit.
 //!
-//! They are fitted to sweeps of an H200.
+//! They are fitted to sweeps of an H200, except where a comment gives another source.
 
 use crate::types::dtype::DType;
 use crate::types::family::Family::{self, *};
 
 pub(super) struct Pipeline {
-    /// From the launch to the first step, and from the last store to the end.
+    /// From the launch to the first k-tile, and from the last store to the end.
     pub start: f32,
-    /// What a step costs beyond its arithmetic: once, for each byte that it loads, and for each
+    /// What a k-tile costs beyond its arithmetic: once, for each byte that it loads, and for each
     /// element if it loads them singly.
-    pub step: f32,
+    pub k_tile: f32,
     pub byte: f32,
     pub element: f32,
     /// More for each byte that is not 16-byte aligned, where the kernel minds.
@@ -18,14 +18,14 @@ pub(super) struct Pipeline {
     /// For each element of a tile, and the factor if C's rows are not aligned.
     pub store: f32,
     pub unaligned_store: f32,
-    /// For each step that a diagonal crosses.
-    pub repair: f32,
+    /// For each k-tile that a diagonal crosses.
+    pub diagonal: f32,
     /// Bytes from the L2 cache, and how many times as long they take in lines that start at a
     /// multiple of only 64, of 32, or of less.
-    pub feed_rate: f32,
+    pub l2_rate: f32,
     pub split_lines: [f32; 3],
     /// In a block that has its unit to itself: a load's latency, which the stages share, the wait for
-    /// an unaligned step, the pace of four waves' arithmetic, and a tile's start.
+    /// an unaligned k-tile, the pace of four waves' arithmetic, and a tile's start.
     pub latency: f32,
     pub unaligned_latency: f32,
     pub lone_pace: f32,
@@ -34,14 +34,14 @@ pub(super) struct Pipeline {
 
 pub(super) const HOPPER: Pipeline = Pipeline {
     start: 6.8,
-    step: 0.071,
+    k_tile: 0.071,
     byte: 0.0,
     element: 0.0,
     unaligned_byte: 18.5e-6,
     store: 21e-6,
     unaligned_store: 7.2,
-    repair: 0.16,
-    feed_rate: 271e3,
+    diagonal: 0.16,
+    l2_rate: 271e3,
     split_lines: [2.0, 3.1, 4.4],
     latency: 0.69,
     unaligned_latency: 0.21,
@@ -51,14 +51,14 @@ pub(super) const HOPPER: Pipeline = Pipeline {
 
 pub(super) const STAGED: Pipeline = Pipeline {
     start: 6.0,
-    step: 0.067,
+    k_tile: 0.067,
     byte: 4.6e-6,
     element: 25e-6,
     unaligned_byte: 120e-6,
     store: 93e-6,
     unaligned_store: 1.8,
-    repair: 0.7,
-    feed_rate: 73e3,
+    diagonal: 0.7,
+    l2_rate: 73e3,
     split_lines: [1.0; 3],
     latency: 0.42,
     unaligned_latency: 0.31,
@@ -68,24 +68,25 @@ pub(super) const STAGED: Pipeline = Pipeline {
 
 /// No AMD card has been measured. A slower cache is assumed, which errs toward larger tiles.
 pub(super) const STAGED_ON_AMD: Pipeline = Pipeline {
-    feed_rate: STAGED.feed_rate / 2.0,
+    l2_rate: STAGED.l2_rate / 2.0,
     // One wave is taken to keep its SIMD busy.
     lone_pace: 1.0,
     ..STAGED
 };
 
-/// Assumed as well. The two groups of waves hide most of what a step costs beyond its arithmetic,
-/// leaving its barriers. A step takes whole cache lines, where the others take each in two halves.
+/// Assumed as well. The two groups of waves hide most of what a k-tile costs beyond its arithmetic,
+/// leaving its barriers. A k-tile takes whole cache lines, where the others take each in two
+/// halves.
 pub(super) const PING_PONG: Pipeline =
-    Pipeline { step: 0.06, byte: 1e-6, feed_rate: STAGED.feed_rate, ..STAGED_ON_AMD };
+    Pipeline { k_tile: 0.06, byte: 1e-6, l2_rate: STAGED.l2_rate, ..STAGED_ON_AMD };
 
-/// What a pair of blocks adds to the start, and to the latency of a step.
-pub(super) struct Pairing {
+/// What a cluster of two blocks adds to the start, and to the latency of a k-tile.
+pub(super) struct Clustering {
     pub start: f32,
-    pub step: f32,
+    pub k_tile: f32,
 }
 
-pub(super) const PAIRING: Pairing = Pairing { start: 0.03, step: 0.023 };
+pub(super) const CLUSTERING: Clustering = Clustering { start: 0.03, k_tile: 0.023 };
 
 /// Multiply-adds of 16-bit elements with `wgmma`.
 pub(super) const WGMMA_RATE: f32 = 4.09e6;
@@ -96,7 +97,8 @@ pub(super) fn contention(family: Family, dtype: DType) -> f32 {
     if family.is_nvidia() && dtype == DType::I32 { 0.4 } else { 1.0 }
 }
 
-/// Multiply-adds in the staged pipeline.
+/// Multiply-adds in the staged pipeline: a unit's nominal rate for each clock, at one clock that is
+/// assumed for every card. The rates for i64 and for the host's emulation are assumed too.
 pub(super) fn peak_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32 {
     const MEGAHERTZ: f32 = 1900.0;
     match dtype {
@@ -117,6 +119,7 @@ pub(super) fn peak_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32
         (DType::F32 | DType::F64, true) => 128.0,
         (_, true) => halves,
         (DType::I8, false) => 4.0 * lanes,
+        (DType::F16, false) => 2.0 * lanes,
         (DType::I32, false) if family.is_nvidia() => 64.0,
         (DType::I32 | DType::F64, false) => lanes / 4.0,
         (DType::I64, false) => lanes / 12.0,
