@@ -35,7 +35,6 @@ samples! {
     f16: f16::NAN, |rng| f16::from_f32(rng.f32() - 0.5);
     bf16: bf16::NAN, |rng| bf16::from_f32(rng.f32() - 0.5);
     f32: f32::NAN, |rng| rng.f32() - 0.5;
-    Complex<f64>: Complex::new(f64::NAN, 0.0), |rng| Complex::new(rng.f64() - 0.5, rng.f64() - 0.5);
 }
 
 /// An array in any storage order, often with no contiguous axis or with unaligned lines.
@@ -110,10 +109,17 @@ fn check_random_product<A: Sample, C: Sample + ProductOf<A>>(
     stream: &Stream,
     rng: &mut Rng,
 ) -> Result<usize> {
-    // A long K makes packing pay even on a card that so small a product leaves nearly idle.
-    let side = |rng: &mut Rng| if rng.u8(..8) == 0 { 1 } else { rng.usize(2..80) };
-    let (m, k, gram) = (side(rng), rng.usize(600..1400), rng.u8(..4) == 0);
-    let n = if gram { m } else { side(rng) };
+    // Products this small pack in two cases. With a long K, a nearly idle card waits on each slow
+    // load. With a wide B, many tiles load the same A, which is what counts on the host.
+    let side = |rng: &mut Rng| if rng.u8(..8) == 0 { 1 } else { rng.usize(2..70) };
+    let (m, n, k, gram) = match rng.u8(..6) {
+        0 | 1 => (rng.usize(2..8), rng.usize(1200..1600), rng.usize(64..100), false),
+        2 => {
+            let side = side(rng);
+            (side, side, rng.usize(600..1200), true)
+        }
+        _ => (side(rng), side(rng), rng.usize(600..1200), false),
+    };
     let batch = [[1, 1], [1, 1], [1, 3], [2, 2]][rng.usize(..4)];
     let [a_batch, b_batch] = [(); 2].map(|()| batch.map(|size| if rng.bool() { size } else { 1 }));
     let parts = if gram { [None, None] } else { [random_part(rng, m, k), random_part(rng, k, n)] };
@@ -131,7 +137,7 @@ fn check_random_product<A: Sample, C: Sample + ProductOf<A>>(
     let buffers = [stream.upload(&a.memory)?, stream.upload(&b.memory)?];
     let run = |offset, poison, max_threads| {
         let mut output = stream.upload(&c.memory)?;
-        let b = buffers[usize::from(!gram)].view(&b_layout)?.conj();
+        let b = buffers[usize::from(!gram)].view(&b_layout)?;
         let product = matmul(buffers[0].view(&a.layout)?, b, output.view_mut(&c.layout)?);
         let product = product.a_part(a_part).b_part(b_part).out_part(out_part);
         let (plan, changed) =
@@ -144,7 +150,7 @@ fn check_random_product<A: Sample, C: Sample + ProductOf<A>>(
     let (plan, changed, found) = run(rng.usize(..256), 0xff, u64::MAX)?;
     let product = reference::matmul(
         Input::new(&a.memory, &a.layout)?,
-        Input::new(&b.memory, &b_layout)?.conj(),
+        Input::new(&b.memory, &b_layout)?,
         Input::new(&c.memory, &c.layout)?,
     );
     let expected = product.a_part(a_part).b_part(b_part).out_part(out_part).expected()?;
@@ -153,8 +159,11 @@ fn check_random_product<A: Sample, C: Sample + ProductOf<A>>(
 
     let copies = plan.launches().len().saturating_sub(1);
     assert_eq!([copies > 0, changed > 0], [plan.workspace_bytes() > 0; 2], "{case}\n{plan}");
-    // No dead element is copied, and no matrix twice.
-    let live_bytes = a.live_bytes + if gram { 0 } else { b.live_bytes };
+    // No dead element is copied, and no matrix twice. But a batch of vectors may become one matrix,
+    // with a row for each.
+    let repeats = if m.min(n) == 1 { batch[0] * batch[1] } else { 1 };
+    let live_bytes =
+        repeats * a.live_bytes + if gram && repeats == 1 { 0 } else { repeats * b.live_bytes };
     assert!(changed <= live_bytes, "{case}\n{plan}\n{changed} bytes changed, of {live_bytes}");
     if copies > 0 {
         let (folded, _, again) = run(rng.usize(..256), 0x55, 1024)?;
@@ -170,17 +179,17 @@ fn check_random_products(device: &Device, seed: u64) -> Result<()> {
         check_random_product::<f16, f16>,
         check_random_product::<bf16, f32>,
         check_random_product::<f32, f32>,
-        check_random_product::<Complex<f64>, Complex<f64>>,
     ];
     // How many products made no copy, one and two.
     let mut counts = [0; 3];
-    for check in checks {
-        for _ in 0..12 {
+    // At these sizes the host packs only f32, and seldom.
+    for (check, cases) in checks.into_iter().zip([12, 12, 12, 60]) {
+        for _ in 0..cases {
             counts[check(stream, rng)?] += 1;
         }
         println!("{device}: {counts:?}");
     }
-    assert!(counts.iter().all(|&count| count > 0), "{counts:?}");
+    assert!(counts[0] > 0 && counts[1] + counts[2] >= 3, "{counts:?}");
     Ok(())
 }
 
@@ -193,6 +202,30 @@ fn packed_products_are_right_on_the_best_device() -> Result<()> {
 #[test]
 fn packed_products_are_right_with_the_kernels_of_gfx950() -> Result<()> {
     check_random_products(&Device::open("host:gfx950")?, 2)
+}
+
+/// Complex products pack only when they are large, so the reference checks just their last row.
+#[test]
+fn a_packed_factor_is_conjugated_once() -> Result<()> {
+    let (stream, rng, [side, k]) =
+        (&Device::best()?.stream()?, &mut Rng::with_seed(3), [1100, 100]);
+    let mut whole = || Complex::new(f32::from(rng.i8(-3..4)), f32::from(rng.i8(-3..4)));
+    let values: Vec<_> = (0..2 * side * k).map(|_| whole()).collect();
+    let (memory, mut c) = (stream.upload(&values)?, stream.zeros::<Complex<f32>>(side * side)?);
+    let [even, odd] =
+        [0, 1].map(|first| Layout::new([side, k], [2 * k as isize, 2], first).unwrap());
+    for (other, copies) in [(&even, 1), (&odd, 2)] {
+        let (a, b) = (memory.view(&even)?.conj(), memory.view(other)?.transpose());
+        let (plan, _) = run_guarded(matmul(a, b, c.view_mut([side, side])?), stream, 1, 0xff)?;
+        assert_eq!(plan.launches().len(), copies + 1, "{plan}");
+        let found = stream.download(&c)?;
+        let (a, b) = (Input::new(&values, &even)?.conj(), Input::new(&values, other)?.transpose());
+        let expected = reference::matmul(a, b, Input::new(&found, [side, side])?).expected()?;
+        let last_row = (side - 1) * side;
+        let comparison = expected.compare_piece(last_row, &found[last_row..])?;
+        assert!(comparison.is_match(), "{plan}\n{comparison}");
+    }
+    Ok(())
 }
 
 fn placeholders<A: Multiplicand + Element, C: ProductOf<A> + Element>(

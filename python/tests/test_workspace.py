@@ -5,11 +5,14 @@ import pytest
 import trihip
 from numpy.testing import assert_array_equal
 
+# A GPU packs for the first, and the CPU for the second.
+LONG, WIDE = (130, 131, 1501), (16, 2000, 100)
 
-def strided(seed, dtype="float16"):
-    """Factors with no contiguous axis and a long K, which are worth packing. Their sums are exact."""
-    rng = np.random.default_rng(seed)
-    shapes = [(130, 2 * 1501), (1501, 2 * 131)]
+
+def strided(size, dtype="float32"):
+    """Factors with no contiguous axis, of small integers whose sums are exact."""
+    (m, n, k), rng = size, np.random.default_rng(1)
+    shapes = [(m, 2 * k), (k, 2 * n)]
     return [rng.integers(-2, 3, shape).astype(dtype)[:, ::2] for shape in shapes]
 
 
@@ -28,8 +31,8 @@ def test_a_plan_reports_the_workspace_that_the_call_takes():
 
 def test_packed_products_are_right(library):
     packed = 0
-    for seed, dtype in enumerate(["int8", "float16", "float32"]):
-        factors = strided(seed, dtype)
+    for size, dtype in [(LONG, "int8"), (LONG, "float16"), (WIDE, "float32")]:
+        factors = strided(size, dtype)
         a, b = map(library.array, factors)
         packed += trihip.plan(trihip.matmul, a, b).workspace_bytes > 0
         assert_array_equal(library.numpy(trihip.matmul(a, b)), product(*factors))
@@ -37,9 +40,11 @@ def test_packed_products_are_right(library):
 
 
 def test_only_a_call_that_gains_allocates(monkeypatch):
-    (a, b), out, small = strided(1), np.empty((130, 131), "float16"), np.ones((8, 8), "float16")
+    (a, b), out, small = strided(WIDE), np.empty(WIDE[:2], "float32"), np.ones((8, 8), "float16")
     sizes, empty = [], np.empty
-    monkeypatch.setattr(np, "empty", lambda shape, dtype: sizes.extend(shape) or empty(shape, dtype))
+    monkeypatch.setattr(
+        np, "empty", lambda shape, dtype: sizes.extend(shape) or empty(shape, dtype)
+    )
     trihip.matmul(small, small, out=small.copy())
     needed = trihip.plan(trihip.matmul, a, b, out=out).workspace_bytes
     assert sizes == []
@@ -51,10 +56,11 @@ def test_a_call_runs_without_a_workspace_that_cannot_be_had(monkeypatch):
     def full(shape, dtype):
         raise MemoryError("no room")
 
-    (a, b), out = strided(2), np.empty((130, 131), "float16")
-    with monkeypatch.context() as patch, pytest.warns(RuntimeWarning, match="workspace.*no room"):
+    (a, b), out = strided(WIDE), np.empty(WIDE[:2], "float32")
+    with monkeypatch.context() as patch:
         patch.setattr(np, "empty", full)
-        trihip.matmul(a, b, out=out)
+        with pytest.warns(RuntimeWarning, match="workspace.*no room"):
+            trihip.matmul(a, b, out=out)
     assert_array_equal(out, product(a, b))
 
 
