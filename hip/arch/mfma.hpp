@@ -39,9 +39,10 @@ struct MfmaAtom {
   static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
 
   static TRIHIP_DEVICE void multiply(Accumulators& acc, const Piece* a, const Piece* b, int part) {
-    // Put together from words, an 8-byte operand makes the compiler read parts of its chunk twice.
-    if constexpr (OperandBytes == 8) {
-      using Parts = Vector<uint64_t, 2>;
+    // Given these operands as words of a chunk, the compiler splits the read of the chunk and reads
+    // parts of it twice. As elements of one vector, it does not.
+    if constexpr (OperandBytes == 8 || (OperandBytes == 4 && kSame<T, BF16>)) {
+      using Parts = Vector<Bits<OperandBytes>, kInstructions>;
       acc = issue(bit_cast<Parts>(*b)[part], bit_cast<Parts>(*a)[part], acc);
     } else {
       acc = issue(element<OperandBytes>(*b, part), element<OperandBytes>(*a, part), acc);
