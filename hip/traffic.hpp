@@ -42,7 +42,8 @@ TRIHIP_DEVICE Loaded<Size> unloaded(const Chunk& fill) {
 // Calls start(Cached or Nontemporal), which loads some of `values`, and waits for them all. Left to
 // itself, clang cannot tell which conditional loads were made, so it waits before every use.
 template <class T, int Count, class Start>
-TRIHIP_DEVICE void load_together(T (&values)[Count], bool nontemporal, const Start& start) {
+TRIHIP_DEVICE void load_together(T (&values)[Count], [[maybe_unused]] bool nontemporal,
+                                 const Start& start) {
   const auto load_all = [&](auto policy) TRIHIP_LAMBDA {
     start(policy);
     TRIHIP_UNROLL
@@ -58,7 +59,7 @@ TRIHIP_DEVICE void load_together(T (&values)[Count], bool nontemporal, const Sta
 }
 
 template <class T, int Alignment = sizeof(T)>
-TRIHIP_DEVICE void store_output(char* address, const T& value, bool nontemporal) {
+TRIHIP_DEVICE void store_output(char* address, const T& value, [[maybe_unused]] bool nontemporal) {
 #if TRIHIP_HAS_NONTEMPORAL
   if (nontemporal) {
     keep_in_branch();
