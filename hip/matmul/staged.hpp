@@ -25,7 +25,10 @@ struct Staged {
   static constexpr int kThreads = First::kThreads, kSharedBytes = First::kSharedBytes;
 
   // The epilogue divides a slab among the threads by powers of two.
-  static constexpr int kSlabColumns = kColumns == 192 ? 256 : kColumns;
+  static constexpr int slab_columns(int columns) {
+    return columns >= kColumns ? columns : slab_columns(2 * columns);
+  }
+  static constexpr int kSlabColumns = slab_columns(1);
   static constexpr int slab_rows(int rows) {
     const bool fits = rows * kSlabColumns * int(sizeof(AccType)) <= kSharedBytes;
     return fits ? rows : slab_rows(rows / 2);
