@@ -35,6 +35,7 @@ pub use runtime::view::{DynView, DynViewMut, View, ViewMut};
 pub use types::dtype::DType;
 pub use types::element::{Element, IndexType, Item, Multiplicand, ProductOf, Solvable};
 pub use types::error::{Error, Result, TuningFault};
+pub use types::float8::{float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz};
 pub use types::layout::{IntoLayout, Layout};
 pub use types::triangle::{Packing, Rest, Triangle};
 pub use types::value::Value;

@@ -21,6 +21,10 @@ impl Format {
         let (digits, least_normal, greatest) = match dtype {
             DType::F16 => (11, half::f16::MIN_POSITIVE.into(), half::f16::MAX.into()),
             DType::BF16 => (8, half::bf16::MIN_POSITIVE.into(), half::bf16::MAX.into()),
+            DType::F8E4M3FN => (4, 0.5f64.powi(6), 448.0),
+            DType::F8E4M3FNUZ => (4, 0.5f64.powi(7), 240.0),
+            DType::F8E5M2 => (3, 0.5f64.powi(14), 57344.0),
+            DType::F8E5M2FNUZ => (3, 0.5f64.powi(15), 57344.0),
             DType::F32 | DType::Complex64 => (24, f32::MIN_POSITIVE.into(), f32::MAX.into()),
             DType::F64 | DType::Complex128 => (53, f64::MIN_POSITIVE, f64::MAX),
             _ => return None,

@@ -9,7 +9,6 @@ use super::expected::{Definition, Tolerance};
 use super::product::{Product, Structure};
 use super::sums::Wide;
 use super::{Expected, Input, for_rows};
-use crate::types::dtype::DType;
 use crate::types::element::sealed::Number;
 use crate::types::element::{Element, Multiplicand, ProductOf};
 use crate::types::error::{Error, Result};
@@ -113,7 +112,7 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
         // Constant conditions, so that only the one that is taken is compiled.
         if const { C::DTYPE.is_complex() } {
             self.summed_in::<Complex<f64>>(bound)
-        } else if const { matches!(C::DTYPE, DType::I32 | DType::I64) } {
+        } else if const { C::DTYPE.is_integer() } {
             self.summed_in::<Wrapping<i64>>(bound)
         } else {
             self.summed_in::<f64>(bound)

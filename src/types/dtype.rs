@@ -36,20 +36,32 @@ pub enum DType {
     Complex64,
     /// Two `f64`.
     Complex128,
+    /// `float8_e4m3fn`: OCP's fp8 with four bits of exponent.
+    F8E4M3FN,
+    /// `float8_e5m2`: OCP's fp8 with five.
+    F8E5M2,
+    /// `float8_e4m3fnuz`: MI300's fp8 with four bits of exponent.
+    F8E4M3FNUZ,
+    /// `float8_e5m2fnuz`: MI300's fp8 with five.
+    F8E5M2FNUZ,
 }
 
 impl DType {
     /// Every element type.
+    #[rustfmt::skip]
     pub const ALL: &'static [Self] = {
         use DType::*;
-        &[Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64, Complex64, Complex128]
+        &[
+            Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64, Complex64, Complex128,
+            F8E4M3FN, F8E5M2, F8E4M3FNUZ, F8E5M2FNUZ,
+        ]
     };
 
     /// Bytes in one element.
     pub const fn size(self) -> usize {
         use DType::*;
         match self {
-            Bool | U8 | I8 => 1,
+            Bool | U8 | I8 | F8E4M3FN | F8E5M2 | F8E4M3FNUZ | F8E5M2FNUZ => 1,
             U16 | I16 | F16 | BF16 => 2,
             U32 | I32 | F32 => 4,
             U64 | I64 | F64 | Complex64 => 8,
@@ -62,18 +74,30 @@ impl DType {
         matches!(self, Self::Complex64 | Self::Complex128)
     }
 
+    /// bool counts as one.
+    pub(crate) const fn is_integer(self) -> bool {
+        use DType::*;
+        matches!(self, Bool | U8 | I8 | U16 | I16 | U32 | I32 | U64 | I64)
+    }
+
+    pub(crate) const fn is_float8(self) -> bool {
+        matches!(self, Self::F8E4M3FN | Self::F8E5M2 | Self::F8E4M3FNUZ | Self::F8E5M2FNUZ)
+    }
+
     /// The type in which products of it are summed, and of their alpha and beta.
     pub(crate) const fn sum_type(self) -> Self {
         match self {
             Self::I8 => Self::I32,
             Self::F16 | Self::BF16 => Self::F32,
+            _ if self.is_float8() => Self::F32,
             other => other,
         }
     }
 
-    /// The usual type of a product of two matrices of this type: the same, but `i32` for `i8`.
+    /// The usual type of a product of two matrices of this type: the same, but `i32` for `i8`, and
+    /// `f32` for fp8.
     pub const fn product_type(self) -> Self {
-        if matches!(self, Self::I8) { Self::I32 } else { self }
+        if self.size() == 1 { self.sum_type() } else { self }
     }
 
     /// The name used in messages and on the command line.
@@ -94,6 +118,10 @@ impl DType {
             Self::F64 => "f64",
             Self::Complex64 => "complex64",
             Self::Complex128 => "complex128",
+            Self::F8E4M3FN => "float8_e4m3fn",
+            Self::F8E5M2 => "float8_e5m2",
+            Self::F8E4M3FNUZ => "float8_e4m3fnuz",
+            Self::F8E5M2FNUZ => "float8_e5m2fnuz",
         }
     }
 }

@@ -6,6 +6,7 @@ use half::{bf16, f16};
 use num_complex::Complex;
 
 use crate::types::dtype::DType;
+use crate::types::float8::{float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz};
 
 pub(crate) mod sealed {
     use num_complex::Complex;
@@ -39,7 +40,7 @@ pub(crate) mod sealed {
 }
 
 /// A type that a buffer can hold: `bool`, the integers of 8 to 64 bits, [`f16`](struct@f16),
-/// [`bf16`], `f32`, `f64`, and [`Complex`] of the last two.
+/// [`bf16`], `f32`, `f64`, [`Complex`] of the last two, and [`float8_e4m3fn`] and its three kin.
 pub trait Element: sealed::Plain + Copy + Debug + PartialEq + Send + Sync + 'static {
     /// This type as a value.
     const DTYPE: DType;
@@ -97,7 +98,8 @@ macro_rules! elements {
 
 elements!(
     bool => Bool, u8 => U8, i8 => I8, u16 => U16, i16 => I16, u32 => U32, i32 => I32, u64 => U64,
-    i64 => I64, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64
+    i64 => I64, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64, float8_e4m3fn => F8E4M3FN,
+    float8_e5m2 => F8E5M2, float8_e4m3fnuz => F8E4M3FNUZ, float8_e5m2fnuz => F8E5M2FNUZ
 );
 
 macro_rules! multiplicands {
@@ -130,13 +132,23 @@ macro_rules! multiplicands {
 use std::convert::identity as same;
 
 multiplicands! {
-    i8: i32 => [i32], same, same::<i8>;
+    bool: bool => [bool], u8::from, |count: i64| count != 0;
+    u8: u8 => [u8], same, same::<u8>;
+    i8: i32 => [i32, i8], same, same::<i8>;
+    u16: u16 => [u16], same, same::<u16>;
+    i16: i16 => [i16], same, same::<i16>;
+    u32: u32 => [u32], same, same::<u32>;
     i32: i32 => [i32], same, same::<i32>;
+    u64: u64 => [u64], same, same::<u64>;
     i64: i64 => [i64], same, same::<i64>;
     f16: f32 => [f16, f32], f16::to_f32, f16::from_f64;
     bf16: f32 => [bf16, f32], bf16::to_f32, bf16::from_f64;
     f32: f32 => [f32], same, same::<f32>;
     f64: f64 => [f64], same, same::<f64>;
+    float8_e4m3fn: f32 => [f32, bf16, f16], f32::from, float8_e4m3fn::from_f64;
+    float8_e5m2: f32 => [f32, bf16, f16], f32::from, float8_e5m2::from_f64;
+    float8_e4m3fnuz: f32 => [f32, bf16, f16], f32::from, float8_e4m3fnuz::from_f64;
+    float8_e5m2fnuz: f32 => [f32, bf16, f16], f32::from, float8_e5m2fnuz::from_f64;
 }
 
 macro_rules! complex {

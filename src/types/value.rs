@@ -11,6 +11,7 @@ use crate::types::element::{
     Element, IndexType, Item, Multiplicand, ProductOf, Solvable, repeated,
 };
 use crate::types::error::{Error, Result};
+use crate::types::float8::{float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz};
 
 /// A number for an operation on [`DynView`](crate::DynView)s, such as a fill value or alpha.
 ///
@@ -39,6 +40,7 @@ macro_rules! conversions {
 
 conversions!(Int: bool, u8, i8, u16, i16, u32, i32, u64, i64);
 conversions!(Float: f16, bf16, f32, f64);
+conversions!(Float: float8_e4m3fn, float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz);
 conversions!(Complex: Complex<f64>);
 
 impl From<Complex<f32>> for Value {
@@ -71,8 +73,9 @@ impl Value {
         let exact = self.to_complex();
         let rounded = T::from_complex(exact);
         let Complex { re, im } = rounded.to_complex();
-        let overflows =
-            re.is_finite() != exact.re.is_finite() || im.is_finite() != exact.im.is_finite();
+        // Most forms of fp8 have no infinity, and would make it NaN.
+        let kind = |part: f64| (part.is_finite(), part.is_nan());
+        let overflows = kind(re) != kind(exact.re) || kind(im) != kind(exact.im);
         (!overflows && (T::DTYPE.is_complex() || exact.im == 0.0)).then(|| repeated(rounded))
     }
 
@@ -94,6 +97,10 @@ impl Value {
             DType::F64 => self.rounded::<f64>(),
             DType::Complex64 => self.rounded::<Complex<f32>>(),
             DType::Complex128 => self.rounded::<Complex<f64>>(),
+            DType::F8E4M3FN => self.rounded::<float8_e4m3fn>(),
+            DType::F8E5M2 => self.rounded::<float8_e5m2>(),
+            DType::F8E4M3FNUZ => self.rounded::<float8_e4m3fnuz>(),
+            DType::F8E5M2FNUZ => self.rounded::<float8_e5m2fnuz>(),
         }
     }
 }

@@ -159,6 +159,10 @@ impl Format {
             DType::F64 => Self::new::<f64>(dtype),
             DType::Complex64 => Self::new::<Complex<f32>>(dtype),
             DType::Complex128 => Self::new::<Complex<f64>>(dtype),
+            DType::F8E4M3FN => Self::new::<trihip::float8_e4m3fn>(dtype),
+            DType::F8E5M2 => Self::new::<trihip::float8_e5m2>(dtype),
+            DType::F8E4M3FNUZ => Self::new::<trihip::float8_e4m3fnuz>(dtype),
+            DType::F8E5M2FNUZ => Self::new::<trihip::float8_e5m2fnuz>(dtype),
             other => unreachable!("{other} has no format, though the suite runs every type"),
         }
     }
@@ -242,7 +246,8 @@ macro_rules! floats {
             fn from_text(text: &str) -> Option<Self> {
                 let wide: f64 = text.parse().ok()?;
                 let value: Self = $round(wide);
-                (value.is_finite() == wide.is_finite()).then_some(value)
+                let kind = |number: f64| (number.is_finite(), number.is_nan());
+                (kind(value.into()) == kind(wide)).then_some(value)
             }
             fn into_value(self) -> Value {
                 self.into()
@@ -256,6 +261,10 @@ floats! {
     bf16: 23, |value| bf16::from_f32(value as f32);
     f32: 23, |value| value as f32;
     f64: 52, std::convert::identity;
+    trihip::float8_e4m3fn: 6, Self::from_f64;
+    trihip::float8_e5m2: 6, Self::from_f64;
+    trihip::float8_e4m3fnuz: 6, Self::from_f64;
+    trihip::float8_e5m2fnuz: 6, Self::from_f64;
 }
 
 impl<T: Sample> Sample for Complex<T>
