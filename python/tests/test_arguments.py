@@ -121,8 +121,8 @@ def test_a_plan_neither_allocates_nor_writes():
         (ValueError, "must be 6", lambda out: trihip.unpack(X[0], 3, part=Lower(), out=out)),
         (
             ValueError,
-            "lower:unit",
-            lambda out: trihip.copy_triangle(X, part=Lower(unit=True), out=out),
+            "unit triangle",
+            lambda out: trihip.mirror(X, part=Lower(-1, unit=True), out=out),
         ),
         (ValueError, r"end with \[2, 2\]", lambda out: trihip.tri(2, out=out)),
         (TypeError, "function of trihip", lambda out: trihip.plan(np.negative, X, out=out)),

@@ -9,7 +9,7 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::stream::Stream;
 use crate::runtime::view::{RawView, View, ViewMut};
 use crate::types::element::{Element, Item};
-use crate::types::error::{Error, Result};
+use crate::types::error::Result;
 use crate::types::triangle::{Rest, Triangle, ends_of};
 
 /// A mask, with its options. Nothing happens until [`run`](Self::run).
@@ -20,7 +20,7 @@ pub struct Mask<'a, T: Item> {
     /// The lowest and the highest diagonal, and which of them [`Self::diagonal`] moves.
     kept: [i64; 2],
     edge: usize,
-    /// A part that was given with a unit diagonal, to be refused.
+    /// The part, if it was given with a unit edge.
     unit: Option<Triangle>,
     rest: Rest<T>,
     options: Options,
@@ -124,7 +124,8 @@ pub fn band_in_place<T: Item>(
     tril_in_place(matrices).diagonals(diagonals)
 }
 
-/// Copies a triangle of each matrix, and leaves the rest of the output as it is.
+/// Copies a triangle of each matrix, and leaves the rest of the output as it is. The edge of a
+/// unit triangle gets ones.
 ///
 /// ```
 /// # use trihip::*;
@@ -132,6 +133,11 @@ pub fn band_in_place<T: Item>(
 /// let (input, mut output) = (stream.upload(&[1, 2, 3, 4])?, stream.upload(&[9; 4])?);
 /// copy_triangle(Triangle::upper(), input.view([2, 2])?, output.view_mut([2, 2])?).run(&stream)?;
 /// assert_eq!(stream.download(&output)?, [1, 2, 9, 4]);
+///
+/// // The L of an LU factorisation that is stored in one matrix.
+/// let lower = Triangle::lower().unit();
+/// copy_triangle(lower, input.view([2, 2])?, output.view_mut([2, 2])?).fill(0).run(&stream)?;
+/// assert_eq!(stream.download(&output)?, [1, 0, 3, 1]);
 /// # Ok::<(), Error>(())
 /// ```
 pub fn copy_triangle<'a, T: Item>(
@@ -143,6 +149,7 @@ pub fn copy_triangle<'a, T: Item>(
 }
 
 /// Copies one half of each square matrix onto the other. Add `.rest(Rest::Hermitian)` to conjugate.
+/// A strict triangle leaves the diagonal as it is, and a unit one sets it to ones.
 ///
 /// ```
 /// # use trihip::*;
@@ -218,10 +225,6 @@ impl<'a, T: Item> Mask<'a, T> {
     }
 
     fn problem(&self) -> Result<Problem<'_>> {
-        if let Some(part) = self.unit {
-            let rule = "a mask copies its edge: leave that out with a diagonal".to_owned();
-            return Err(Error::Argument { name: "the part", value: part.to_string(), rule });
-        }
         let dtype = self.output.dtype();
         Ok(Problem {
             source: match &self.source {
@@ -231,6 +234,7 @@ impl<'a, T: Item> Mask<'a, T> {
             },
             output: self.output.raw.operand("the output"),
             kept: self.kept,
+            unit: self.unit.map(|part| part.diagonal(self.kept[self.edge])),
             rest: self.rest.to_bits(dtype)?,
         })
     }

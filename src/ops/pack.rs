@@ -33,6 +33,8 @@ pub struct Unpack<'a, T: Item> {
 
 /// Copies a triangle of each matrix to a vector of [`Triangle::count`] elements.
 ///
+/// A unit triangle's edge is packed as ones. A vector that is shorter by just the edge leaves it out.
+///
 /// ```
 /// # use trihip::*;
 /// # let stream = Device::best()?.stream()?;
@@ -59,6 +61,8 @@ pub fn pack<'a, T: Item>(
 
 /// Copies each packed vector to a triangle of a matrix, and fills the other half with zero.
 ///
+/// A unit triangle's edge gets ones. The vector may have places for it, which do not count, or none.
+///
 /// ```
 /// # use trihip::*;
 /// # let stream = Device::best()?.stream()?;
@@ -66,6 +70,12 @@ pub fn pack<'a, T: Item>(
 /// let unpacking = unpack(Triangle::lower(), packed.view([3])?, matrix.view_mut([2, 2])?);
 /// unpacking.rest(Rest::Mirror).run(&stream)?;
 /// assert_eq!(stream.download(&matrix)?, [1, 2, 2, 3]);
+///
+/// // SciPy's squareform.
+/// let (strict, mut distances) = (Triangle::upper().diagonal(1), stream.upload(&[9; 9])?);
+/// let unpacking = unpack(strict, packed.view([3])?, distances.view_mut([3, 3])?);
+/// unpacking.rest(Rest::Mirror).run(&stream)?;
+/// assert_eq!(stream.download(&distances)?, [0, 1, 2, 1, 0, 3, 2, 3, 0]);
 /// # Ok::<(), Error>(())
 /// ```
 pub fn unpack<'a, T: Item>(

@@ -15,28 +15,38 @@ pub(super) fn ramp(steps: i64, width: u64) -> u128 {
     rising * rising.saturating_sub(1) / 2 + (steps - rising) * width
 }
 
-/// A mirror needs square matrices, and a triangle that ends at the main diagonal.
+/// A mirror needs square matrices, and a triangle that does not cross the main diagonal. If it is
+/// `unit` it must end there.
 pub(super) fn check_mirror<T>(
     rest: Rest<T>,
-    diagonals: [i64; 2],
+    (diagonals, unit): ([i64; 2], bool),
     matrices: &Operand,
 ) -> Result<()> {
     if !rest.mirrors() {
         return Ok(());
     }
-    if ![[i64::MIN, 0], [0, i64::MAX]].contains(&diagonals) {
-        let value = match diagonals {
-            [i64::MIN, highest] => format!("the diagonals up to {highest}"),
-            [lowest, i64::MAX] => format!("the diagonals from {lowest} on"),
-            [lowest, highest] => format!("the diagonals {lowest} to {highest}"),
-        };
-        let rule = "mirroring needs a triangle that ends at the main diagonal".to_owned();
-        return Err(Error::Argument { name: "the live part", value, rule });
+    let broken = match diagonals {
+        [i64::MIN, 0] | [0, i64::MAX] => None,
+        _ if unit => Some("mirroring needs a unit triangle to end at the main diagonal"),
+        [i64::MIN, i64::MIN..0] | [1..=i64::MAX, i64::MAX] => None,
+        _ => Some("mirroring needs a triangle that does not cross the main diagonal"),
+    };
+    if let Some(rule) = broken {
+        return Err(refuse_diagonals(diagonals, rule));
     }
     match matrices.axis_from_end(0).0 == matrices.axis_from_end(1).0 {
         true => Ok(()),
         false => Err(matrices.shape_error("mirroring needs a square")),
     }
+}
+
+pub(super) fn refuse_diagonals(diagonals: [i64; 2], rule: &str) -> Error {
+    let value = match diagonals {
+        [i64::MIN, highest] => format!("the diagonals up to {highest}"),
+        [lowest, i64::MAX] => format!("the diagonals from {lowest} on"),
+        [lowest, highest] => format!("the diagonals {lowest} to {highest}"),
+    };
+    Error::Argument { name: "the live part", value, rule: rule.to_owned() }
 }
 
 impl Triangle {
@@ -81,11 +91,7 @@ impl Band {
 
     /// The band of the elements that are read from memory: a unit diagonal is not.
     pub(super) fn stored(part: Option<Triangle>, rows: u64, columns: u64) -> Self {
-        let strict = part.map(|part| {
-            let inward = if part.upper { 1 } else { -1 };
-            part.diagonal(part.diagonal.saturating_add(inward * i64::from(part.unit)))
-        });
-        Self::of(strict, rows, columns)
+        Self::of(part.map(Triangle::stored), rows, columns)
     }
 
     pub(super) fn transposed(self) -> Self {

@@ -40,7 +40,7 @@ mod tests {
         let (source, output) = (source.unwrap_or(mask::Source::InPlace), output.raw.operand("out"));
         let limits = Limits::for_target(target).unwrap();
         let target = Target::of(&limits);
-        let problem = mask::Problem { source, output, kept: UPPER, rest };
+        let problem = mask::Problem { source, output, kept: UPPER, unit: None, rest };
         let launch = problem.plan(&target, &Options::default()).unwrap();
         let (geometry, params) = launch.parts().next().unwrap();
         macro_rules! flags {

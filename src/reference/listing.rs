@@ -23,9 +23,7 @@ impl Listing {
 
     /// Column by column, with rows and columns exchanged.
     pub(super) fn transposed(self) -> Self {
-        let Triangle { upper, diagonal, unit } = self.part;
-        let part = Triangle { upper: !upper, diagonal: diagonal.saturating_neg(), unit };
-        Self { part, rows: self.columns, columns: self.rows }
+        Self { part: self.part.transpose(), rows: self.columns, columns: self.rows }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -3,9 +3,10 @@
 use std::ops::RangeBounds;
 
 use super::expected::{Definition, Tolerance};
-use super::{Expected, Input, check_mirror, diagonal_of, for_rows, resting};
+use super::rest::{check_mirror, one, resting};
+use super::{Expected, Input, diagonal_of, for_rows};
 use crate::types::element::Element;
-use crate::types::error::Result;
+use crate::types::error::{Error, Result};
 use crate::types::layout::IntoLayout;
 use crate::types::triangle::{Rest, Triangle, ends_of};
 
@@ -16,6 +17,9 @@ pub struct Mask<'a, T: Element> {
     old: Option<Input<'a, T>>,
     kept: [i64; 2],
     edge: usize,
+    /// The value on the edge of a unit triangle.
+    one: Option<T>,
+    in_place: bool,
     rest: Rest<T>,
 }
 
@@ -27,7 +31,7 @@ pub fn triu<T: Element>(input: Input<'_, T>) -> Mask<'_, T> {
 /// Keeps the elements with `column - row <= diagonal`.
 pub fn tril<T: Element>(input: Input<'_, T>) -> Mask<'_, T> {
     let (kept, rest) = (Triangle::lower().diagonals(), Rest::Fill(T::zeroed()));
-    Mask { input, old: None, kept, edge: 1, rest }
+    Mask { input, old: None, kept, edge: 1, one: None, in_place: false, rest }
 }
 
 /// Keeps the elements whose `column - row` is in a range.
@@ -38,6 +42,22 @@ pub fn band<T: Element>(diagonals: impl RangeBounds<i64>, input: Input<'_, T>) -
 /// [`tril`] of an array that holds `value` throughout.
 pub fn tri<'a, T: Element>(value: T, shape: impl IntoLayout) -> Result<Mask<'a, T>> {
     Input::generated(move |_, run| run.fill(value), shape).map(tril)
+}
+
+/// A triangle of the input over `output`, which is the output before the operation.
+pub fn copy_triangle<'a, T: Element>(
+    part: Triangle,
+    input: Input<'a, T>,
+    output: Input<'a, T>,
+) -> Mask<'a, T> {
+    Mask { in_place: false, ..mirror(part, input) }.rest(Rest::Keep).over(output)
+}
+
+/// A triangle and its image, in place: the gap that a strict one leaves between them is kept. For a
+/// mirror into another array, give [`copy_triangle`] a `rest`.
+pub fn mirror<T: Element>(part: Triangle, matrices: Input<'_, T>) -> Mask<'_, T> {
+    let (kept, edge, one) = (part.diagonals(), usize::from(!part.upper), part.unit.then(one));
+    Mask { input: matrices, old: None, kept, edge, one, in_place: true, rest: Rest::Mirror }
 }
 
 impl<'a, T: Element> Mask<'a, T> {
@@ -67,10 +87,20 @@ impl<'a, T: Element> Mask<'a, T> {
         Self { old: Some(output), ..self }
     }
 
+    /// The bits of a unit edge, for a caller whose `T` stands in for another type of its size.
+    #[doc(hidden)]
+    pub fn one(self, one: T) -> Self {
+        Self { one: self.one.and(Some(one)), ..self }
+    }
+
     /// The result, in which every element must match bit for bit.
     pub fn expected(self) -> Result<Expected<'a, T>> {
         self.input.matrices("the input")?;
-        check_mirror(self.rest, self.kept, &self.input)?;
+        if self.one.is_some() && self.kept[1 - self.edge] != [i64::MAX, i64::MIN][self.edge] {
+            let rule = "only a triangle can have a unit edge";
+            return Err(Error::argument("the diagonals", self.kept, rule));
+        }
+        check_mirror(self.rest, (self.kept, self.one.is_some()), &self.input)?;
         self.old.iter().try_for_each(|old| old.check_shape("the output", self.input.shape()))?;
         Ok(Expected { shape: self.input.shape().to_vec(), definition: Box::new(self) })
     }
@@ -85,6 +115,8 @@ impl<T: Element> Definition<T> for Mask<'_, T> {
             _ => Some(self.input.clone().transpose()),
         };
         let [lowest, highest] = self.kept.map(i128::from);
+        let is_kept = |diagonal: i128| lowest <= diagonal && diagonal <= highest;
+        let (edge, mirrors) = (i128::from(self.kept[self.edge]), self.rest.mirrors());
         for_rows([rows, columns], position, values, |matrix, row, first, run| {
             let mut others = vec![T::zeroed(); if other.is_some() { run.len() } else { 0 }];
             other
@@ -94,8 +126,15 @@ impl<T: Element> Definition<T> for Mask<'_, T> {
             // Not `for`: a build with little optimization would spend most of its time stepping it.
             let (mut i, mut diagonal) = (0, diagonal_of(row, first));
             while i < run.len() {
-                let live =
-                    if lowest <= diagonal && diagonal <= highest { Some(run[i]) } else { None };
+                let live = if diagonal == edge && self.one.is_some() {
+                    self.one
+                } else if is_kept(diagonal) {
+                    Some(run[i])
+                } else if mirrors && !is_kept(-diagonal) {
+                    Some(if self.in_place { run[i] } else { T::zeroed() })
+                } else {
+                    None
+                };
                 run[i] = resting(self.rest, diagonal, live, || others[i]);
                 (i, diagonal) = (i + 1, diagonal + 1);
             }

@@ -27,6 +27,7 @@ mod mask;
 mod matmul;
 mod pack;
 mod product;
+mod rest;
 mod solve;
 mod sums;
 
@@ -34,14 +35,12 @@ pub use comparison::{Comparison, Mismatch};
 pub use expected::Expected;
 pub use indices::{Indices, tril_indices, triu_indices};
 pub use input::Input;
-pub use mask::{Mask, band, tri, tril, triu};
+pub use mask::{Mask, band, copy_triangle, mirror, tri, tril, triu};
 pub use matmul::{Matmul, matmul};
 pub use pack::{Pack, Unpack, pack, unpack};
 pub use solve::{Solve, solve_triangular};
 
-use crate::types::element::Element;
-use crate::types::error::{Error, Result};
-use crate::types::triangle::{Rest, Triangle};
+use crate::types::triangle::Triangle;
 
 fn diagonal_of(row: usize, column: usize) -> i128 {
     column as i128 - row as i128
@@ -70,29 +69,4 @@ fn for_rows<T>(
         position += run.len();
         values = later;
     }
-}
-
-/// An element of a masked matrix. `other` gives its old value, or for a mirror its image.
-fn resting<T: Element>(
-    rest: Rest<T>,
-    diagonal: i128,
-    live: Option<T>,
-    other: impl FnOnce() -> T,
-) -> T {
-    match (live, rest) {
-        (Some(value), Rest::Hermitian) if diagonal == 0 => value.real_part(),
-        (Some(value), _) | (None, Rest::Fill(value)) => value,
-        (None, Rest::Hermitian) => other().conjugate(),
-        (None, _) => other(),
-    }
-}
-
-fn check_mirror<T: Element>(rest: Rest<T>, diagonals: [i64; 2], matrices: &Input<T>) -> Result<()> {
-    let (_, rows, columns) = matrices.matrices("the matrices")?;
-    let halves = [Triangle::lower(), Triangle::upper()].map(Triangle::diagonals);
-    if rest.mirrors() && (rows != columns || !halves.contains(&diagonals)) {
-        let rule = "a mirror needs a square, and a triangle that ends at its main diagonal";
-        return Err(Error::shape("the matrix", matrices.shape(), rule));
-    }
-    Ok(())
 }

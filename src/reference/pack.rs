@@ -2,9 +2,10 @@
 
 use super::expected::{Definition, Tolerance};
 use super::listing::Listing;
-use super::{Expected, Input, check_mirror, diagonal_of, for_rows, resting};
+use super::rest::{check_mirror, one, resting};
+use super::{Expected, Input, diagonal_of, for_rows};
 use crate::types::element::Element;
-use crate::types::error::{Error, Result};
+use crate::types::error::Result;
 use crate::types::triangle::{Packing, Rest, Triangle};
 
 /// A pack to work out. Its options are those of [`crate::Pack`].
@@ -13,6 +14,8 @@ pub struct Pack<'a, T: Element> {
     matrices: Input<'a, T>,
     part: Triangle,
     order: Packing,
+    /// The value on the edge of a unit triangle.
+    one: T,
 }
 
 /// An unpack to work out. Its options are those of [`crate::Unpack`].
@@ -23,9 +26,10 @@ pub struct Unpack<'a, T: Element> {
     rest: Rest<T>,
 }
 
-/// The elements of a triangle of each matrix, in a vector.
+/// The elements of a triangle of each matrix, in a vector. A unit edge is there as ones; the
+/// vector without it is that of the strict triangle.
 pub fn pack<T: Element>(part: Triangle, matrices: Input<'_, T>) -> Pack<'_, T> {
-    Pack { matrices, part, order: Packing::Row }
+    Pack { matrices, part, order: Packing::Row, one: one() }
 }
 
 /// The reverse, where `matrices` is the output before the operation.
@@ -43,33 +47,50 @@ impl<'a, T: Element> Pack<'a, T> {
         Self { order, ..self }
     }
 
-    /// The result, in which every element must match bit for bit.
-    pub fn expected(self) -> Result<Expected<'a, T>> {
-        let (listing, shape) = self.listing()?;
-        let by_rows = self.order == Packing::Row;
-        let matrices = if by_rows { self.matrices } else { self.matrices.transpose() };
-        Ok(Expected { shape, definition: Box::new((listing, matrices)) })
+    /// The bits of a unit edge, for a caller whose `T` stands in for another type of its size.
+    #[doc(hidden)]
+    pub fn one(self, one: T) -> Self {
+        Self { one, ..self }
     }
 
-    /// With the packed shape.
-    fn listing(&self) -> Result<(Listing, Vec<usize>)> {
+    /// The result, in which every element must match bit for bit.
+    pub fn expected(self) -> Result<Expected<'a, T>> {
+        let (listing, shape) = self.listing(self.part)?;
+        let by_rows = match self.order {
+            Packing::Row => self,
+            _ => Self { matrices: self.matrices.transpose(), part: self.part.transpose(), ..self },
+        };
+        Ok(Expected { shape, definition: Box::new((listing, by_rows)) })
+    }
+
+    /// Of the triangle that the vectors hold, with their shape.
+    fn listing(&self, held: Triangle) -> Result<(Listing, Vec<usize>)> {
         let (batch, rows, columns) = self.matrices.matrices("the matrices")?;
-        if self.part.unit {
-            return Err(Error::argument("the part", self.part, "it cannot be unit"));
-        }
-        let listing = Listing::new(self.part, rows, columns)?;
+        let listing = Listing::new(held, rows, columns)?;
         let shape = [batch, &[listing.len()]].concat();
         Ok((if self.order == Packing::Row { listing } else { listing.transposed() }, shape))
     }
+
+    fn unit_edge(&self, row: usize, column: usize) -> Option<T> {
+        let is_edge = diagonal_of(row, column) == self.part.diagonal.into();
+        (self.part.unit && is_edge).then_some(self.one)
+    }
 }
 
-impl<T: Element> Definition<T> for (Listing, Input<'_, T>) {
+impl<T: Element> Definition<T> for (Listing, Pack<'_, T>) {
     fn evaluate(&self, position: usize, values: &mut [T], _: &mut Vec<Option<Tolerance>>) {
-        let (listing, input) = self;
+        let (listing, pack @ Pack { matrices: input, .. }) = self;
         let Ok((batch, ..)) = input.matrices("the matrices") else { return };
         for_rows([1, listing.len()], position, values, |matrix, _, first, run| {
             let start = input.matrix_start(batch, matrix);
-            listing.for_runs(first, run, |row, column, run| input.read(start, row, column, run));
+            listing.for_runs(first, run, |row, first, run| {
+                input.read(start, row, first, run);
+                if pack.part.unit {
+                    for (column, value) in (first..).zip(run) {
+                        *value = pack.unit_edge(row, column).unwrap_or(*value);
+                    }
+                }
+            });
         });
     }
 }
@@ -85,10 +106,20 @@ impl<'a, T: Element> Unpack<'a, T> {
         Self { rest, ..self }
     }
 
+    /// As [`Pack::one`].
+    #[doc(hidden)]
+    pub fn one(self, one: T) -> Self {
+        Self { target: self.target.one(one), ..self }
+    }
+
     /// The result, in which every element must match bit for bit.
     pub fn expected(self) -> Result<Expected<'a, T>> {
-        let (listing, packed_shape) = self.target.listing()?;
-        check_mirror(self.rest, self.target.part.diagonals(), &self.target.matrices)?;
+        let part = self.target.part;
+        let (listing, packed_shape) = match self.target.listing(part.stored())? {
+            without_edge if without_edge.1 == self.packed.shape() => without_edge,
+            _ => self.target.listing(part)?,
+        };
+        check_mirror(self.rest, (part.diagonals(), part.unit), &self.target.matrices)?;
         self.packed.check_shape("the packed vectors", &packed_shape)?;
         let shape = self.target.matrices.shape().to_vec();
         let unpack = Self { packed: self.packed.as_rows()?, ..self };
@@ -98,7 +129,8 @@ impl<'a, T: Element> Unpack<'a, T> {
 
 impl<T: Element> Definition<T> for (Listing, Unpack<'_, T>) {
     fn evaluate(&self, position: usize, values: &mut [T], _: &mut Vec<Option<Tolerance>>) {
-        let (listing, Unpack { packed, target: Pack { matrices: old, order, .. }, rest }) = self;
+        let (listing, Unpack { packed, target, rest }) = self;
+        let Pack { matrices: old, order, .. } = target;
         let Ok((batch, rows, columns)) = old.matrices("the matrices") else { return };
         for_rows([rows, columns], position, values, |matrix, row, first, run| {
             let start = packed.matrix_start(batch, matrix);
@@ -110,9 +142,11 @@ impl<T: Element> Definition<T> for (Listing, Unpack<'_, T>) {
             };
             old.read(old.matrix_start(batch, matrix), row, first, run);
             for (column, value) in (first..).zip(run) {
-                let other =
-                    || rest.mirrors().then(|| stored(column, row)).flatten().unwrap_or(*value);
-                *value = resting(*rest, diagonal_of(row, column), stored(row, column), other);
+                let image = || rest.mirrors().then(|| stored(column, row));
+                let in_gap = || matches!(image(), Some(None)).then(T::zeroed);
+                let live = target.unit_edge(row, column).or(stored(row, column)).or_else(in_gap);
+                let other = || image().flatten().unwrap_or(*value);
+                *value = resting(*rest, diagonal_of(row, column), live, other);
             }
         });
     }

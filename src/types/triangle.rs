@@ -41,6 +41,40 @@ impl Triangle {
         Self { unit: true, ..self }
     }
 
+    /// The same elements of the transposed matrix.
+    ///
+    /// ```
+    /// # use trihip::Triangle;
+    /// let part = Triangle::lower().diagonal(-1).unit().transpose();
+    /// assert_eq!((part.is_lower(), part.edge(), part.is_unit()), (false, 1, true));
+    /// ```
+    #[must_use]
+    pub const fn transpose(self) -> Self {
+        // No matrix reaches the ends of `i64`, so saturating changes no element.
+        Self { upper: !self.upper, diagonal: self.diagonal.saturating_neg(), ..self }
+    }
+
+    /// Whether it lies below its edge, and not above.
+    pub const fn is_lower(self) -> bool {
+        !self.upper
+    }
+
+    /// Whether its edge is taken to be ones.
+    pub const fn is_unit(self) -> bool {
+        self.unit
+    }
+
+    /// The diagonal that its edge is on, as set by [`diagonal`](Self::diagonal).
+    pub const fn edge(self) -> i64 {
+        self.diagonal
+    }
+
+    /// The triangle whose stored values count: a unit one loses its edge.
+    pub(crate) const fn stored(self) -> Self {
+        let inward = if self.upper { self.unit as i64 } else { -(self.unit as i64) };
+        Self { diagonal: self.diagonal.saturating_add(inward), unit: false, ..self }
+    }
+
     /// The lowest and the highest live diagonal.
     pub(crate) const fn diagonals(self) -> [i64; 2] {
         if self.upper { [self.diagonal, i64::MAX] } else { [i64::MIN, self.diagonal] }
@@ -73,7 +107,11 @@ pub enum Rest<T> {
     Keep,
     /// Sets it to a value.
     Fill(T),
-    /// Sets it to the transpose of the live half. Needs a square and the main diagonal.
+    /// Sets it to the transpose of the live half. It needs a square, and a triangle that does not
+    /// cross the main diagonal; a product's must end on it.
+    ///
+    /// A strict triangle leaves a gap between itself and its image. That becomes zero, as in SciPy's
+    /// `squareform`, except in place, where it is kept.
     Mirror,
     /// The same with the conjugate transpose, and it zeroes the diagonal's imaginary parts. For
     /// real numbers it is [`Mirror`](Self::Mirror).

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod borrowed;
+mod edges;
 mod far_offsets;
 mod operation_plans;
 mod range_plans;

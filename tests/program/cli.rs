@@ -156,7 +156,8 @@ fn refusals_go_to_standard_error_with_the_values() {
         ("run matmul --shape 8x8x8 --a-part left", &["lower or upper"]),
         ("run triu --shape 8x8 --fill 1 --rest keep", &["--fill", "--rest"]),
         ("run tril --shape 8x9 --rest mirror", &["[8, 9]", "square"]),
-        ("run pack --shape 8x8 --part lower:unit", &["lower:unit"]),
+        ("run tril --shape 8x8 --diagonal 1 --rest mirror", &["up to 1", "cross"]),
+        ("run unpack --shape 8x8 --part lower:-1:unit --rest mirror", &["up to -1", "unit"]),
         ("run solve-triangular --shape 8x8 --dtype i32", &["i32", "floating-point"]),
         ("run inverse --shape 8 --part lower:1", &["lower:1", "main diagonal"]),
         (

@@ -21,6 +21,7 @@ use crate::kernels::{Group, Kernel};
 use crate::types::dtype::DType;
 use crate::types::error::Result;
 use crate::types::triangle::Rest;
+use crate::types::value::Value;
 
 /// Where the live elements come from.
 #[derive(Clone, Copy)]
@@ -29,6 +30,39 @@ pub(super) enum Source<'a> {
     /// They are in the output, which this operand is, already.
     InPlace(&'a Operand<'a>),
     Value([u32; 4]),
+}
+
+/// What becomes of each band of the output.
+#[derive(Clone, Copy)]
+pub(super) struct Bands {
+    pub live: Band,
+    /// The part of `live` that comes from the source. What is left is a unit edge, and gets ones.
+    pub stored: Band,
+    pub rest: Rest<[u32; 4]>,
+}
+
+impl Bands {
+    /// Copies one band, and keeps the rest.
+    pub(super) fn only(band: Band) -> Self {
+        Self { live: band, stored: band, rest: Rest::Keep }
+    }
+
+    /// Empty unless the triangle is unit.
+    fn edge(&self) -> Band {
+        match self.stored.lo > self.live.lo {
+            true => Band { lo: self.live.lo, hi: self.stored.lo - 1 },
+            false => Band { lo: self.stored.hi + 1, hi: self.live.hi },
+        }
+    }
+
+    /// For a mirror: what it reflects, and the gap between the live half and its image.
+    fn strict_and_gap(&self) -> [Band; 2] {
+        let Band { lo, hi } = self.live;
+        match hi <= 0 {
+            true => [Band { lo, hi: hi.min(-1) }, Band { lo: hi + 1, hi: -hi - 1 }],
+            false => [Band { lo: lo.max(1), hi }, Band { lo: 1 - lo, hi: lo - 1 }],
+        }
+    }
 }
 
 /// A copy in the output's frame: the band of each pass is of `at - line`.
@@ -52,15 +86,16 @@ fn imaginary_bits(dtype: DType) -> [[u32; 4]; 2] {
 }
 
 impl Copy {
-    /// `None` if there is nothing to write. A mirror needs a square and its main diagonal.
+    /// `None` if there is nothing to write. A mirror must have passed `check_mirror`.
     pub(super) fn new(
         source: Source,
         output: Storage,
         [rows, columns]: [u64; 2],
-        (live, rest): (Band, Rest<[u32; 4]>),
+        bands: Bands,
         batch: Batch<2>,
         dtype: DType,
     ) -> Option<Self> {
+        let Bands { live, stored, rest } = bands;
         let mut passes = SmallVec::new();
         let mut add = |band: Band, pass: CopyPass| {
             if !band.misses(rows, columns) {
@@ -94,9 +129,14 @@ impl Copy {
         };
 
         let hermitian = rest == Rest::Hermitian && dtype.is_complex();
-        let strict = if live.hi == 0 { Band { hi: -1, ..live } } else { Band { lo: 1, ..live } };
-        if !matches!(source, Source::InPlace(_)) {
-            add(if hermitian { strict } else { live }, take(false, false));
+        let (in_place, unit) =
+            (matches!(source, Source::InPlace(_)), [stored.lo, stored.hi] != [live.lo, live.hi]);
+        let [strict, gap] = bands.strict_and_gap();
+        if !in_place {
+            add(if hermitian { strict } else { stored }, take(false, false));
+        }
+        if unit {
+            add(bands.edge(), fill(Value::Int(1).bits(dtype).expect("every type holds a one")));
         }
         match rest {
             Rest::Keep => {}
@@ -105,7 +145,10 @@ impl Copy {
             }
             Rest::Mirror | Rest::Hermitian => add(strict.transposed(), take(true, hermitian)),
         }
-        if hermitian {
+        if rest.mirrors() && !in_place {
+            add(gap, fill([0; 4]));
+        }
+        if hermitian && !unit && (in_place || gap.lo > gap.hi) {
             let pass = take(false, false);
             let real = |bits: [u32; 4]| std::array::from_fn(|word| bits[word] & !imaginary[word]);
             let (kept, flipped) = (real(pass.kept), real(pass.flipped));

@@ -1,11 +1,11 @@
 //! Plans pack and unpack.
 
-use super::{Copy, Source, Storage};
+use super::{Bands, Copy, Source, Storage};
 use crate::kernels::abi::Band;
 use crate::plan::band::check_mirror;
 use crate::plan::batch::Batch;
 use crate::plan::{Launch, Operand, Options, Target};
-use crate::types::error::{Error, Result};
+use crate::types::error::Result;
 use crate::types::triangle::{Packing, Rest, Triangle};
 
 pub(crate) struct Problem<'a> {
@@ -32,19 +32,21 @@ impl Problem<'_> {
         let packs = self.rest.is_none();
         let (matrices, vectors) = if packs { (input, output) } else { (output, input) };
         let (matrix, vector) = (matrices.matrix()?, vectors.vector()?);
-        if part.unit {
-            let rule = "a packed triangle holds its edge: leave that out with a diagonal".into();
-            return Err(Error::Argument { name: "the part", value: part.to_string(), rule });
-        }
         let size = [matrix.rows, matrix.columns];
-        let band = Band::of(Some(*part), matrix.rows, matrix.columns);
-        let count = band.count(matrix.rows, matrix.columns);
-        if u128::from(vector.columns) != count {
-            let rule = format!("its last axis must be {count}, for {part} of a {size:?} matrix");
+        let [live, stored] = [*part, part.stored()].map(|t| Band::of(Some(t), size[0], size[1]));
+        // A unit triangle is packed with places for its edge, as in LAPACK, or without.
+        let count = |band: Band| band.count(matrix.rows, matrix.columns);
+        let Some(held) = [live, stored].into_iter().find(|&b| count(b) == vector.columns.into())
+        else {
+            let mut rule =
+                format!("its last axis must be {}, for {part} of a {size:?} matrix", count(live));
+            if count(stored) != count(live) {
+                rule += &format!(", or {} without its edge", count(stored));
+            }
             return Err(vectors.shape_error(rule));
-        }
+        };
         let rest = self.rest.unwrap_or(Rest::Keep);
-        check_mirror(rest, part.diagonals(), matrices)?;
+        check_mirror(rest, (part.diagonals(), part.unit), matrices)?;
         let [from, to] = if packs { [2, 1] } else { [1, 2] };
         let batch = Batch::new([(input, from), (output, to)])?;
         output.placed().check_distinct_elements()?;
@@ -53,9 +55,10 @@ impl Problem<'_> {
             return Ok(None);
         }
 
-        let packed = Storage::packed(vector, band, size, self.order == Packing::Column);
+        let packed = Storage::packed(vector, held, size, self.order == Packing::Column);
         let strided = Storage::strided(matrix);
         let (from, to) = if packs { (strided, packed) } else { (packed, strided) };
-        Ok(Copy::new(Source::Input(from, input), to, size, (band, rest), batch, output.dtype))
+        let bands = Bands { live: if packs { held } else { live }, stored, rest };
+        Ok(Copy::new(Source::Input(from, input), to, size, bands, batch, output.dtype))
     }
 }

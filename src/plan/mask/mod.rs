@@ -5,14 +5,14 @@ mod kernels;
 
 use axes::Axes;
 
-use super::band::check_mirror;
+use super::band::{check_mirror, refuse_diagonals};
 use super::batch::Batch;
-use super::copy::{self, Copy, Storage};
+use super::copy::{self, Bands, Copy, Storage};
 use super::{Launch, Operand, Options, Target};
 use crate::kernels::Group;
 use crate::kernels::abi::Band;
 use crate::types::error::Result;
-use crate::types::triangle::Rest;
+use crate::types::triangle::{Rest, Triangle};
 
 /// Where the kept elements come from.
 #[derive(Clone, Copy)]
@@ -27,6 +27,8 @@ pub(crate) struct Problem<'a> {
     pub output: Operand<'a>,
     /// The lowest and the highest diagonal.
     pub kept: [i64; 2],
+    /// The kept diagonals are this triangle, and its edge gets ones.
+    pub unit: Option<Triangle>,
     pub rest: Rest<[u32; 4]>,
 }
 
@@ -73,7 +75,10 @@ impl Problem<'_> {
         if output.layout.shape() != shape {
             return Err(output.shape_error(format!("it must have the input's shape, {shape:?}")));
         }
-        check_mirror(self.rest, self.kept, output)?;
+        if self.unit.is_some_and(|part| part.diagonals() != self.kept) {
+            return Err(refuse_diagonals(self.kept, "only a triangle can have a unit edge"));
+        }
+        check_mirror(self.rest, (self.kept, self.unit.is_some()), output)?;
         output.placed().check_distinct_elements()?;
         let in_place = output.is_same_as(input);
         if !in_place {
@@ -86,7 +91,7 @@ impl Problem<'_> {
         let band = Band::between(self.kept, to.rows, to.columns);
         let source = match (self.source, self.rest) {
             (Source::Value(bits), _) => copy::Source::Value(bits),
-            (_, Rest::Fill(fill)) if !input.conjugate => {
+            (_, Rest::Fill(fill)) if !input.conjugate && self.unit.is_none() => {
                 let axes = Axes::new([input, output], band, in_place)?;
                 return Ok(axes.map(|axes| Method::Mask(axes, fill)));
             }
@@ -95,7 +100,8 @@ impl Problem<'_> {
         };
         let batch = Batch::new([(input, 2), (output, 2)])?;
         let (size, storage) = ([to.rows, to.columns], Storage::strided(to));
-        Ok(Copy::new(source, storage, size, (band, self.rest), batch, output.dtype)
-            .map(Method::Copy))
+        let stored = self.unit.map_or(band, |t| Band::of(Some(t.stored()), to.rows, to.columns));
+        let bands = Bands { live: band, stored, rest: self.rest };
+        Ok(Copy::new(source, storage, size, bands, batch, output.dtype).map(Method::Copy))
     }
 }

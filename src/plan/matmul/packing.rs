@@ -8,7 +8,7 @@ use super::cost::Estimator;
 use super::product::{Product, Side};
 use crate::kernels::{Group, Kernel};
 use crate::plan::batch::{Axis, Batch};
-use crate::plan::copy::{Copy, Source, Storage};
+use crate::plan::copy::{Bands, Copy, Source, Storage};
 use crate::plan::operand::Matrix;
 use crate::plan::pieces::{CACHE_LINE, CHUNK};
 use crate::plan::workspace::Request;
@@ -16,7 +16,6 @@ use crate::plan::{Launch, Limits, Operand, Options, Target};
 use crate::types::dtype::DType;
 use crate::types::error::Result;
 use crate::types::family::Family;
-use crate::types::triangle::Rest;
 
 /// Microseconds that a copy adds at any size: the time of a 32 x 32 mask on an H200.
 const LAUNCH: f32 = 4.2;
@@ -219,7 +218,7 @@ impl Product {
         });
         let batch = Batch { axes: axes.filter(|axis| axis.strides[0] != 0).collect() };
         let (source, size) = (Source::Input(from, factor), [matrix.rows, matrix.columns]);
-        Copy::new(source, to, size, (stored, Rest::Keep), batch, self.dtype)
+        Copy::new(source, to, size, Bands::only(stored), batch, self.dtype)
     }
 
     /// The estimate for the best kernel, with the gathering of strided factors counted.

@@ -91,7 +91,8 @@ impl Problem<'_> {
             RightSides::Identity => (mask::Source::InPlace, self.part.diagonals()),
         };
         let output = Operand { layout: &x, ..self.x };
-        mask::Problem { source, output, kept, rest: Rest::Fill([0; 4]) }.plan(target, options)
+        mask::Problem { source, output, kept, unit: None, rest: Rest::Fill([0; 4]) }
+            .plan(target, options)
     }
 
     /// `None` if there is nothing to write.

@@ -41,6 +41,9 @@ pub struct TriangleArgs {
     /// The last diagonal kept; positive ones are above the main one
     #[arg(long, value_name = "K", default_value_t = 0, allow_hyphen_values = true)]
     diagonal: i64,
+    /// Write ones on that diagonal
+    #[arg(long)]
+    unit: bool,
     #[command(flatten)]
     input: Input,
 }
@@ -92,7 +95,8 @@ impl Output {
 
 impl TriangleArgs {
     pub fn job(self, upper: bool) -> Result<MaskJob> {
-        self.output.job(Kept::triangle(upper, self.diagonal), self.input, None)
+        let kept = if self.unit { Kept::unit } else { Kept::triangle };
+        self.output.job(kept(upper, self.diagonal), self.input, None)
     }
 }
 

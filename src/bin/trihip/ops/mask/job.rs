@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bytemuck::Pod;
-use trihip::{DType, DynView, DynViewMut, Element, Rest, Stream, Value, reference};
+use trihip::{DType, DynView, DynViewMut, Element, Rest, Stream, Triangle, Value, reference};
 
 use crate::job::{
     Array, Coverage, Job, Launch, Loaded, Oracle, Pattern, Placement, Scalar, Verdict, Work,
@@ -28,6 +28,8 @@ pub enum Kept {
     From(i64),
     UpTo(i64),
     Between(i64, i64),
+    /// A triangle whose edge gets ones.
+    Unit(Triangle),
 }
 
 impl Kept {
@@ -35,11 +37,17 @@ impl Kept {
         if upper { Self::From(diagonal) } else { Self::UpTo(diagonal) }
     }
 
+    pub fn unit(upper: bool, diagonal: i64) -> Self {
+        let half = if upper { Triangle::upper() } else { Triangle::lower() };
+        Self::Unit(half.diagonal(diagonal).unit())
+    }
+
     fn range(self) -> std::ops::RangeInclusive<i64> {
         match self {
             Self::From(lowest) => lowest..=i64::MAX,
             Self::UpTo(highest) => i64::MIN..=highest,
             Self::Between(lowest, highest) => lowest..=highest,
+            Self::Unit(part) => Self::triangle(!part.is_lower(), part.edge()).range(),
         }
     }
 }
@@ -49,6 +57,7 @@ struct Settings {
     kept: Kept,
     rest: Rest<Scalar>,
     value: Option<Scalar>,
+    one: Scalar,
     conj: bool,
 }
 
@@ -91,7 +100,8 @@ impl Settings {
     fn of(job: &MaskJob) -> Result<Self> {
         let value = job.value.as_ref().map(|text| Scalar::parse(job.dtype, "--value", text));
         let (value, rest) = (value.transpose()?, parse_rest(job.dtype, &job.rest)?);
-        Ok(Self { kept: job.kept, rest, value, conj: job.conj })
+        let one = Scalar::parse(job.dtype, "a unit edge", "1")?;
+        Ok(Self { kept: job.kept, rest, value, one, conj: job.conj })
     }
 
     fn launch<'a>(
@@ -103,6 +113,8 @@ impl Settings {
         let mask = match (self.value.map(Scalar::value), input, self.kept) {
             (Some(value), _, Kept::UpTo(k)) => trihip::tri(value, output).diagonal(k),
             (Some(value), _, kept) => trihip::tri(value, output).diagonals(kept.range()),
+            (_, Some(input), Kept::Unit(part)) => trihip::copy_triangle(part, input, output),
+            (_, None, Kept::Unit(part)) => trihip::mirror(part, output),
             (_, Some(input), Kept::From(k)) => trihip::triu(input, output).diagonal(k),
             (_, Some(input), Kept::UpTo(k)) => trihip::tril(input, output).diagonal(k),
             (_, Some(input), kept) => trihip::band(kept.range(), input, output),
@@ -122,16 +134,20 @@ struct LoadedMask {
 
 impl LoadedMask {
     fn oracle<T: Element + Pod>(&self) -> trihip::Result<Box<dyn Oracle + '_>> {
-        let Settings { kept, rest, value, conj } = self.settings;
+        let Settings { kept, rest, value, one, conj } = self.settings;
         let old = self.output.original::<T>()?;
+        let part = if let Kept::Unit(part) = kept { part } else { Triangle::lower() };
         let mask = match (value, &self.input) {
             (Some(value), _) => reference::tri(value.get(), self.output.layout().shape())?,
-            (_, Some(input)) => reference::tril(conj_if!(conj, input.original()?)),
-            _ => reference::tril(old.clone()),
+            (_, Some(input)) => {
+                reference::copy_triangle(part, conj_if!(conj, input.original()?), old.clone())
+            }
+            _ => reference::mirror(part, old.clone()),
         };
         mask.diagonals(kept.range())
             .rest(map_fill(rest, Scalar::get))
             .over(old)
+            .one(one.get())
             .expected()
             .map(erased)
     }

@@ -13,6 +13,7 @@ Examples:
   trihip run triu --shape 8192x8192 --diagonal 1 --max-threads 100000
   trihip run tril --shape 64x2048x2048 --dtype bf16 --in-place --fill -inf --json
   trihip run tril --shape 4096x4096 --in-place --rest mirror
+  trihip run tril --shape 4096x4096 --unit
   trihip run band --shape 4096x4096 --lowest -255 --highest 0
   trihip run tri --shape 4096x4096 --value 0 --fill -inf";
 

@@ -16,7 +16,7 @@ pub struct PackArgs {
     /// The element type
     #[arg(long, default_value = "f32", value_parser = dtype())]
     dtype: DType,
-    /// The triangle: lower or upper, then :K for another diagonal
+    /// The triangle: lower or upper, then :K for another diagonal, then :unit
     #[arg(long, value_name = "PART", default_value = "lower", value_parser = triangle)]
     part: Triangle,
     /// The order of the packed elements; LAPACK's is column

@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use trihip::{DType, Packing, Rest, Triangle};
 
-use super::job::PackJob;
+use super::job::{PackJob, without_edge};
 use crate::job::{Job, Placement};
 use crate::ops::mask::cases::{SIZES, triu};
 use crate::ops::mask::{Kept, MaskJob};
@@ -39,6 +39,7 @@ pub fn add(suite: &mut Suite) {
         add_whole_tiles(suite, dtype);
     }
     for (index, &dtype) in DType::ALL.iter().enumerate() {
+        add_edges(suite, dtype);
         suite.add_random(
             &format!("copy/{dtype}"),
             index,
@@ -137,6 +138,34 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
     }
 }
 
+/// Unit edges, whose bits differ from type to type, and the gap that a strict mirror leaves.
+fn add_edges(suite: &mut Suite, dtype: DType) {
+    // One type of each size has matrices of several tiles.
+    let side = if SIZES.contains(&dtype) { 128 / dtype.size().min(4) + 7 } else { 6 };
+    let place = || Storage::SKEWED.place(&[2, side, side]);
+    let mask = |kept, rest, input| Box::new(MaskJob { kept, rest, ..triu(dtype, input, place()) });
+    let pack = |part, held, order, rest| {
+        Box::new(PackJob { part, ..packing(dtype, held, order, rest, place()) })
+    };
+    let (rows, columns) = (Packing::Row, Packing::Column);
+    let (unit, strict, hermitian) = (LOWER.unit(), LOWER.diagonal(-1), Some(Rest::Hermitian));
+    let jobs: [(_, Box<dyn Job>); 10] = [
+        ("unit, copied", mask(Kept::unit(true, 2), Rest::Keep, Some(place()))),
+        ("unit, in place", mask(Kept::unit(false, -1), Rest::Fill("0".into()), None)),
+        ("unit, mirrored", mask(Kept::unit(false, 0), Rest::Hermitian, None)),
+        ("unit, packed", pack(unit, unit, columns, None)),
+        ("unit, packed without its edge", pack(unit, strict, rows, None)),
+        ("unit, unpacked", pack(unit, unit, rows, hermitian.clone())),
+        ("unit, unpacked without its edge", pack(unit, strict, columns, Some(Rest::Keep))),
+        ("strict, mirrored", mask(Kept::UpTo(-3), Rest::Mirror, Some(place()))),
+        ("strict, mirrored in place", mask(Kept::From(1), Rest::Hermitian, None)),
+        ("strict, unpacked", pack(strict.transpose(), strict.transpose(), rows, hermitian)),
+    ];
+    for (name, job) in jobs {
+        suite.add_job(Level::Quick, format!("copy/{dtype}/{name}"), Kernels::Every, job);
+    }
+}
+
 /// Tiles that no edge or diagonal cuts are copied by other code.
 fn add_whole_tiles(suite: &mut Suite, dtype: DType) {
     let square = [[389, 389, 197, 197, 101][dtype.size().ilog2() as usize]; 2];
@@ -162,8 +191,11 @@ fn random(rng: &mut Rng, dtype: DType, most: usize) -> Box<dyn Job> {
     let longest = if rng.u8(0..6) == 0 && most > 100 { 2 * most } else { most };
     let rows = edgy_size(rng, longest);
     let columns = if mirrors { rows } else { edgy_size(rng, longest) };
-    let mut diagonal = || if mirrors { 0 } else { any_diagonal(rng, rows, columns) };
-    let (edge, other_edge, upper) = (diagonal(), diagonal(), rng.bool());
+    let [mut edge, other_edge] = [(); 2].map(|()| any_diagonal(rng, rows, columns));
+    let (upper, unit) = (rng.bool(), rng.u8(0..4) == 0);
+    if mirrors && (unit || upper != (edge > 0)) {
+        edge = 0;
+    }
     let batch: Vec<_> = (0..rng.usize(0..3)).map(|_| rng.usize(1..3)).collect();
     let shape = [&batch[..], &[rows, columns]].concat();
     let place = |rng: &mut Rng, is_input| match rng.u8(0..3) {
@@ -177,17 +209,18 @@ fn random(rng: &mut Rng, dtype: DType, most: usize) -> Box<dyn Job> {
     if kind < 3 {
         let (input, output) = ((kind == 0).then(|| place(rng, true)), place(rng, false));
         let banded = !mirrors && rng.bool();
-        let kept =
-            if banded { Kept::Between(edge, other_edge) } else { Kept::triangle(upper, edge) };
+        let triangle = if unit && kind != 1 { Kept::unit } else { Kept::triangle };
+        let kept = if banded { Kept::Between(edge, other_edge) } else { triangle(upper, edge) };
         let value = (kind == 1).then(|| if dtype.is_complex() { "2-3i" } else { "0" }.to_owned());
         return Box::new(MaskJob { kept, rest, value, conj, ..triu(dtype, input, output) });
     }
 
     let part = if upper { UPPER } else { LOWER }.diagonal(edge);
     let order = if rng.bool() { Packing::Row } else { Packing::Column };
-    let mut job = packing(dtype, part, order, (kind > 3).then_some(rest), place(rng, kind == 3));
+    let held = if unit && rng.bool() { without_edge(part) } else { part };
+    let mut job = packing(dtype, held, order, (kind > 3).then_some(rest), place(rng, kind == 3));
     let step = [1, 1, 1, 2, -1][rng.usize(0..5)];
     let strides: Vec<_> = job.packed.layout.strides().iter().map(|stride| stride * step).collect();
     job.packed = guarded(job.packed.layout.shape(), &strides, rng.usize(0..16));
-    Box::new(PackJob { conj, ..job })
+    Box::new(PackJob { part: if unit { part.unit() } else { part }, conj, ..job })
 }

@@ -28,11 +28,20 @@ struct Settings {
     part: Triangle,
     order: Packing,
     rest: Option<Rest<Scalar>>,
+    one: Scalar,
     conj: bool,
 }
 
 launchable!(trihip::Pack<'_, Value>);
 launchable!(trihip::Unpack<'_, Value>);
+
+/// The strict triangle inside a unit one.
+pub fn without_edge(part: Triangle) -> Triangle {
+    match part.is_lower() {
+        true => Triangle::lower().diagonal(part.edge().saturating_sub(1)),
+        false => Triangle::upper().diagonal(part.edge().saturating_add(1)),
+    }
+}
 
 impl PackJob {
     fn input_and_output(&self) -> [&Placement; 2] {
@@ -70,11 +79,12 @@ impl Job for PackJob {
 impl Settings {
     fn of(job: &PackJob) -> Result<Self> {
         let rest = job.rest.as_ref().map(|rest| parse_rest(job.dtype, rest)).transpose()?;
-        Ok(Self { part: job.part, order: job.order, rest, conj: job.conj })
+        let one = Scalar::parse(job.dtype, "a unit edge", "1")?;
+        Ok(Self { part: job.part, order: job.order, rest, one, conj: job.conj })
     }
 
     fn launch<'a>(self, input: DynView<'a>, output: DynViewMut<'a>) -> Box<dyn Launch + 'a> {
-        let Self { part, order, rest, conj } = self;
+        let Self { part, order, rest, conj, .. } = self;
         let input = conj_if!(conj, input);
         match rest.map(|rest| map_fill(rest, Scalar::value)) {
             Some(rest) => Box::new(trihip::unpack(part, input, output).packing(order).rest(rest)),
@@ -91,11 +101,22 @@ struct LoadedPack {
 
 impl LoadedPack {
     fn oracle<T: Element + Pod>(&self) -> trihip::Result<Box<dyn Oracle + '_>> {
-        let Settings { part, order, rest, conj } = self.settings;
+        let Settings { part, order, rest, one, conj } = self.settings;
         let (input, old) = (conj_if!(conj, self.input.original::<T>()?), self.output.original()?);
         let expected = match rest.map(|rest| map_fill(rest, Scalar::get)) {
-            Some(rest) => reference::unpack(part, input, old).packing(order).rest(rest).expected(),
-            None => reference::pack(part, input).packing(order).expected(),
+            Some(rest) => reference::unpack(part, input, old)
+                .packing(order)
+                .rest(rest)
+                .one(one.get())
+                .expected(),
+            None => {
+                let pack =
+                    |part| reference::pack(part, input.clone()).packing(order).one(one.get());
+                match pack(part).expected()? {
+                    whole if whole.shape() == self.output.layout().shape() => Ok(whole),
+                    _ => pack(without_edge(part)).expected(),
+                }
+            }
         };
         expected.map(erased)
     }

@@ -9,7 +9,8 @@ use super::{Operation, subcommands};
 const EXAMPLES: &str = "\
 Examples:
   trihip run pack --shape 4096x4096 --part upper --packing column
-  trihip run unpack --shape 16x1024x1024 --dtype bf16 --rest mirror";
+  trihip run unpack --shape 16x1024x1024 --dtype bf16 --rest mirror
+  trihip run unpack --shape 4096x4096 --part upper:1 --rest mirror";
 
 pub const OPERATION: Operation = Operation {
     subcommands: subcommands! {
