@@ -122,6 +122,17 @@ fn plan_allocates_nothing_and_names_the_limit() {
 }
 
 #[test]
+fn a_call_is_planned_with_the_workspace_that_it_asks_for_unless_that_is_withheld() {
+    let unaligned = "plan matmul --shape 4095x4097x4099 --dtype bf16 --target sm_90";
+    let [lent, withheld] =
+        ["", " --no-workspace"].map(|flag| report(&format!("{unaligned}{flag}")));
+    assert!(lent["workspace_bytes"].as_u64() > Some(0), "{lent}");
+    assert_eq!(lent["workspace_bytes"], withheld["workspace_bytes"]);
+    assert_ne!(lent, withheld);
+    assert_eq!(report("plan triu --shape 8x8 --target gfx942")["workspace_bytes"], 0);
+}
+
+#[test]
 fn info_lists_the_host_and_its_limits() {
     let text = succeeds("info");
     assert!(text.contains("host: CPU") && text.contains("4294967295"), "{text}");

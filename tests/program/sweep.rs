@@ -96,7 +96,7 @@ fn every_combination_is_checked_timed_and_saved() {
 
     let csv = folder.text("s.csv");
     assert!(csv.starts_with("operation,a-part,dtype,shape,kernel,planned,fold,seconds,"), "{csv}");
-    assert!(csv.contains(",checked_exact,worst_error,rms_error\n"), "{csv}");
+    assert!(csv.contains(",checked_exact,worst_error,rms_error,workspace_bytes\n"), "{csv}");
     assert_eq!(csv.lines().count(), 1 + 4 * 4);
     assert!(folder.text("s.svg").contains("matmul f32 80x80x24 a-part=lower"));
 }

@@ -23,6 +23,9 @@ pub struct Common {
     /// Force a kernel variant; a wrong name lists the right ones
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// Withhold the workspace that the plan asks for
+    #[arg(long)]
+    pub no_workspace: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

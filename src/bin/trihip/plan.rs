@@ -74,7 +74,7 @@ pub fn plan(command: Command, out: &mut impl Write) -> Result<()> {
         Some(target) => Planner::Limits(Limits::for_target(&target)?),
         None => Planner::Device(args::device(common.device.as_deref())?),
     };
-    let plan = job.plan(&planner, &common.tuning())?;
+    let plan = job.plan_lending(&planner, &common.tuning(), !common.no_workspace)?;
     if common.json {
         writeln!(out, "{}", to_json(&plan))?
     } else {
@@ -90,6 +90,7 @@ pub fn to_json(plan: &Plan) -> Value {
         "block": plan.block(),
         "elements_per_thread": plan.elements_per_thread(),
         "fold": plan.fold(),
+        "workspace_bytes": plan.workspace_bytes(),
     });
     if let launches @ [_, _, ..] = plan.launches() {
         object["launches"] = launches.iter().map(to_json).collect();

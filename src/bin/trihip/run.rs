@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::args;
-use crate::job::{Coverage, Planner, Verdict};
+use crate::job::{Coverage, Loaded, Planner, Runner, Verdict};
 use crate::ops::Chosen;
 use crate::stopwatch::{Stopwatch, Timing};
 
@@ -24,23 +24,26 @@ pub struct Options {
 pub fn run(operation: Chosen<Options>, out: &mut impl Write) -> Result<()> {
     let (job, common, Options { repeats, strict }) = operation.into_parts()?;
     let (device, tuning) = (args::device(common.device.as_deref())?, common.tuning());
-    let plan = job.plan(&Planner::Device(device.clone()), &tuning)?;
+    let lends = !common.no_workspace;
+    let plan = job.plan_lending(&Planner::Device(device.clone()), &tuning, lends)?;
 
     let stream = device.stream()?;
+    let run_once = |loaded: &mut dyn Loaded| -> Result<_> {
+        let mut runner = Runner::new(loaded, &stream, &tuning, lends)?;
+        let time = stream.time(|| runner.run(loaded, &stream))?;
+        runner.check_guards(&stream)?;
+        Ok((runner, time, loaded.verify(&stream, Coverage::All)?))
+    };
     // This comes first and is dropped, so that the device need not hold two sets of operands.
-    let exact = job.load_exact(&stream)?.map(|mut loaded| {
-        loaded.run(&stream, &tuning)?;
-        loaded.verify(&stream, Coverage::All)
-    });
-    let exact = exact.transpose()?;
+    let exact = job.load_exact(&stream)?.map(|mut loaded| run_once(&mut *loaded));
+    let exact = exact.transpose()?.map(|(.., verdict)| verdict);
     let mut loaded = job.load(&stream)?;
-    let first = stream.time(|| loaded.run(&stream, &tuning))?;
-    let verdict = loaded.verify(&stream, Coverage::All)?;
+    let (mut runner, first, verdict) = run_once(&mut *loaded)?;
     let mismatches = verdict.mismatches + exact.as_ref().map_or(0, |exact| exact.mismatches);
     let timed = mismatches == 0 && !plan.is_empty();
     let mut stopwatch = Stopwatch::new(&stream, if timed { repeats } else { 0 })?;
     let Timing { seconds, runs } =
-        stopwatch.repeat(first, &mut || loaded.run(&stream, &tuning).map(drop))?;
+        stopwatch.repeat(first, &mut || runner.run(&mut *loaded, &stream).map(drop))?;
 
     if common.json {
         let report = json!({

@@ -9,7 +9,9 @@ use crate::job::{Coverage, Job, Pattern, Planner, Tuning};
 use crate::ops::mask::{Kept, MaskJob, cases as masks};
 use crate::ops::matmul::MatmulJob;
 use crate::ops::matmul::cases::{dense, operands};
-use crate::suite::{Context, Kernels, Level, Storage, Suite, at_least_one, guarded, tight};
+use crate::suite::{
+    Context, Kernels, Level, Skipped, Storage, Suite, at_least_one, guarded, tight,
+};
 
 fn out_of_place(dtype: DType, shape: &[usize]) -> MaskJob {
     MaskJob { rest: Rest::Fill("0".into()), ..masks::triu(dtype, Some(tight(shape)), tight(shape)) }
@@ -100,6 +102,7 @@ pub fn add(suite: &mut Suite) {
     suite.add(large, "case/a product past 2^32 elements, with ragged tiles", |context| {
         folds_at_the_true_limit(context, &product(BF16, 1, [65537, 65544, 2]))
     });
+    suite.add(quick, "case/strided operands, packed into a workspace", packed_operands);
     suite.add(quick, "case/a size of zero launches nothing", empty_problems);
     suite.add(quick, "case/diagonals at the ends of i64", extreme_diagonals);
     suite.add(quick, "case/tril of -inf and NaN", special_values);
@@ -121,6 +124,23 @@ fn folds_at_the_true_limit(context: &Context, job: &dyn Job) -> Result<()> {
     ensure!(plan.fold() > 1, "{plan}");
     loaded.reset(&context.stream, Coverage::All)?;
     context.run(&mut *loaded, &Tuning::default()).map(drop)
+}
+
+/// Operands with no contiguous axis are worth packing when K is long and the card nearly idle, or
+/// when many tiles load the same A.
+fn packed_operands(context: &Context) -> Result<()> {
+    let strided = |rows, columns| guarded(&[rows, columns], &[2 * columns as isize, 2], 0);
+    let mut packed = 0;
+    for (dtype, [m, n, k]) in [(BF16, [40, 40, 1000]), (F32, [60, 1536, 64])] {
+        let job = dense((dtype, dtype), [strided(m, k), strided(k, n), tight(&[m, n])]);
+        let (plan, _) = context.run(&mut *context.load(&job)?, &Tuning::default())?;
+        if plan.workspace_bytes() > 0 {
+            ensure!(plan.launches().len() > 1, "the workspace was not used:\n{plan}");
+            packed += 1;
+        }
+    }
+    ensure!(packed > 0, Skipped("this device's plans ask for no workspace".into()));
+    Ok(())
 }
 
 fn empty_problems(context: &Context) -> Result<()> {

@@ -5,6 +5,7 @@ mod exact;
 mod format;
 mod oracle;
 mod pattern;
+mod runner;
 
 use std::fmt::Debug;
 
@@ -17,8 +18,9 @@ pub use format::{Elements, Format, Number, Scalar, map_fill, parse_rest};
 pub(crate) use oracle::by_bits;
 pub use oracle::{Oracle, erased, generated};
 pub use pattern::{Generate, Pattern, by_index};
+pub use runner::Runner;
 use trihip::plan::{Limits, Plan};
-use trihip::{DType, Device, Layout, Stream, Triangle};
+use trihip::{DType, Device, Layout, Stream, Triangle, ViewMut};
 
 use crate::blas;
 
@@ -39,8 +41,19 @@ pub trait Job: Debug + Send + Sync {
         None
     }
 
+    /// With no workspace.
     fn plan(&self, planner: &Planner, tuning: &Tuning) -> Result<Plan> {
         Ok(self.placeholder()?.plan(planner, tuning)?)
+    }
+
+    /// As a [`Runner`] would run it.
+    fn plan_lending(&self, planner: &Planner, tuning: &Tuning, lends: bool) -> Result<Plan> {
+        let plan = self.plan(planner, tuning)?;
+        if !lends || plan.workspace_bytes() == 0 {
+            return Ok(plan);
+        }
+        let workspace = ViewMut::placeholder([plan.workspace_bytes()])?;
+        Ok(self.placeholder()?.with_workspace(workspace).plan(planner, tuning)?)
     }
 }
 
@@ -105,6 +118,7 @@ pub trait Loaded {
         self.launch()?.kernels(device)
     }
 
+    /// With no workspace.
     fn run(&mut self, stream: &Stream, tuning: &Tuning) -> trihip::Result<Plan> {
         self.launch()?.run(stream, tuning)
     }
@@ -116,6 +130,9 @@ pub trait Launch {
     fn kernels(&self, device: &Device) -> trihip::Result<Vec<&'static str>>;
     fn plan(self: Box<Self>, planner: &Planner, tuning: &Tuning) -> trihip::Result<Plan>;
     fn run(self: Box<Self>, stream: &Stream, tuning: &Tuning) -> trihip::Result<Plan>;
+    fn with_workspace<'w>(self: Box<Self>, view: ViewMut<'w, u8>) -> Box<dyn Launch + 'w>
+    where
+        Self: 'w;
 }
 
 /// Implements [`Launch`] for one of the library's operations.
@@ -123,7 +140,7 @@ macro_rules! launchable {
     ($Operation:ty) => {
         const _: () = {
             use trihip::plan::Plan;
-            use trihip::{Device, Result, Stream};
+            use trihip::{Device, Result, Stream, ViewMut};
             use $crate::job::{Launch, Planner, Tuning};
 
             impl Launch for $Operation {
@@ -141,6 +158,16 @@ macro_rules! launchable {
 
                 fn run(self: Box<Self>, stream: &Stream, tuning: &Tuning) -> Result<Plan> {
                     tuning.apply(*self, Self::max_threads, Self::kernel).run(stream)
+                }
+
+                fn with_workspace<'w>(
+                    self: Box<Self>,
+                    view: ViewMut<'w, u8>,
+                ) -> Box<dyn Launch + 'w>
+                where
+                    Self: 'w,
+                {
+                    Box::new(self.workspace(view))
                 }
             }
         };

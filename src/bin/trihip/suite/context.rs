@@ -8,7 +8,7 @@ use trihip::plan::Plan;
 use trihip::{Device, Stream};
 
 use super::Skipped;
-use crate::job::{Coverage, Job, Loaded, Tuning};
+use crate::job::{Coverage, Job, Loaded, Planner, Runner, Tuning};
 
 /// A kernel that ran in any way. Cases name other feats, such as going round a pipeline's buffers.
 pub const RAN: &str = "ran";
@@ -61,9 +61,28 @@ impl Context {
         job.load(&self.stream).map_err(skip_if_out_of_memory)
     }
 
-    /// Runs and verifies. Gives the plan, and a digest of the output.
+    /// Runs and verifies: with no workspace, and then with one if the plan asks for it. Gives the last
+    /// plan, and a digest of the outputs.
     pub fn run(&self, loaded: &mut dyn Loaded, tuning: &Tuning) -> Result<(Plan, u64)> {
-        let plan = loaded.run(&self.stream, tuning)?;
+        let (plan, digest) = self.run_lending(loaded, tuning, false)?;
+        if plan.workspace_bytes() == 0 {
+            return Ok((plan, digest));
+        }
+        loaded.reset(&self.stream, Coverage::All)?;
+        let (plan, second) = self.run_lending(loaded, tuning, true).context("with a workspace")?;
+        Ok((plan, digest.rotate_left(1) ^ second))
+    }
+
+    fn run_lending(
+        &self,
+        loaded: &mut dyn Loaded,
+        tuning: &Tuning,
+        lends: bool,
+    ) -> Result<(Plan, u64)> {
+        let runner = Runner::new(loaded, &self.stream, tuning, lends);
+        let mut runner = runner.map_err(|error| skip_if_out_of_memory(error.into()))?;
+        let plan = runner.run(loaded, &self.stream)?;
+        runner.check_guards(&self.stream)?;
         for launch in plan.launches() {
             let sides = [launch.grid(), launch.block()].concat();
             let threads = sides.into_iter().map(u64::from).product::<u64>();
@@ -106,11 +125,15 @@ impl Context {
             Kernels::One(n) if !names.is_empty() => names = vec![names[n % names.len()]],
             _ => {}
         }
-        if names.is_empty() {
-            return self.run(&mut *loaded, &Tuning::default()).map(drop);
+        // Some uses of a workspace, such as packing, are planned only when no kernel is forced.
+        let (unforced, planner) = (Tuning::default(), Planner::Device(self.device.clone()));
+        let runs_unforced =
+            names.is_empty() || loaded.launch()?.plan(&planner, &unforced)?.workspace_bytes() > 0;
+        if runs_unforced {
+            self.run(&mut *loaded, &unforced)?;
         }
         for (index, name) in names.into_iter().enumerate() {
-            if index > 0 {
+            if runs_unforced || index > 0 {
                 loaded.reset(&self.stream, Coverage::All)?;
             }
             let tuning = Tuning::forcing(name);
@@ -118,7 +141,7 @@ impl Context {
             let (blocks, threads) = (u64::from(plan.grid()[0]), u64::from(plan.block()[0]));
             if matches!(which, Kernels::EveryFolded) && blocks > 2 {
                 loaded.reset(&self.stream, Coverage::All)?;
-                // The smallest launch of a paired kernel has two blocks.
+                // The smallest launch of a kernel in clusters has two blocks.
                 let max_threads = Some((blocks * 2 / 5).max(2) * threads + 1);
                 let unfolded = kernels_of(&plan);
                 let (plan, folded) = self.run(&mut *loaded, &Tuning { max_threads, ..tuning })?;

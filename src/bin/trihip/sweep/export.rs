@@ -30,7 +30,7 @@ fn as_text(cell: &str) -> String {
     if quoted { format!("'{cell}") } else { cell.to_owned() }
 }
 
-const COLUMNS: [&str; 15] = [
+const COLUMNS: [&str; 16] = [
     "kernel",
     "planned",
     "fold",
@@ -46,9 +46,10 @@ const COLUMNS: [&str; 15] = [
     "checked_exact",
     "worst_error",
     "rms_error",
+    "workspace_bytes",
 ];
 
-fn cells(point: &Point, run: Option<&Run>) -> [String; 15] {
+fn cells(point: &Point, run: Option<&Run>) -> [String; 16] {
     fn cell(value: Option<impl ToString>) -> String {
         value.map(|value| value.to_string()).unwrap_or_default()
     }
@@ -68,6 +69,7 @@ fn cells(point: &Point, run: Option<&Run>) -> [String; 15] {
         cell(run.and_then(|run| run.checked_exact)),
         cell(run.and_then(|run| run.worst_error)),
         cell(run.and_then(|run| run.rms_error)),
+        cell(run.and_then(|run| run.workspace_bytes)),
     ]
 }
 

@@ -13,7 +13,8 @@ use crate::ops::Chosen;
 
 const MOST_POINTS: u128 = 10_000;
 /// What the sweep sets for itself.
-const NOT_SWEPT: [&str; 5] = ["device", "tuning_file", "max_threads", "kernel", "json"];
+const NOT_SWEPT: [&str; 6] =
+    ["device", "tuning_file", "max_threads", "kernel", "no_workspace", "json"];
 const SYNTAX: &str = "\
 Each of the operation's options takes a list, as in f16,bf16, where none stands for leaving it out.
 A number may be a range: 256..4096 doubles, and 100..900:200 steps. Every combination is run.";

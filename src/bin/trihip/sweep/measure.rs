@@ -9,7 +9,7 @@ use trihip::{Stream, native, triu, triu_in_place};
 use super::Method;
 use super::record::{Case, Machine, Peer, Point, Run};
 use crate::blas::Blas;
-use crate::job::{Coverage, Job, Loaded, Planner, Tuning, Verdict};
+use crate::job::{Coverage, Job, Loaded, Planner, Runner, Tuning, Verdict};
 use crate::stopwatch::Stopwatch;
 
 /// `all` leaves the kernel with no tiles out of larger products, which would take it minutes.
@@ -86,7 +86,8 @@ impl<'a> Bench<'a> {
 
     fn fill_in(&mut self, point: &mut Point, job: &dyn Job, machine: &Machine) -> Result<()> {
         let planner = Planner::Device(self.stream.device().clone());
-        let planned = job.plan(&planner, &Tuning::default())?;
+        let lends = !self.method.no_workspace;
+        let planned = job.plan_lending(&planner, &Tuning::default(), lends)?;
         ensure!(!planned.is_empty(), "it has nothing to write");
         let exact = job.load_exact(self.stream)?;
         let has_exact = exact.is_some();
@@ -100,7 +101,11 @@ impl<'a> Bench<'a> {
         (point.bytes, point.operations) = (work.read + work.written, work.operations);
         point.floor_seconds = point.bytes / rate;
 
-        let able = loaded.kernels(self.stream.device())?;
+        let mut able = loaded.kernels(self.stream.device())?;
+        // The kernel that reads a packed copy may be unable to read the operand itself.
+        if !able.contains(&planned.kernel()) {
+            able.push(planned.kernel());
+        }
         let wanted = |name: &&str| {
             self.method.kernels.iter().any(|wish| match wish.as_str() {
                 "planned" | "all" if *name == planned.kernel() => true,
@@ -114,13 +119,16 @@ impl<'a> Bench<'a> {
 
         let (stream, mut trials) = (self.stream, Vec::new());
         for kernel in kernels {
-            let unfolded = Tuning::forcing(kernel);
-            let whole = job.plan(&planner, &unfolded)?;
+            // Forcing the planner's own choice would keep it from packing.
+            let forced = (kernel != planned.kernel()).then(|| Tuning::forcing(kernel));
+            let unfolded = forced.unwrap_or_default();
+            let whole = job.plan_lending(&planner, &unfolded, lends)?;
             for &fold in &self.method.fold {
                 let tuning = Tuning { max_threads: threads_at(&whole, fold), ..unfolded.clone() };
                 let exact = has_exact.then(|| {
-                    let run = |loaded: &mut dyn Loaded| loaded.run(stream, &tuning).map(drop);
-                    self.run_once(&mut *loaded, true, &run).context("on exact data")
+                    let mut runner = Runner::new(&mut *loaded, stream, &tuning, lends)?;
+                    let mut run = |loaded: &mut dyn Loaded| runner.run(loaded, stream).map(drop);
+                    self.run_once(&mut *loaded, true, &mut run).context("on exact data")
                 });
                 trials.push((kernel, fold, tuning, exact.transpose()));
             }
@@ -141,7 +149,9 @@ impl<'a> Bench<'a> {
             };
             let outcome = exact.and_then(|exact| {
                 run.checked_exact = exact.and_then(|(_, verdict)| Some(verdict?.checked));
-                self.time(&mut *loaded, true, &|loaded| loaded.run(stream, &tuning).map(drop))
+                let mut runner = Runner::new(&mut *loaded, stream, &tuning, lends)?;
+                run.workspace_bytes = Some(runner.workspace_bytes()).filter(|&bytes| bytes > 0);
+                self.time(&mut *loaded, true, &mut |loaded| runner.run(loaded, stream).map(drop))
             });
             match outcome {
                 Ok((seconds, verdict)) => {
@@ -161,11 +171,11 @@ impl<'a> Bench<'a> {
         let blas = self.blas.take()?;
         let peer = job.peer(&loaded.addresses(), blas.has_trmm()).map(|call| {
             // SAFETY: the call is for this job's operands, which `loaded` keeps on the device.
-            let run = |_: &mut dyn Loaded| unsafe { blas.run(&call) };
+            let mut run = |_: &mut dyn Loaded| unsafe { blas.run(&call) };
             // The first call may load kernels for seconds.
             let timed = run(loaded)
                 .map_err(Into::into)
-                .and_then(|()| self.time(loaded, call.is_equivalent, &run));
+                .and_then(|()| self.time(loaded, call.is_equivalent, &mut run));
             let (timed, error) = split(timed);
             Peer {
                 routine: call.name().to_owned(),
@@ -182,7 +192,7 @@ impl<'a> Bench<'a> {
         &mut self,
         loaded: &mut dyn Loaded,
         checks: bool,
-        work: &dyn Fn(&mut dyn Loaded) -> trihip::Result<()>,
+        work: &mut dyn FnMut(&mut dyn Loaded) -> trihip::Result<()>,
     ) -> Result<(f64, Option<Verdict>)> {
         let (first, verdict) = self.run_once(loaded, checks, work)?;
         Ok((self.stopwatch.repeat(first, &mut || work(loaded))?.seconds, verdict))
@@ -193,7 +203,7 @@ impl<'a> Bench<'a> {
         &self,
         loaded: &mut dyn Loaded,
         checks: bool,
-        work: &dyn Fn(&mut dyn Loaded) -> trihip::Result<()>,
+        work: &mut dyn FnMut(&mut dyn Loaded) -> trihip::Result<()>,
     ) -> Result<(Duration, Option<Verdict>)> {
         let coverage = if self.method.check_all { Coverage::All } else { Coverage::Sample };
         loaded.reset(self.stream, coverage)?;
@@ -206,7 +216,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-/// The smallest launch of a paired kernel has two blocks.
+/// The smallest launch of a kernel in clusters has two blocks.
 fn threads_at(plan: &Plan, fold: u64) -> Option<u64> {
     let blocks = u64::from(plan.grid()[0]).div_ceil(fold).max(2);
     (fold > 1).then(|| blocks * u64::from(plan.block()[0]))

@@ -65,6 +65,9 @@ struct Method {
     /// Check every element of each result, not 256 short runs of them
     #[arg(long, global = true, help_heading = "Sweep")]
     check_all: bool,
+    /// Withhold the workspaces that the plans ask for
+    #[arg(long, global = true, help_heading = "Sweep")]
+    no_workspace: bool,
     /// The rocBLAS or cuBLAS library file, or none [default: the installed one]
     #[arg(long, global = true, help_heading = "Sweep", value_name = "FILE")]
     blas: Option<PathBuf>,

@@ -63,6 +63,9 @@ pub struct Run {
     pub planned: bool,
     /// How many times fewer threads it was allowed than it wanted.
     pub fold: u64,
+    /// The size of the workspace that it was given, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace_bytes: Option<usize>,
     pub checked: u64,
     /// The elements checked on exact data, if its own data are not exact.
     #[serde(default, skip_serializing_if = "Option::is_none")]
