@@ -1,4 +1,4 @@
-// Stands in for the HIP runtime and for rocBLAS, with the habits of theirs that a program has to
+// Stands in for the HIP runtime, with the habits of its own that a program has to
 // allow for. It has one card, whose memory is the heap. Its kernels do nothing.
 // With MOCK_TRACE set, it prints the calls that order work.
 #include <dlfcn.h>
@@ -33,7 +33,6 @@ GIVES(hipStreamCreateWithFlags, size_t, ++streams)
 GIVES(hipEventCreate, size_t, ++events)
 GIVES(hipEventCreateWithFlags, size_t, ++events)
 GIVES(hipEventElapsedTime, float, 1)
-GIVES(rocblas_create_handle, void*, &handle)
 SUCCEEDS(hipSetDevice)
 SUCCEEDS(hipGetLastError)
 SUCCEEDS(hipMemcpyDtoDAsync)
@@ -41,8 +40,6 @@ SUCCEEDS(hipMemsetAsync)
 SUCCEEDS(hipStreamSynchronize)
 SUCCEEDS(hipStreamDestroy)
 SUCCEEDS(hipEventDestroy)
-SUCCEEDS(rocblas_set_stream)
-SUCCEEDS(rocblas_destroy_handle)
 
 const char* hipGetErrorString(int) { return "the mock refused it"; }
 
@@ -85,13 +82,4 @@ int hipMalloc(void** memory, size_t bytes) {
 int hipFree(void* memory) { return free(memory), trace("free\n"); }
 int hipMemcpyHtoDAsync(void* to, void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
 int hipMemcpyDtoHAsync(void* to, void* from, size_t bytes) { return memcpy(to, from, bytes), 0; }
-
-int rocblas_get_version_string(char* text) { return strcpy(text, "4.4.0"), 0; }
-
-int rocblas_gemm_strided_batched_ex() {
-  const char* outcome = getenv("MOCK_GEMM");
-  if (strcmp(outcome, "abort") != 0) return atoi(outcome);
-  fputs("rocBLAS error: Cannot read TensileLibrary.dat\n", stderr);
-  abort();
-}
 }

@@ -1,5 +1,5 @@
-//! The library and the program on ROCm as people have it, with mock_rocm.cpp in the
-//! place of ROCm's libraries.
+//! The library and the program on ROCm as people have it, with mock_rocm.cpp and mock_rocblas.cpp in
+//! the place of ROCm's libraries.
 #![cfg(feature = "rocm")]
 
 use std::ffi::c_char;
@@ -19,7 +19,15 @@ impl Machine {
         std::fs::create_dir_all(&folder).unwrap();
 
         let mut compiler = Command::new(std::env::var("CXX").unwrap_or("c++".to_owned()));
-        compiler.args(["-shared", "-fPIC", "tests/mock_rocm.cpp", "-ldl", "-o"]);
+        compiler.args([
+            "-std=c++17",
+            "-shared",
+            "-fPIC",
+            "tests/mock_rocm.cpp",
+            "tests/mock_rocblas.cpp",
+            "-ldl",
+            "-o",
+        ]);
         assert!(compiler.arg(folder.join("librocblas.so")).status().unwrap().success());
 
         let mut properties = hipDeviceProp_t::default();
@@ -28,7 +36,7 @@ impl Machine {
         }
         (properties.maxGridSize, properties.maxThreadsDim) = ([i32::MAX; 3], [1024; 3]);
         (properties.maxThreadsPerBlock, properties.multiProcessorCount) = (1024, 32);
-        (properties.sharedMemPerBlock, properties.totalGlobalMem) = (64 << 10, 1 << 20);
+        (properties.sharedMemPerBlock, properties.totalGlobalMem) = (64 << 10, 40 << 20);
         // SAFETY: the structure is plain data, and its default is all zero bytes.
         let bytes = unsafe {
             std::slice::from_raw_parts((&raw const properties).cast(), size_of_val(&properties))
@@ -109,7 +117,7 @@ mod program {
 
     /// A product for which the peer is a dense gemm, whose result is not checked.
     const SWEEP: &str =
-        "sweep matmul --shape 8x8x8 --dtype f16 --a-part lower --repeats 1 --out saved";
+        "sweep matmul --shape 8x8x8 --dtype f64 --a-part lower --repeats 1 --out saved";
 
     impl Machine {
         /// Runs the program from a path that has a space.
@@ -156,6 +164,73 @@ mod program {
         assert!(text.contains("has no peer") && text.contains("TensileLibrary.dat"), "{text}");
         let saved = machine.saved();
         assert!(saved["machine"]["blas"].is_null() && saved["points"][0]["runs"][0].is_object());
+    }
+
+    #[test]
+    fn a_sweep_outlives_a_hipblaslt_that_aborts() {
+        let machine = Machine::with_a_built_card("lt-aborts");
+        let sweep =
+            "sweep matmul --shape 8x8x8 --dtype bf16 --out-dtype f32 --repeats 1 --out saved";
+        let text = machine.run(sweep, &[("MOCK_LT", "abort")]);
+        assert!(text.contains("does without hipBLASLt"), "{text}");
+        let point = &machine.saved()["points"][0];
+        assert!(point["peer"]["seconds"].is_number() && point["other_peers"].is_null(), "{point}");
+    }
+
+    /// The mock's kernels do nothing, so our own runs fail. Its routines work, and the sweep checks each.
+    #[test]
+    fn every_routine_that_applies_is_timed_and_gives_the_oracles_result() {
+        let machine = Machine::with_a_built_card("routines");
+        let both = "--a-order row,column --b-order row,column";
+        let parts = "lower,upper,lower:unit,upper:unit";
+        let scaled = "--alpha 2 --beta 0,3";
+        // Each sweep, and the routines of every point of it. One with a star only stands in.
+        for (sweep, routines) in [
+            (format!("matmul --shape 5x6x7 --dtype f32,complex64 {both} {scaled}"), "gemm"),
+            (format!("matmul --shape 5x6x7 --dtype bf16 --out-dtype f32 {both} {scaled}"), "gemm, gemm Lt"),
+            (format!("matmul --shape 5x1x7,1x5x7 {both} {scaled}"), "gemm, gemv"),
+            (format!("matmul --shape 1x1x7 {both}"), "dot, gemm, gemv"),
+            (format!("matmul --shape 5x6x1 {both} --alpha 2 --beta 1"), "gemm, ger"),
+            (format!("matmul --shape 5x6x1 {both}"), "gemm, ger*"),
+            (format!("matmul --shape 5x6x5 --a-order row,column --a-part {parts} --alpha 2"), "gemm*, trmm"),
+            (format!("matmul --shape 6x5x5 --b-order row,column --b-part {parts}"), "gemm*, trmm"),
+            (format!("matmul --shape 5x1x5 --a-order row,column --a-part {parts}"), "gemm*, gemv*, trmm, trmv"),
+            (format!("matmul --shape 1x5x5 --b-order row,column --b-part {parts}"), "gemm*, gemv*, trmm, trmv"),
+            ("matmul --shape 5x6x5 --a-part lower:1".to_owned(), "gemm*"),
+            (format!("matmul --shape 5x5x7 --a-order row,column --gram --out-part lower,upper {scaled}"), "gemm*, gemmt, syrk"),
+            ("matmul --shape 5x5x7 --gram --out-part lower --rest mirror,0".to_owned(), "gemm*, gemmt*, syrk*"),
+            (format!("matmul --shape 5x5x7 --b-order column --out-part lower,upper {scaled}"), "gemm*, gemmt, syrkx"),
+            (format!("solve-triangular --shape 5x3 {both} --part {parts} --left true,false --in-place=no,yes"), "trsm"),
+            (format!("solve-triangular --shape 5x1 {both} --part {parts} --left true,false"), "trsm, trsv"),
+            ("matmul --shape 5x5x7 --dtype complex64 --gram --out-part lower,upper --conj-b --real-diagonal".to_owned(), "gemm*, herk"),
+            ("matmul --shape 5x5x7 --dtype complex64 --a-order column --gram --out-part lower --conj-a --real-diagonal".to_owned(), "gemm*, herk"),
+        ] {
+            let text = machine.run(&format!("sweep {sweep} --batch 1,3 --check-all --repeats 1 --out saved"), &[]);
+            let saved = machine.saved();
+            assert!(saved["planned_points"].as_u64() >= Some(2), "{text}");
+            for point in saved["points"].as_array().unwrap() {
+                let others = point["other_peers"].as_array().into_iter().flatten();
+                let timed = others.chain([&point["peer"]]).filter(|peer| peer["seconds"].is_number());
+                let name = |peer: &Value| peer["routine"].as_str().unwrap().to_owned() + if peer["equivalent"] == true { "" } else { "*" };
+                let mut names: Vec<_> = timed.map(name).collect();
+                names.sort();
+                assert_eq!(names.join(", "), routines, "{point}");
+            }
+            std::fs::remove_file(machine.0.join("saved.json")).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_routine_with_a_wrong_result_has_no_time() {
+        let machine = Machine::with_a_built_card("wrong");
+        // With this status gemm claims success, and has written nothing.
+        let text = machine
+            .run("sweep matmul --shape 8x8x8 --repeats 1 --out saved", &[("MOCK_GEMM", "0")]);
+        assert!(
+            text.contains("gemm has no time")
+                && machine.saved()["points"][0]["peer"]["seconds"].is_null(),
+            "{text}"
+        );
     }
 
     #[test]

@@ -96,7 +96,10 @@ fn every_combination_is_checked_timed_and_saved() {
 
     let csv = folder.text("s.csv");
     assert!(csv.starts_with("operation,a-part,dtype,shape,kernel,planned,fold,seconds,"), "{csv}");
-    assert!(csv.contains(",checked_exact,worst_error,rms_error,workspace_bytes\n"), "{csv}");
+    assert!(
+        csv.contains(",checked_exact,worst_error,rms_error,workspace_bytes,peer_equivalent\n"),
+        "{csv}"
+    );
     assert_eq!(csv.lines().count(), 1 + 4 * 4);
     assert!(folder.text("s.svg").contains("matmul f32 80x80x24 a-part=lower"));
 }
@@ -230,9 +233,123 @@ fn compare_matches_points_by_their_options() {
 }
 
 #[test]
+fn a_threshold_gives_a_regression_its_own_exit_status() {
+    let folder = Folder::new("threshold");
+    let outcome = |edit: &dyn Fn(&mut Value), threshold: &str| {
+        folder.edit_old("new.json", edit);
+        let output =
+            folder.command(&format!("compare old.json new.json{threshold}")).output().unwrap();
+        let marked = String::from_utf8(output.stdout).unwrap().matches("REGRESSED").count();
+        (output.status.code().unwrap(), marked)
+    };
+    let first_point_takes = |times: Option<f64>| {
+        move |sweep: &mut Value| {
+            for run in sweep["points"][0]["runs"].as_array_mut().unwrap() {
+                run["seconds"] = json!(times.zip(run["seconds"].as_f64()).map(|(a, b)| a * b));
+            }
+        }
+    };
+    let slower = first_point_takes(Some(1.1));
+    assert_eq!(outcome(&slower, ""), (0, 0));
+    assert_eq!(outcome(&slower, " --threshold 11%"), (0, 0));
+    assert_eq!(outcome(&slower, " --threshold 9"), (3, 1));
+    assert_eq!(outcome(&first_point_takes(Some(1.0)), " --threshold 0"), (0, 0));
+    assert_eq!(outcome(&first_point_takes(None), " --threshold 1000"), (3, 1));
+    assert_eq!(outcome(&|sweep| sweep["planned_points"] = json!(999), " --threshold 5"), (3, 0));
+    assert_eq!(outcome(&|sweep| sweep["points"] = json!([]), " --threshold 5"), (1, 0));
+    for slip in ["-1", "nan", "inf", "five"] {
+        assert_eq!(outcome(&slower, &format!(" --threshold={slip}")), (2, 0), "{slip}");
+    }
+}
+
+#[test]
+fn out_keeps_the_sweeps_that_it_would_replace() {
+    let folder = Folder::new("kept");
+    folder.run("triu --shape 2x2 --out s", true);
+    let first = ["json", "csv", "svg"].map(|kind| folder.text(&format!("s.{kind}")));
+    assert!(folder.run("triu --shape 3x3 --out s", true).contains("s.json is kept as s.1.json"));
+    folder.run("show old.json --out s", true);
+    assert_eq!(["json", "csv", "svg"].map(|kind| folder.text(&format!("s.1.{kind}"))), first);
+    assert_eq!(folder.json("s.2.json")["points"][0]["options"]["shape"], "3x3");
+    assert_eq!(folder.json("s.json"), folder.json("old.json"));
+}
+
+#[test]
+fn the_random_suite_is_seeded_and_shapes_needs_a_gpu() {
+    let folder = Folder::new("random");
+    let draw = |seed: u64| {
+        folder.run(&format!("random --sample 12 --seed {seed} --out s"), true);
+        Vec::from_iter(each(&folder.json("s.json")["points"], "options").into_iter().cloned())
+    };
+    let first = draw(1);
+    assert!(first.len() == 12 && first == draw(1) && first != draw(2));
+    assert!(folder.run("shapes --out s", false).contains("needs a GPU"));
+}
+
+#[test]
+fn a_summary_gives_the_median_and_the_worst_points() {
+    let folder = Folder::new("summary");
+    folder.edit_old("many.json", |sweep| {
+        let point = |index: u32| {
+            let (mut point, ratio) = (sweep["points"][0].clone(), index * 4 % 21 + 1);
+            point["options"] = json!({"shape": format!("ratio{ratio}")});
+            point["runs"] =
+                json!([{"kernel": "k", "planned": true, "fold": 1, "checked": 1, "seconds": 10.0}]);
+            point["peer"] = json!({"routine": "gemm", "equivalent": false, "seconds": ratio});
+            point
+        };
+        sweep["points"] = (0..21).map(point).collect();
+    });
+    let table = folder.run("show many.json", true);
+    assert!(table.contains("1.10 at the median, from 0.10 to 2.10, over 21 points"), "{table}");
+    let worst = table.split("the worst beside the peer:\n").nth(1).unwrap().lines();
+    let worst: Vec<_> = worst.take_while(|line| !line.is_empty()).collect();
+    assert_eq!(worst.len(), 10);
+    for (ratio, line) in (1..).zip(worst) {
+        assert!(line.ends_with(&format!("ratio{ratio}")) && line.contains("gemm*"), "{table}");
+    }
+}
+
+/// Puts `text` in every string of a sweep, and in the names of its options.
+fn fill_strings(value: &mut Value, text: &str) {
+    match value {
+        Value::String(own) => *own = format!("{text}{own}"),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_strings(item, text)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| fill_strings(field, text));
+            if let Some(options) = fields.get_mut("options") {
+                options[text] = json!(text);
+            }
+        }
+        _ => {}
+    }
+}
+
+#[test]
 fn saved_text_stays_text() {
     let folder = Folder::new("text");
-    folder.edit_old("odd.json", |sweep| sweep["machine"]["card"] = json!("<script>\u{1b}[2J"));
-    assert!(!folder.run("show odd.json --out s", true).contains('\u{1b}'));
-    assert!(folder.text("s.svg").contains("&lt;script&gt;"));
+    let unfit = "\0\u{8}\u{1b}\u{7f}\u{9b}\u{2028}\u{202e}\u{2066}\u{fffe}\u{ffff}\t\r";
+    let markup = format!("<script>&]]>\"{unfit}");
+    for text in [&markup, "=1+1", "x;=1+1", "x; \"+1+1", "x,@1+1", "x\n-1+1", "x\t=1+1", " =1+1"] {
+        folder.edit_old("odd.json", |sweep| fill_strings(sweep, text));
+        let shown = folder.run("show odd.json --out s", true);
+        let compared = folder.run("compare odd.json odd.json", true);
+        let (svg, csv) = (folder.text("s.svg"), folder.text("s.csv"));
+        for output in [&shown, &compared, &svg, &csv] {
+            assert!(!output.contains(|c| unfit.contains(c)), "{output:?}");
+        }
+        assert_eq!(svg.contains("&lt;script&gt;&amp;]]&gt;"), text == markup);
+        assert!(!svg.contains("<script"));
+        assert_eq!(folder.json("s.json"), folder.json("odd.json"));
+        // As spreadsheets read it, in countries that split at commas and at semicolons.
+        for delimiter in [b',', b';'] {
+            let mut reader = csv::ReaderBuilder::new();
+            reader.delimiter(delimiter).flexible(true).has_headers(false);
+            let rows = Vec::from_iter(reader.from_reader(csv.as_bytes()).records().flatten());
+            assert_eq!(rows.len(), csv.lines().count());
+            for cell in rows.iter().flatten().filter(|cell| cell.parse::<f64>().is_err()) {
+                assert!(!cell.trim_start().starts_with(['=', '+', '-', '@']), "{text:?}: {cell:?}");
+            }
+        }
+    }
 }

@@ -69,7 +69,8 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            // clap exits with 2.
+            if error.is::<sweep::Regression>() { ExitCode::from(3) } else { ExitCode::FAILURE }
         }
     }
 }

@@ -7,10 +7,12 @@ use trihip::{Buffer, Stream, triu_in_place};
 
 /// Twice the largest last-level cache, MI300's 256 MiB.
 const FLUSH_BYTES: usize = 512 << 20;
-const TIME_BUDGET: Duration = Duration::from_millis(500);
+pub const TIME_BUDGET: Duration = Duration::from_millis(500);
 
 pub struct Stopwatch<'a> {
-    stream: &'a Stream,
+    pub stream: &'a Stream,
+    /// The runs stop when they have taken this long.
+    pub budget: Duration,
     flush: Buffer<u8>,
     repeats: usize,
 }
@@ -34,7 +36,7 @@ impl<'a> Stopwatch<'a> {
             Err(trihip::Error::OutOfMemory { .. }) => stream.zeros(0)?,
             other => other?,
         };
-        Ok(Self { stream, flush, repeats })
+        Ok(Self { stream, budget: TIME_BUDGET, flush, repeats })
     }
 
     /// Repeats work that has just run once, taking `first`. On a GPU each run starts with the caches
@@ -46,7 +48,7 @@ impl<'a> Stopwatch<'a> {
     ) -> Result<Timing> {
         let repeats = if first < 2 * TIME_BUDGET { self.repeats } else { 0 };
         let (mut times, mut spent) = (Vec::new(), Duration::ZERO);
-        while times.len() < repeats && spent < TIME_BUDGET {
+        while times.len() < repeats && spent < self.budget {
             let flush = self.flush.view_mut([1, self.flush.len()])?;
             triu_in_place(flush).diagonal(i64::MAX).run(self.stream)?;
             let time = self.stream.time(&mut *work)?;

@@ -1,43 +1,53 @@
 //! The vendor's BLAS as a peer. It is loaded at run time, so nothing links to it.
 
-mod call;
+mod function;
+mod lt;
+mod routines;
 mod trial;
 mod vendor;
 
-use std::ffi::{c_int, c_void};
+use std::cell::OnceCell;
+use std::ffi::{CStr, c_int};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-pub use call::{Call, Matrix, Routine, bits, narrow, plain};
-use libloading::{Library, Symbol};
+use function::{Function, Word, pointer};
+use libloading::Library;
+use routines::Arg;
+pub use routines::{Operand, Product, Routine, Solve};
 pub use trial::try_products;
-use trihip::{DType, Stream, native};
-use vendor::{CUBLAS, ROCBLAS, Vendor};
-
-type Pointer = *mut c_void;
-type Int = c_int;
+use trihip::{Buffer, Stream, native};
+use vendor::{CUBLAS, Form, ROCBLAS, Vendor};
 
 pub struct Blas<'a> {
     library: Library,
+    /// hipBLASLt, if it had to be loaded apart.
+    lt: OnceCell<Option<Library>>,
+    uses_lt: bool,
     vendor: &'static Vendor,
-    handle: Pointer,
+    handle: Word,
     name: String,
     has_trmm: bool,
     stream: &'a Stream,
 }
 
-/// Calls a function that returns a status. The types must be those of its declaration.
-macro_rules! call {
-    ($blas:expr, $name:expr; $($value:expr => $Type:ty),*) => {{
-        let name: &'static str = $name;
-        let fail = |code: Int, message| native::failure($blas.stream.device(), name, code as u32, message);
-        let function: Result<Symbol<unsafe extern "C" fn($($Type),*) -> Int>, _> = $blas.library.get(name.as_bytes());
-        match function.map(|function| function($($value),*)) {
-            Ok(status) if $blas.vendor.successes.contains(&status) => Ok(()),
-            Ok(status) => Err(fail(status, format!("{} refused it", $blas.name))),
-            Err(error) => Err(fail(0, error.to_string())),
-        }
-    }};
+/// A routine in one of its forms, with all its arguments.
+pub struct Call<'a> {
+    blas: &'a Blas<'a>,
+    /// Whether its result is ours, if it runs after its set-up.
+    pub is_equivalent: bool,
+    set_up: Vec<Function<'a>>,
+    steps: Vec<Function<'a>>,
+    clean_up: Vec<Function<'a>>,
+    /// What the steps use besides the operands.
+    memory: Option<Buffer<u64>>,
+    /// Room for the result of an Lt library's search, which starts with the algorithm.
+    algorithm: Vec<u64>,
+}
+
+fn first_of(files: &[&str]) -> Option<Library> {
+    // SAFETY: loading the vendor's library runs only its own initializers.
+    files.iter().find_map(|&file| unsafe { Library::new(file) }.ok())
 }
 
 impl<'a> Blas<'a> {
@@ -48,10 +58,16 @@ impl<'a> Blas<'a> {
             return Ok(None);
         }
         let device = stream.device();
-        let crash =
-            if device.id().starts_with("rocm") { trial::crash(device, file)? } else { None };
-        match (crash, file) {
-            (None, _) => Self::load(stream, file),
+        let crash = |uses_lt| match device.id().starts_with("rocm") {
+            true => trial::crash(device, file, uses_lt),
+            false => Ok(None),
+        };
+        let Some(first) = crash(true)? else { return Self::load(stream, file, true) };
+        match (crash(false)?, file) {
+            (None, _) => {
+                eprintln!("warning: the sweep does without hipBLASLt, because {first}");
+                Self::load(stream, file, false)
+            }
             (Some(crash), Some(file)) => bail!("--blas is {file:?}, but {crash}"),
             (Some(crash), None) => {
                 eprintln!("warning: the sweep has no peer, because {crash}");
@@ -60,56 +76,52 @@ impl<'a> Blas<'a> {
         }
     }
 
-    fn load(stream: &'a Stream, file: Option<&Path>) -> Result<Option<Self>> {
+    fn load(stream: &'a Stream, file: Option<&Path>, uses_lt: bool) -> Result<Option<Self>> {
         let vendor = match (stream.device().id().split(':').next(), file) {
             (Some("rocm"), _) => &ROCBLAS,
             (Some("cuda"), _) => &CUBLAS,
             (_, None) => return Ok(None),
             (_, Some(file)) => bail!("--blas is {file:?}, but only a GPU has a vendor's library"),
         };
-        // SAFETY: loading the vendor's library runs only its own initializers.
-        let load = |file: &Path| unsafe { Library::new(file) };
-        let library = match file {
-            Some(file) => Some(load(file).with_context(|| format!("--blas is {file:?}"))?),
-            None => vendor.files.iter().find_map(|file| load(Path::new(file)).ok()),
-        };
+        // SAFETY: as in `first_of`.
+        let named = |file| unsafe { Library::new(file) }.context(format!("--blas is {file:?}"));
+        let library = file.map(named).transpose()?.or_else(|| first_of(vendor.files));
         let start = |library| {
-            Self::start(library, vendor, stream).context("pass --blas none to do without")
+            Self::start(library, vendor, stream, uses_lt).context("pass --blas none to do without")
         };
         library.map(start).transpose()
     }
 
-    fn start(library: Library, vendor: &'static Vendor, stream: &'a Stream) -> Result<Self> {
+    fn start(
+        library: Library,
+        vendor: &'static Vendor,
+        stream: &'a Stream,
+        uses_lt: bool,
+    ) -> Result<Self> {
         native::bind_thread(stream.device())?;
-        let (name, raw) = (vendor.name.to_owned(), stream.as_raw());
-        let mut handle = std::ptr::null_mut();
-        let mut blas = Self { library, vendor, handle, name, has_trmm: true, stream };
-        // SAFETY: the types are the headers', the pointers are to locals, and the stream is alive.
-        unsafe {
-            call!(blas, vendor.create; &raw mut handle => *mut Pointer)?;
+        let (name, lt, mut handle) = (vendor.name.to_owned(), OnceCell::new(), 0);
+        let mut blas = Self { library, lt, uses_lt, vendor, handle, name, has_trmm: true, stream };
+        // SAFETY: the arguments are the headers', the pointers are to locals, and the stream is alive.
+        let version = unsafe {
+            blas.call(vendor.create, &[pointer(&raw mut handle)])?;
             blas.handle = handle;
-            call!(blas, vendor.set_stream; handle => Pointer, raw => Pointer)?;
+            blas.call(vendor.set_stream, &[handle, pointer(stream.as_raw())])?;
             if vendor.is_amd {
                 let mut text = [0u8; 128];
-                call!(blas, "rocblas_get_version_string"; text.as_mut_ptr() => *mut u8, text.len() => usize)?;
-                let version = std::ffi::CStr::from_bytes_until_nul(&text)?.to_str()?;
+                blas.call("rocblas_get_version_string", &[pointer(&raw mut text), text.len()])?;
+                let version = CStr::from_bytes_until_nul(&text)?.to_str()?;
                 // Before 4.0 its trmm worked in place, with other arguments.
                 blas.has_trmm = version.split('.').next().unwrap_or_default().parse::<u32>()? >= 4;
-                blas.name = format!("{} {version}", vendor.name);
+                version.to_owned()
             } else {
-                const SUMS_STAY_WIDE: Int = 16;
-                let mut version = 0;
-                call!(blas, "cublasSetMathMode"; handle => Pointer, SUMS_STAY_WIDE => Int)?;
-                call!(blas, "cublasGetVersion_v2"; handle => Pointer, &raw mut version => *mut Int)?;
-                blas.name = format!(
-                    "{} {}.{}.{}",
-                    vendor.name,
-                    version / 10000,
-                    version / 100 % 100,
-                    version % 100
-                );
+                const SUMS_STAY_WIDE: Word = 16;
+                let mut version: c_int = 0;
+                blas.call("cublasSetMathMode", &[handle, SUMS_STAY_WIDE])?;
+                blas.call("cublasGetVersion_v2", &[handle, pointer(&raw mut version)])?;
+                format!("{}.{}.{}", version / 10000, version / 100 % 100, version % 100)
             }
-        }
+        };
+        blas.name = format!("{} {version}", vendor.name);
         Ok(blas)
     }
 
@@ -117,70 +129,114 @@ impl<'a> Blas<'a> {
         &self.name
     }
 
-    pub fn has_trmm(&self) -> bool {
-        self.has_trmm
+    /// Each way in which this library has a routine, with a name for it.
+    pub fn calls<'b>(&'b self, routine: &'b Routine) -> Vec<(String, Result<Call<'b>>)> {
+        let (name, Operand { dtype, batch, .. }) = (routine.name, routine.operands[0]);
+        let forms = self.vendor.forms(routine).into_iter();
+        let call = |form| {
+            let label = match form {
+                Form::One(_) if batch > 1 => format!("{name} loop"),
+                Form::Listed(_) => format!("{name} batched"),
+                _ => name.to_owned(),
+            };
+            (label, self.call_in(form, routine))
+        };
+        let mut calls: Vec<_> =
+            forms.filter(|_| self.has_trmm || name != "trmm").map(call).collect();
+        if name == "gemm" && self.suits_lt(dtype) {
+            calls.push(("gemm Lt".to_owned(), self.lt_call(routine)));
+        }
+        calls
+    }
+
+    fn call_in<'b>(&'b self, form: Form, routine: &'b Routine) -> Result<Call<'b>> {
+        let (mut call, batch) = (Call::new(self, routine), routine.operands[0].batch);
+        let function = |routine: &Routine, form| {
+            let words = [vec![self.handle], self.vendor.words(routine, form)].concat();
+            Function::new(&self.library, &self.vendor.symbol(routine, form), &words)
+        };
+        if let Some(input) = routine.input {
+            let (len, output) = (batch * input.len(), routine.operands[1]);
+            let args = vec![Arg::Size(len), Arg::Vector(input), Arg::Vector(output)];
+            match i32::try_from(len) {
+                Ok(_) => call
+                    .set_up
+                    .push(function(&Routine { name: "copy", args, ..*routine }, Form::One(0))?),
+                Err(_) => call.is_equivalent = false,
+            }
+        }
+        // Only dot's result goes by a pointer to the device. Alpha and beta are on the host.
+        let mode = [self.handle, (routine.name == "dot").into()];
+        call.steps.push(Function::new(&self.library, self.vendor.set_pointer_mode, &mode)?);
+        let forms = match form {
+            Form::One(_) => (0..batch).map(Form::One).collect(),
+            Form::Strided => vec![form],
+            Form::Listed(_) => {
+                let of = |it: Operand| (0..batch).map(move |index| it.address_of(index) as u64);
+                let addresses: Vec<_> = routine.operands.into_iter().flat_map(of).collect();
+                let lists = call.memory.insert(self.stream.upload(&addresses)?);
+                vec![Form::Listed(pointer(lists.as_ptr()))]
+            }
+        };
+        for form in forms {
+            call.steps.push(function(routine, form)?);
+        }
+        Ok(call)
     }
 
     /// # Safety
-    /// The call's operands are alive, on the stream's device.
-    pub unsafe fn run(&self, call: &Call) -> trihip::Result<()> {
-        let (vendor, handle) = (self.vendor, self.handle);
-        let (&Call { size: [m, n, k], a, b, c, batch, .. }, double) =
-            (call, usize::from(call.types.0 == DType::F64));
-        let [alpha, beta] = call.scalars.each_ref().map(|bits| std::ptr::from_ref(bits) as Pointer);
-        let [a_op, b_op] = [a, b].map(|matrix| vendor.transposed[usize::from(matrix.transposed)]);
-        let [input, output] = [call.types.0, call.types.1].map(vendor.data_type);
-        let sums = (vendor.sum_type)(call.types.0);
-        // SAFETY: the types are the headers', and the caller vouches for the memory.
-        unsafe {
-            match call.routine {
-                Routine::Gemm if vendor.is_amd => call!(self, "rocblas_gemm_strided_batched_ex";
-                    handle => Pointer, a_op => Int, b_op => Int, m => Int, n => Int, k => Int, alpha => Pointer,
-                    a.data => Pointer, input => Int, a.leading => Int, a.stride => i64,
-                    b.data => Pointer, input => Int, b.leading => Int, b.stride => i64, beta => Pointer,
-                    c.data => Pointer, output => Int, c.leading => Int, c.stride => i64,
-                    c.data => Pointer, output => Int, c.leading => Int, c.stride => i64,
-                    batch => Int, sums => Int, 0 => Int, 0 => i32, 0 => u32),
-                // cuBLAS has faster kernels for one product than for a batch of one.
-                Routine::Gemm if batch == 1 => call!(self, "cublasGemmEx";
-                    handle => Pointer, a_op => Int, b_op => Int, m => Int, n => Int, k => Int, alpha => Pointer,
-                    a.data => Pointer, input => Int, a.leading => Int,
-                    b.data => Pointer, input => Int, b.leading => Int, beta => Pointer,
-                    c.data => Pointer, output => Int, c.leading => Int, sums => Int, -1 => Int),
-                Routine::Gemm => call!(self, "cublasGemmStridedBatchedEx";
-                    handle => Pointer, a_op => Int, b_op => Int, m => Int, n => Int, k => Int, alpha => Pointer,
-                    a.data => Pointer, input => Int, a.leading => Int, a.stride => i64,
-                    b.data => Pointer, input => Int, b.leading => Int, b.stride => i64, beta => Pointer,
-                    c.data => Pointer, output => Int, c.leading => Int, c.stride => i64,
-                    batch => Int, sums => Int, -1 => Int),
-                Routine::Trmm { right, upper, unit } => {
-                    let (triangle, op, other) = if right { (b, b_op, a) } else { (a, a_op, b) };
-                    call!(self, vendor.trmm[double];
-                        handle => Pointer, vendor.right[usize::from(right)] => Int,
-                        vendor.upper[usize::from(upper)] => Int, op => Int,
-                        vendor.unit[usize::from(unit)] => Int, m => Int, n => Int, alpha => Pointer,
-                        triangle.data => Pointer, triangle.leading => Int,
-                        other.data => Pointer, other.leading => Int, c.data => Pointer, c.leading => Int)
-                }
-                Routine::Trsm { right, upper, unit } => call!(self, vendor.trsm[double];
-                    handle => Pointer, vendor.right[usize::from(right)] => Int,
-                    vendor.upper[usize::from(upper)] => Int, a_op => Int,
-                    vendor.unit[usize::from(unit)] => Int, m => Int, n => Int, alpha => Pointer,
-                    a.data => Pointer, a.leading => Int, c.data => Pointer, c.leading => Int),
-                Routine::Syrk { upper } => call!(self, vendor.syrk[double];
-                    handle => Pointer, vendor.upper[usize::from(upper)] => Int, a_op => Int, n => Int, k => Int,
-                    alpha => Pointer, a.data => Pointer, a.leading => Int,
-                    beta => Pointer, c.data => Pointer, c.leading => Int),
-            }
+    /// As for [`Function::call`].
+    unsafe fn call(&self, name: &str, words: &[Word]) -> Result<()> {
+        // SAFETY: the caller vouches for it.
+        Ok(unsafe { self.run(&Function::new(&self.library, name, words)?) }?)
+    }
+
+    /// # Safety
+    /// As for [`Function::call`].
+    unsafe fn run(&self, function: &Function) -> trihip::Result<()> {
+        // SAFETY: the caller vouches for it.
+        let status = unsafe { function.call() };
+        if self.vendor.successes.contains(&status) {
+            return Ok(());
+        }
+        let message = format!("{} refused {}", self.name, function.name);
+        Err(native::failure(self.stream.device(), self.vendor.name, status as u32, message))
+    }
+}
+
+impl<'a> Call<'a> {
+    fn new(blas: &'a Blas<'a>, &Routine { is_equivalent, .. }: &Routine) -> Self {
+        let [set_up, steps, clean_up] = Default::default();
+        Self { blas, is_equivalent, set_up, steps, clean_up, memory: None, algorithm: vec![0; 32] }
+    }
+
+    /// With `sets_up`, a routine that works in place first gets a copy of its input.
+    ///
+    /// # Safety
+    /// The routine's operands are alive, on the stream's device.
+    pub unsafe fn run(&self, sets_up: bool) -> trihip::Result<()> {
+        let mut functions = self.set_up.iter().filter(|_| sets_up).chain(&self.steps);
+        // SAFETY: the arguments are the headers', and the caller vouches for the operands.
+        functions.try_for_each(|function| unsafe { self.blas.run(function) })
+    }
+}
+
+impl Drop for Call<'_> {
+    fn drop(&mut self) {
+        // The stream's buffers know nothing of the vendor's work on them.
+        let _ = self.blas.stream.synchronize();
+        for function in self.clean_up.iter().rev() {
+            // SAFETY: each destroys something that this call made, and that no work now uses.
+            unsafe { function.call() };
         }
     }
 }
 
 impl Drop for Blas<'_> {
     fn drop(&mut self) {
-        if !self.handle.is_null() {
-            // SAFETY: this owns the handle, and the type is the headers'.
-            let _ = unsafe { call!(self, self.vendor.destroy; self.handle => Pointer) };
+        if self.handle != 0 {
+            // SAFETY: this owns the handle.
+            let _ = unsafe { self.call(self.vendor.destroy, &[self.handle]) };
         }
     }
 }

@@ -11,21 +11,34 @@ use rayon::prelude::*;
 use trihip::reference::{Comparison, Input};
 use trihip::{Buffer, DType, DynView, DynViewMut, Element, Layout, Result, Stream, native};
 
-use super::{Elements, Format, Generate, Index, Number, Oracle, Pattern, Scalar, by_index};
+use super::{Elements, Format, Generate, Index, Number, Oracle, Pattern, Scalar, Work, by_index};
 
 /// Elements in a piece. Smaller ones would leave the reference too few rows to reuse B over.
 const PIECE: usize = 1 << 19;
+const LEAST_PIECE: usize = PIECE / 32;
 /// Arrays up to this size have their dead elements and gaps poisoned, which needs a host copy.
 const MOST_POISONED: usize = 1 << 22;
 
-/// A sample is this many runs of this many elements.
-const SAMPLE: [usize; 2] = [256, 32];
+/// The elements in each run of a sample.
+const RUN: usize = 32;
 
 /// How much of an output is checked.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Coverage {
     All,
-    Sample,
+    /// A sample of this many runs, spread over it.
+    Runs(usize),
+}
+
+impl Coverage {
+    pub const SAMPLE: Self = Self::Runs(256);
+
+    /// A sample for which the reference sums about this many terms, but of 8 to 256 runs.
+    pub fn affordable(work: &Work, terms: f64) -> Self {
+        // The operations for each byte that is written are K for a 16-bit type, and at least K / 4.
+        let depth = work.operations / work.written;
+        Self::Runs(((terms / depth / RUN as f64) as usize).clamp(8, 256))
+    }
 }
 
 /// A layout in a buffer of `len` elements.
@@ -90,12 +103,21 @@ impl Placement {
 /// The positions in the buffer of the elements at row-major positions `range`.
 fn positions(layout: &Layout, range: Range<usize>) -> impl Iterator<Item = usize> {
     let axes = || layout.shape().iter().zip(layout.strides()).rev();
+    let (&columns, &step) = axes().next().unwrap_or((&1, &0));
+    // Divisions are slow, so they find only the start of each row, and `left` counts down along it.
+    let (mut position, mut left) = (0usize, 0);
     range.map(move |mut index| {
-        axes().fold(layout.offset(), |position, (&size, &stride)| {
-            let coordinate = index % size;
-            index /= size;
-            position.wrapping_add_signed(coordinate as isize * stride)
-        })
+        position = position.wrapping_add_signed(step);
+        if left == 0 {
+            left = columns - index % columns;
+            position = axes().fold(layout.offset(), |position, (&size, &stride)| {
+                let coordinate = index % size;
+                index /= size;
+                position.wrapping_add_signed(coordinate as isize * stride)
+            });
+        }
+        left -= 1;
+        position
     })
 }
 
@@ -107,27 +129,31 @@ fn digest_of(bytes: &[u8]) -> u64 {
 
 /// In order. A sample has the first and last elements, and a run somewhere in each equal share.
 fn pieces(len: usize, coverage: Coverage) -> Vec<Range<usize>> {
-    let [runs, run] = SAMPLE;
-    if coverage == Coverage::All || len <= 2 * runs * run {
-        let piece = (len / rayon::current_num_threads() + 1).clamp(PIECE / 32, PIECE);
-        return (0..len).step_by(piece).map(|first| first..len.min(first + piece)).collect();
-    }
+    let runs = match coverage {
+        Coverage::Runs(runs) if len > 2 * runs * RUN => runs,
+        _ => {
+            let least = if coverage == Coverage::All { LEAST_PIECE } else { RUN };
+            let piece = (len / rayon::current_num_threads() + 1).clamp(least, PIECE);
+            return (0..len).step_by(piece).map(|first| first..len.min(first + piece)).collect();
+        }
+    };
     let (mut rng, share) = (fastrand::Rng::with_seed(len as u64), len / runs);
-    let inner = (1..runs - 1).map(|index| index * share + rng.usize(..=share - run));
-    [0].into_iter().chain(inner).chain([len - run]).map(|first| first..first + run).collect()
+    let inner = (1..runs - 1).map(|index| index * share + rng.usize(..=share - RUN));
+    [0].into_iter().chain(inner).chain([len - RUN]).map(|first| first..first + RUN).collect()
 }
 
-/// Calls `work` with each index below `count`, on all cores. Many pieces get streams of their own,
-/// so that copies overlap. It is not generic, as rayon takes seconds to compile for each closure.
+/// Calls `work` with each index below `count`, on all cores. Many pieces of a whole array get streams
+/// of their own, so that copies overlap. It is not generic, as rayon takes seconds to compile for each
+/// closure.
 fn on_streams(
     stream: &Stream,
-    count: usize,
+    (count, coverage): (usize, Coverage),
     work: &(dyn Fn(&Stream, usize) -> Result<()> + Sync),
 ) -> Result<()> {
     stream.synchronize()?;
     let threads = rayon::current_num_threads();
-    let own = (0..if count > threads { threads } else { 0 }).map(|_| stream.device().stream());
-    let own = own.collect::<Result<Vec<_>>>()?;
+    let streams = if count > threads && coverage == Coverage::All { threads } else { 0 };
+    let own = (0..streams).map(|_| stream.device().stream()).collect::<Result<Vec<_>>>()?;
     (0..count).into_par_iter().try_for_each(|index| {
         work(own.get(rayon::current_thread_index().unwrap_or(0)).unwrap_or(stream), index)
     })
@@ -210,14 +236,25 @@ impl Array {
         matters: Matters,
     ) -> Result<Self> {
         let mut generated = Elements::zeros(dtype, layout.len());
-        in_order(0, &mut generated);
         let (mut values, size) = (Format::of(dtype).poison(*len), dtype.size());
+        let pieces = generated.chunks_mut(LEAST_PIECE * size).enumerate();
+        let (count, pieces) = (pieces.len(), Mutex::new(pieces));
+        on_streams(stream, (count, Coverage::SAMPLE), &|_, _| {
+            let next = pieces.lock().unwrap_or_else(PoisonError::into_inner).next();
+            next.into_iter().for_each(|(index, piece)| in_order(index * LEAST_PIECE, piece));
+            Ok(())
+        })?;
         let side = |back| layout.shape().iter().nth_back(back).copied().unwrap_or(1);
         let (rows, columns) = (side(1), side(0));
         let elements = positions(layout, 0..layout.len()).zip(generated.chunks(size));
-        for (index, (position, value)) in elements.enumerate() {
-            if matters(index / columns % rows, index % columns) {
+        let (mut row, mut column) = (0, 0);
+        for (position, value) in elements {
+            if matters(row, column) {
                 values[position * size..][..size].copy_from_slice(value);
+            }
+            column += 1;
+            if column == columns {
+                (row, column) = ((row + 1) % rows, 0);
             }
         }
         Self::holding(stream, dtype, placement, Contents::Stored(values))
@@ -256,7 +293,7 @@ impl Array {
             views.push((piece.narrow(0, 0..range.len() * size)?, range));
         }
         let (count, views) = (views.len(), Mutex::new(views));
-        on_streams(stream, count, &|stream, _| {
+        on_streams(stream, (count, coverage), &|stream, _| {
             let next = views.lock().unwrap_or_else(PoisonError::into_inner).pop();
             next.map_or(Ok(()), |(view, range)| {
                 let mut values = Elements::zeros(self.dtype, range.len());
@@ -322,7 +359,7 @@ impl Array {
             Ok(values)
         };
         let mut digest = None;
-        if coverage == Coverage::Sample {
+        if coverage != Coverage::All {
             let mut sample = Vec::new();
             for piece in pieces(layout.len(), coverage) {
                 sample.extend_from_slice(&read(stream, &whole, piece)?);
@@ -367,7 +404,7 @@ impl Array {
 
         let pieces = pieces(layout.len(), coverage);
         let outcomes: Vec<_> = pieces.iter().map(|_| OnceLock::new()).collect();
-        on_streams(stream, pieces.len(), &|stream, index| {
+        on_streams(stream, (pieces.len(), coverage), &|stream, index| {
             let outcome = compare(stream, &whole, pieces[index].clone())?;
             outcomes[index].get_or_init(|| outcome);
             Ok(())
@@ -414,14 +451,14 @@ mod tests {
             let mut array = Array::new(stream, DType::I16, &placement, ones, &|_, _| true)?;
             let expected =
                 trihip::reference::band(.., Input::new(&[1i16; 4], [2, 2])?).expected()?;
-            for coverage in [Coverage::All, Coverage::Sample] {
+            for coverage in [Coverage::All, Coverage::SAMPLE] {
                 assert_eq!(array.verify(stream, coverage, &expected)?.mismatches, 0);
             }
             let byte = 2 * position + 1;
             stream.write(array.buffer.view_mut([14])?.narrow(0, byte..byte + 1)?, &[2])?;
             assert_eq!(array.verify(stream, Coverage::All, &expected)?.mismatches, 1, "{position}");
             assert_eq!(
-                array.verify(stream, Coverage::Sample, &expected)?.mismatches,
+                array.verify(stream, Coverage::SAMPLE, &expected)?.mismatches,
                 u64::from([1, 2, 4, 5].contains(&position))
             );
         }

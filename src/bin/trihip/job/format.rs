@@ -184,7 +184,15 @@ impl Format {
     }
 
     pub fn poison(self, len: usize) -> Elements {
-        Elements::from_fn(self.dtype, len, &mut |_| self.poison)
+        let mut elements = Elements::zeros(self.dtype, len);
+        let mut done = self.dtype.size().min(elements.len());
+        (self.round)(&mut elements[..done], &mut || self.poison);
+        while done < elements.len() {
+            let more = done.min(elements.len() - done);
+            elements.copy_within(..more, done);
+            done += more;
+        }
+        elements
     }
 }
 

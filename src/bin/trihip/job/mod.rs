@@ -37,7 +37,7 @@ pub trait Job: Debug + Send + Sync {
     }
 
     /// What a sweep times beside it, on the operands at [`Loaded::addresses`].
-    fn peer(&self, _addresses: &[usize], _has_trmm: bool) -> Option<blas::Call> {
+    fn peers(&self, _addresses: &[usize]) -> Option<Vec<blas::Routine>> {
         None
     }
 

@@ -1,21 +1,41 @@
 //! Writes a sweep's three files.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::plot;
 use super::record::{Point, Run, Sweep};
+use super::table::plain;
+
+const SUFFIXES: [&str; 3] = [".json", ".csv", ".svg"];
+
+fn with(name: &Path, suffix: &str) -> PathBuf {
+    [name.as_os_str(), suffix.as_ref()].join("".as_ref()).into()
+}
+
+/// Moves any files of this name to the first of `NAME.1`, `NAME.2` and so on that has none.
+pub fn keep_older(name: &Path, out: &mut impl Write) -> Result<()> {
+    let older = SUFFIXES.into_iter().filter(|suffix| with(name, suffix).is_file());
+    let is_free =
+        |name: &PathBuf| SUFFIXES.iter().all(|it| with(name, it).symlink_metadata().is_err());
+    let mut names = (1..u32::MAX).map(|number| with(name, &format!(".{number}")));
+    let free = names.find(is_free).context("every name is taken")?;
+    for (from, to) in older.map(|suffix| (with(name, suffix), with(&free, suffix))) {
+        let [old, new] = [&from, &to].map(|path| path.display());
+        std::fs::rename(&from, &to).with_context(|| format!("cannot move {old} to {new}"))?;
+        writeln!(out, "the older {old} is kept as {new}")?;
+    }
+    Ok(())
+}
 
 /// Each file is replaced in one step, so that an interruption leaves the last whole one.
 pub fn save(sweep: &Sweep, name: &Path) -> Result<()> {
-    let with = |suffix: &str| PathBuf::from([name.as_os_str(), suffix.as_ref()].join("".as_ref()));
-    let json = serde_json::to_vec_pretty(sweep)?;
-    for (suffix, bytes) in
-        [(".json", json), (".csv", csv(sweep)?), (".svg", plot::svg(sweep)?.into())]
-    {
-        let (path, partial) = (with(suffix), with(".partial"));
+    let contents = [serde_json::to_vec_pretty(sweep)?, csv(sweep)?, plot::svg(sweep)?.into()];
+    for (suffix, bytes) in SUFFIXES.into_iter().zip(contents) {
+        let (path, partial) = (with(name, suffix), with(name, ".partial"));
         std::fs::write(&partial, bytes)
             .and_then(|()| std::fs::rename(&partial, &path))
             .with_context(|| format!("cannot write {}", path.display()))?;
@@ -23,14 +43,19 @@ pub fn save(sweep: &Sweep, name: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A spreadsheet would take it for a formula otherwise.
+/// Puts `'` before what a spreadsheet would take for a formula. In many countries it splits cells at
+/// semicolons, even inside our quotes, so the text after each of those is a cell too.
 fn as_text(cell: &str) -> String {
-    let is_number = cell.parse::<f64>().is_ok_and(f64::is_finite);
-    let quoted = !is_number && cell.trim_start().starts_with(['=', '+', '-', '@']);
-    if quoted { format!("'{cell}") } else { cell.to_owned() }
+    let escaped = |piece: &str| {
+        let is_number = piece.parse::<f64>().is_ok_and(f64::is_finite);
+        let start = piece.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
+        let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+        format!("{}{piece}", if is_formula && !is_number { "'" } else { "" })
+    };
+    plain(cell).split(';').map(escaped).collect::<Vec<_>>().join(";")
 }
 
-const COLUMNS: [&str; 16] = [
+const COLUMNS: [&str; 17] = [
     "kernel",
     "planned",
     "fold",
@@ -47,9 +72,10 @@ const COLUMNS: [&str; 16] = [
     "worst_error",
     "rms_error",
     "workspace_bytes",
+    "peer_equivalent",
 ];
 
-fn cells(point: &Point, run: Option<&Run>) -> [String; 16] {
+fn cells(point: &Point, run: Option<&Run>) -> [String; 17] {
     fn cell(value: Option<impl ToString>) -> String {
         value.map(|value| value.to_string()).unwrap_or_default()
     }
@@ -70,6 +96,7 @@ fn cells(point: &Point, run: Option<&Run>) -> [String; 16] {
         cell(run.and_then(|run| run.worst_error)),
         cell(run.and_then(|run| run.rms_error)),
         cell(run.and_then(|run| run.workspace_bytes)),
+        cell(point.peer.as_ref().and_then(|peer| peer.equivalent)),
     ]
 }
 
@@ -77,7 +104,8 @@ fn cells(point: &Point, run: Option<&Run>) -> [String; 16] {
 fn csv(sweep: &Sweep) -> Result<Vec<u8>> {
     let mut options = BTreeSet::new();
     options.extend(sweep.points.iter().flat_map(|point| point.case.options.keys()));
-    let mut writer = csv::Writer::from_writer(Vec::new());
+    // The writer quotes any cell that has the character for comments.
+    let mut writer = csv::WriterBuilder::new().comment(Some(b';')).from_writer(Vec::new());
     let names = options.iter().map(|name| name.as_str());
     writer.write_record(["operation"].into_iter().chain(names).chain(COLUMNS).map(as_text))?;
     for point in &sweep.points {

@@ -11,13 +11,15 @@ use super::values::{Values, digits, product};
 use crate::job::Job;
 use crate::ops::Chosen;
 
-const MOST_POINTS: u128 = 10_000;
+pub const MOST_POINTS: u128 = 10_000;
 /// What the sweep sets for itself.
 const NOT_SWEPT: [&str; 6] =
     ["device", "tuning_file", "max_threads", "kernel", "no_workspace", "json"];
 const SYNTAX: &str = "\
 Each of the operation's options takes a list, as in f16,bf16, where none stands for leaving it out.
 A number may be a range: 256..4096 doubles, and 100..900:200 steps. Every combination is run.";
+
+pub type Points = Vec<(Case, Box<dyn Job>)>;
 
 #[derive(Args)]
 struct Nothing {}
@@ -92,13 +94,19 @@ impl FromArgMatches for Grid {
 }
 
 impl Grid {
-    pub fn parse(line: &str) -> Result<Self> {
-        let command = Self::augment_subcommands(Command::new("trihip sweep")).no_binary_name(true);
-        Ok(Self::from_arg_matches(&command.try_get_matches_from(line.split(' '))?)?)
+    /// Of lines as `trihip sweep` takes them.
+    pub fn points_of(lines: &[&str]) -> Result<Points> {
+        let mut parser = Self::augment_subcommands(Command::new("sweep")).no_binary_name(true);
+        let mut points = Vec::new();
+        for line in lines {
+            let matches = parser.try_get_matches_from_mut(line.split(' '))?;
+            points.extend(Self::from_arg_matches(&matches)?.points()?);
+        }
+        Ok(points)
     }
 
     /// Every point is parsed here, so that a slip is refused before anything runs.
-    pub fn points(&self) -> Result<Vec<(Case, Box<dyn Job>)>> {
+    pub fn points(&self) -> Result<Points> {
         let mut parser = operations();
         let operation =
             parser.find_subcommand(&self.operation).context("no such operation")?.clone();

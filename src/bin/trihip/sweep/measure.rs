@@ -6,34 +6,49 @@ use anyhow::{Context, Result, ensure};
 use trihip::plan::Plan;
 use trihip::{Stream, native, triu, triu_in_place};
 
-use super::Method;
-use super::record::{Case, Machine, Peer, Point, Run};
+use super::record::{Case, Machine, Point, Run};
+use super::{Method, peer};
 use crate::blas::Blas;
 use crate::job::{Coverage, Job, Loaded, Planner, Runner, Tuning, Verdict};
-use crate::stopwatch::Stopwatch;
+use crate::stopwatch::{Stopwatch, TIME_BUDGET};
 
 /// `all` leaves the kernel with no tiles out of larger products, which would take it minutes.
 const MOST_DIRECT_OPERATIONS: f64 = 4e9;
+
+/// What is spent on each point.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// The most timed runs of each kernel and routine, and the most time for them.
+    pub repeats: usize,
+    pub budget: Duration,
+    /// About how many terms the reference sums for a sample.
+    pub terms: f64,
+}
+
+impl Effort {
+    pub const USUAL: Self = Self { repeats: 25, budget: TIME_BUDGET, terms: 1e8 };
+}
 
 pub(super) struct Bench<'a> {
     stream: &'a Stream,
     method: &'a Method,
     stopwatch: Stopwatch<'a>,
     blas: Option<Blas<'a>>,
+    effort: Effort,
+    /// Of the point at hand.
+    coverage: Coverage,
 }
 
 fn describe(error: anyhow::Error) -> String {
     format!("{error:#}")
 }
 
-fn split<T>(outcome: Result<T>) -> (Option<T>, Option<String>) {
-    outcome.map_or_else(|error| (None, Some(describe(error))), |value| (Some(value), None))
-}
-
 impl<'a> Bench<'a> {
-    pub(super) fn new(stream: &'a Stream, method: &'a Method) -> Result<Self> {
+    pub(super) fn new(stream: &'a Stream, method: &'a Method, effort: Effort) -> Result<Self> {
         let blas = Blas::open(stream, method.blas.as_deref())?;
-        Ok(Self { stream, method, stopwatch: Stopwatch::new(stream, method.repeats)?, blas })
+        let mut stopwatch = Stopwatch::new(stream, method.repeats.unwrap_or(effort.repeats))?;
+        stopwatch.budget = effort.budget;
+        Ok(Self { stream, method, stopwatch, blas, effort, coverage: Coverage::All })
     }
 
     /// Each rate is the better of the runtime's and ours, so that the floor flatters neither.
@@ -65,16 +80,7 @@ impl<'a> Bench<'a> {
     }
 
     pub(super) fn measure(&mut self, case: Case, job: &dyn Job, machine: &Machine) -> Point {
-        let mut point = Point {
-            case,
-            error: None,
-            skipped: None,
-            bytes: 0.0,
-            operations: 0.0,
-            floor_seconds: 0.0,
-            runs: Vec::new(),
-            peer: None,
-        };
+        let mut point = Point { case, ..Point::default() };
         if let Err(error) = self.fill_in(&mut point, job, machine) {
             match error.downcast_ref() {
                 Some(trihip::Error::OutOfMemory { .. }) => point.skipped = Some(describe(error)),
@@ -100,6 +106,9 @@ impl<'a> Bench<'a> {
         };
         (point.bytes, point.operations) = (work.read + work.written, work.operations);
         point.floor_seconds = point.bytes / rate;
+        if !self.method.check_all {
+            self.coverage = Coverage::affordable(&work, self.effort.terms);
+        }
 
         let mut able = loaded.kernels(self.stream.device())?;
         // The kernel that reads a packed copy may be unable to read the operand itself.
@@ -127,8 +136,7 @@ impl<'a> Bench<'a> {
                 let tuning = Tuning { max_threads: threads_at(&whole, fold), ..unfolded.clone() };
                 let exact = has_exact.then(|| {
                     let mut runner = Runner::new(&mut *loaded, stream, &tuning, lends)?;
-                    let mut run = |loaded: &mut dyn Loaded| runner.run(loaded, stream).map(drop);
-                    self.run_once(&mut *loaded, true, &mut run).context("on exact data")
+                    self.run_once(&mut *loaded, &mut runner).context("on exact data")
                 });
                 trials.push((kernel, fold, tuning, exact.transpose()));
             }
@@ -139,7 +147,11 @@ impl<'a> Bench<'a> {
             loaded = job.load(stream)?;
         }
 
-        point.peer = self.time_peer(job, &mut *loaded);
+        if let Some(blas) = &self.blas {
+            let peers = peer::time_all(blas, &mut self.stopwatch, job, &mut *loaded, self.coverage);
+            let mut peers = peers.into_iter();
+            (point.peer, point.other_peers) = (peers.next(), peers.collect());
+        }
         for (kernel, fold, tuning, exact) in trials {
             let mut run = Run {
                 kernel: kernel.to_owned(),
@@ -148,70 +160,37 @@ impl<'a> Bench<'a> {
                 ..Run::default()
             };
             let outcome = exact.and_then(|exact| {
-                run.checked_exact = exact.and_then(|(_, verdict)| Some(verdict?.checked));
-                let mut runner = Runner::new(&mut *loaded, stream, &tuning, lends)?;
-                run.workspace_bytes = Some(runner.workspace_bytes()).filter(|&bytes| bytes > 0);
-                self.time(&mut *loaded, true, &mut |loaded| runner.run(loaded, stream).map(drop))
+                run.checked_exact = exact.map(|(_, verdict)| verdict.checked);
+                self.time(&mut run, &mut *loaded, &tuning)
             });
-            match outcome {
-                Ok((seconds, verdict)) => {
-                    run.seconds = Some(seconds);
-                    run.checked = verdict.as_ref().map_or(0, |verdict| verdict.checked);
-                    let errors = verdict.and_then(|verdict| verdict.errors);
-                    (run.worst_error, run.rms_error) = errors.map(Into::into).unzip();
-                }
-                Err(error) => run.error = Some(describe(error)),
-            }
+            run.error = outcome.err().map(describe);
             point.runs.push(run);
         }
         Ok(())
     }
 
-    fn time_peer(&mut self, job: &dyn Job, loaded: &mut dyn Loaded) -> Option<Peer> {
-        let blas = self.blas.take()?;
-        let peer = job.peer(&loaded.addresses(), blas.has_trmm()).map(|call| {
-            // SAFETY: the call is for this job's operands, which `loaded` keeps on the device.
-            let mut run = |_: &mut dyn Loaded| unsafe { blas.run(&call) };
-            // The first call may load kernels for seconds.
-            let timed = run(loaded)
-                .map_err(Into::into)
-                .and_then(|()| self.time(loaded, call.is_equivalent, &mut run));
-            let (timed, error) = split(timed);
-            Peer {
-                routine: call.name().to_owned(),
-                seconds: timed.map(|(seconds, _)| seconds),
-                error,
-            }
-        });
-        self.blas = Some(blas);
-        peer
-    }
-
-    /// Gives the seconds, and the verdict on the first run if that is checked.
-    fn time(
-        &mut self,
-        loaded: &mut dyn Loaded,
-        checks: bool,
-        work: &mut dyn FnMut(&mut dyn Loaded) -> trihip::Result<()>,
-    ) -> Result<(f64, Option<Verdict>)> {
-        let (first, verdict) = self.run_once(loaded, checks, work)?;
-        Ok((self.stopwatch.repeat(first, &mut || work(loaded))?.seconds, verdict))
+    /// Checks the first run, and times the rest.
+    fn time(&mut self, run: &mut Run, loaded: &mut dyn Loaded, tuning: &Tuning) -> Result<()> {
+        let stream = self.stream;
+        let mut runner = Runner::new(loaded, stream, tuning, !self.method.no_workspace)?;
+        run.workspace_bytes = Some(runner.workspace_bytes()).filter(|&bytes| bytes > 0);
+        let (first, verdict) = self.run_once(loaded, &mut runner)?;
+        let timing = self.stopwatch.repeat(first, &mut || runner.run(loaded, stream).map(drop))?;
+        (run.seconds, run.checked) = (Some(timing.seconds), verdict.checked);
+        (run.worst_error, run.rms_error) = verdict.errors.map(Into::into).unzip();
+        Ok(())
     }
 
     /// Starts from the output's first contents. A wrong result is an error.
     fn run_once(
         &self,
         loaded: &mut dyn Loaded,
-        checks: bool,
-        work: &mut dyn FnMut(&mut dyn Loaded) -> trihip::Result<()>,
-    ) -> Result<(Duration, Option<Verdict>)> {
-        let coverage = if self.method.check_all { Coverage::All } else { Coverage::Sample };
-        loaded.reset(self.stream, coverage)?;
-        let time = self.stream.time(|| work(loaded))?;
-        let verdict = checks.then(|| loaded.verify(self.stream, coverage)).transpose()?;
-        if let Some(verdict) = &verdict {
-            ensure!(verdict.mismatches == 0, "{}", verdict.report);
-        }
+        runner: &mut Runner,
+    ) -> Result<(Duration, Verdict)> {
+        loaded.reset(self.stream, self.coverage)?;
+        let time = self.stream.time(|| runner.run(loaded, self.stream))?;
+        let verdict = loaded.verify(self.stream, self.coverage)?;
+        ensure!(verdict.mismatches == 0, "{}", verdict.report);
         Ok((time, verdict))
     }
 }

@@ -4,7 +4,9 @@ mod compare;
 mod export;
 mod grid;
 mod measure;
+mod peer;
 mod plot;
+mod random;
 mod record;
 mod suite;
 mod table;
@@ -16,10 +18,13 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
+pub use compare::Regression;
 use grid::Grid;
 use indicatif::{ProgressBar, ProgressStyle};
-use measure::Bench;
+use measure::{Bench, Effort};
+pub use random::log_uniform;
 use record::Sweep;
+use suite::Suite;
 
 use crate::{args, blas};
 
@@ -28,9 +33,10 @@ With no operation it runs the standard suite, with every kernel variant.
 
 Examples:
   trihip sweep
+  trihip sweep random --seed 2
   trihip sweep matmul --shape NxNxN --n 256..8192 --dtype f16,bf16 --a-part none,lower
   trihip sweep triu --shape 4096x1000..9000:1000 --in-place=no,yes --fold 1,4 --out masks
-  trihip sweep compare before.json after.json";
+  trihip sweep compare before.json after.json --threshold 5";
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -45,7 +51,7 @@ pub struct Options {
     /// Plan with a file that `trihip tune` saved for this card
     #[arg(long, global = true, help_heading = "Sweep", value_name = "FILE")]
     tuning: Option<PathBuf>,
-    /// Write NAME.json, NAME.csv and NAME.svg [default: trihip-sweep-TIME]
+    /// Write NAME.json, NAME.csv and NAME.svg; older ones become NAME.1.json and so on [default: trihip-sweep-TIME]
     #[arg(long, global = true, help_heading = "Sweep", value_name = "NAME")]
     out: Option<PathBuf>,
 }
@@ -59,10 +65,10 @@ struct Method {
     #[arg(long, global = true, help_heading = "Sweep", value_name = "LIST", value_delimiter = ',', default_value = "1",
           value_parser = clap::value_parser!(u64).range(1..))]
     fold: Vec<u64>,
-    /// The most timed runs of each; they stop sooner after half a second
-    #[arg(long, global = true, help_heading = "Sweep", value_name = "N", default_value_t = 25)]
-    repeats: usize,
-    /// Check every element of each result, not 256 short runs of them
+    /// The most timed runs of each; they stop sooner after half a second [default: 25; in the random suite, 9]
+    #[arg(long, global = true, help_heading = "Sweep", value_name = "N")]
+    repeats: Option<usize>,
+    /// Check every element of each result, and every peer's, not a sample
     #[arg(long, global = true, help_heading = "Sweep")]
     check_all: bool,
     /// Withhold the workspaces that the plans ask for
@@ -77,47 +83,69 @@ struct Method {
 enum Command {
     #[command(flatten)]
     Grid(Grid),
+    #[command(flatten)]
+    Suite(Suite),
     /// Compare the points that two saved sweeps share
-    Compare { before: PathBuf, after: PathBuf },
+    Compare {
+        before: PathBuf,
+        after: PathBuf,
+        /// Exit with status 3 if a point takes over this much longer, or has lost its time
+        #[arg(long, value_name = "PERCENT", value_parser = compare::percent)]
+        threshold: Option<f64>,
+    },
     /// Print a saved sweep; with --out, write its files again
     Show { file: PathBuf },
     /// A sweep runs this first, in a process that rocBLAS is free to abort
     #[command(hide = true)]
-    TryBlas,
+    TryBlas {
+        #[arg(long)]
+        lt: bool,
+    },
 }
 
 pub fn sweep(
     Options { command, mut method, device, tuning, out: name }: Options,
     out: &mut impl Write,
 ) -> Result<()> {
+    let command = command.unwrap_or(Command::Suite(Suite::Standard));
+    if method.kernels.is_empty() {
+        let is_standard = matches!(command, Command::Suite(Suite::Standard));
+        method.kernels.push(if is_standard { "all" } else { "planned" }.to_owned());
+    }
+    let effort = match command {
+        Command::Suite(suite) => suite.effort(),
+        _ => Effort::USUAL,
+    };
+    let open = || args::device(device.as_deref());
     let points = match command {
-        Some(Command::Compare { before, after }) => {
-            return compare::compare(&Sweep::load(&before)?, &Sweep::load(&after)?, out);
+        Command::Compare { before, after, threshold } => {
+            return compare::compare(
+                [&Sweep::load(&before)?, &Sweep::load(&after)?],
+                threshold,
+                out,
+            );
         }
-        Some(Command::Show { file }) => {
+        Command::Show { file } => {
             let sweep = Sweep::load(&file)?;
             table::write_whole(&sweep, out)?;
-            return name.map_or(Ok(()), |name| export::save(&sweep, &name));
+            let Some(name) = name else { return Ok(()) };
+            export::keep_older(&name, out)?;
+            return export::save(&sweep, &name);
         }
-        Some(Command::TryBlas) => {
-            return blas::try_products(&args::device(device.as_deref())?, method.blas.as_deref());
-        }
-        Some(Command::Grid(grid)) => Some(grid.points()?),
-        None => None,
+        Command::TryBlas { lt } => return blas::try_products(&open()?, method.blas.as_deref(), lt),
+        Command::Grid(grid) => grid.points()?,
+        Command::Suite(suite) => suite.points(open()?.memory().is_some())?,
     };
-    let stream = args::device(device.as_deref())?.stream()?;
+    let stream = open()?.stream()?;
     if let Some(path) = tuning {
         stream.device().load_tuning(path)?;
     }
-    if method.kernels.is_empty() {
-        method.kernels.push(if points.is_some() { "planned" } else { "all" }.to_owned());
-    }
-    let points = points.map_or_else(|| suite::points(stream.device()), Ok)?;
     let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
     let name = name.unwrap_or_else(|| format!("trihip-sweep-{now}").into());
 
-    let mut bench = Bench::new(&stream, &method)?;
+    let mut bench = Bench::new(&stream, &method, effort)?;
     let mut sweep = Sweep::new(bench.machine()?, now, points.len());
+    export::keep_older(&name, out)?;
     export::save(&sweep, &name)?;
     table::write_heading(&sweep, out)?;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;

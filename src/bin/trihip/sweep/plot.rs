@@ -99,8 +99,7 @@ fn draw_curves(area: &Area, timed: &[Timed], series: &[(String, Vec<&Timed>)]) -
         let ours = points.iter().map(|t| place(t, t.seconds)).collect();
         let theirs =
             points.iter().filter_map(|t| Some(place(t, t.point.peer_seconds()?))).collect();
-        let routine =
-            points.iter().find_map(|t| t.point.peer.as_ref()).map(|peer| plain(&peer.routine));
+        let routine = points.iter().find_map(|t| t.point.peer.as_ref()).map(plain);
         let peer_name = format!("the vendor's {}", routine.unwrap_or_default());
         let lines: [(Vec<_>, _, _); 2] =
             [(ours, name, colour.filled()), (theirs, &peer_name, colour.stroke_width(1))];
@@ -169,8 +168,7 @@ fn draw_bars(area: &Area, timed: &[Timed]) -> Result<()> {
         for (end, style) in [(furthest, colour.mix(0.35).filled()), (own, colour.filled())] {
             plot.draw(&Rectangle::new([(0.0, row + 0.15), (end, row + 0.85)], style))?;
         }
-        let against =
-            peer.map_or("of floor".to_owned(), |peer| format!("× {}", plain(&peer.routine)));
+        let against = peer.map_or("of floor".to_owned(), |peer| format!("× {}", plain(peer)));
         write(&format!("{own:.2} {against}"), HPos::Left, (furthest.max(1.0), row + 0.5), (6, 0))?;
     }
     write(

@@ -33,13 +33,13 @@ pub struct Machine {
 }
 
 /// An operation, with its type and those of `trihip run`'s options that are not at their defaults.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Case {
     pub operation: String,
     pub options: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Point {
     #[serde(flatten)]
     pub case: Case,
@@ -53,7 +53,11 @@ pub struct Point {
     pub operations: f64,
     pub floor_seconds: f64,
     pub runs: Vec<Run>,
+    /// The vendor's fastest routine.
     pub peer: Option<Peer>,
+    /// Those that were slower, or failed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_peers: Vec<Peer>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -82,6 +86,9 @@ pub struct Run {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Peer {
     pub routine: String,
+    /// `false` if it stands in for what BLAS lacks, and gives another result. Older sweeps do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub equivalent: Option<bool>,
     pub seconds: Option<f64>,
     pub error: Option<String>,
 }
@@ -123,6 +130,11 @@ impl Point {
         self.peer.as_ref()?.seconds
     }
 
+    /// Above 1 if we are the faster.
+    pub fn over_peer(&self) -> Option<f64> {
+        Some(self.peer_seconds()? / self.seconds()?)
+    }
+
     /// The fastest kernel at the main run's fold, if more than one was timed.
     pub fn best(&self) -> Option<(&Run, f64)> {
         let fold = self.main_run()?.fold;
@@ -142,6 +154,13 @@ impl Point {
 
     pub fn failed(&self) -> bool {
         self.error.is_some() || self.runs.iter().any(|run| run.error.is_some())
+    }
+}
+
+/// Its routine, with a star if that only stands in.
+impl fmt::Display for Peer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.routine, if self.equivalent == Some(false) { "*" } else { "" })
     }
 }
 

@@ -9,9 +9,18 @@ use super::record::{Point, Run, Sweep};
 /// Times closer than this may change places from one sweep to the next.
 const NOISE: f64 = 1.02;
 
-/// A saved sweep's text must not steer the terminal.
+/// How many of the worst points a summary repeats.
+const WORST: usize = 10;
+/// A copy whose floor is under this many seconds is bound by its launch, and not by memory.
+const LEAST_FLOOR: f64 = 10e-6;
+
+/// A saved sweep's text must not steer a terminal, break or reorder a line, or be barred from XML.
 pub fn plain(text: impl ToString) -> String {
-    text.to_string().replace(char::is_control, " ")
+    let is_unfit = |c: char| {
+        let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        c.is_control() || reorders || matches!(c, '\u{fffe}' | '\u{ffff}')
+    };
+    text.to_string().replace(is_unfit, " ")
 }
 
 pub fn describe(sweep: &Sweep) -> String {
@@ -33,7 +42,7 @@ pub fn write_heading(sweep: &Sweep, out: &mut impl Write) -> Result<()> {
     writeln!(out, "{}\ncopy {copy:.0} GB/s, fill {fill:.0} GB/s\n", describe(sweep))?;
     Ok(writeln!(
         out,
-        "{:>10} {:>17} {:>8} {:>10} {:>12}  point",
+        "{:>10} {:>17} {:>8} {:>10} {:>18}  point",
         "ms", "rate", "of floor", "peer ms", "× peer"
     )?)
 }
@@ -41,21 +50,20 @@ pub fn write_heading(sweep: &Sweep, out: &mut impl Write) -> Result<()> {
 fn write_run(point: &Point, run: &Run, label: &str, out: &mut impl Write) -> Result<()> {
     let Some(seconds) = run.seconds else {
         let error = plain(run.error.as_deref().unwrap_or_default());
-        return Ok(writeln!(out, "{:>61}  {label}: {error}", "FAILED")?);
+        return Ok(writeln!(out, "{:>67}  {label}: {error}", "FAILED")?);
     };
     let (unit, work) = point.work();
     let (peer_time, ratio) = match point.peer.as_ref().zip(point.peer_seconds()) {
-        Some((peer, theirs)) => (
-            format!("{:.4}", theirs * 1e3),
-            format!("{:.2} {}", theirs / seconds, plain(&peer.routine)),
-        ),
+        Some((peer, theirs)) => {
+            (format!("{:.4}", theirs * 1e3), format!("{:.2} {}", theirs / seconds, plain(peer)))
+        }
         None => Default::default(),
     };
     let (time, rate, floor) = (seconds * 1e3, work / seconds, point.floor_seconds / seconds);
     let digits = if rate < 1.0 { 4 } else { 1 };
     Ok(writeln!(
         out,
-        "{time:>10.4} {rate:>9.digits$} {unit:<7} {floor:>8.2} {peer_time:>10} {ratio:>12}  {label}"
+        "{time:>10.4} {rate:>9.digits$} {unit:<7} {floor:>8.2} {peer_time:>10} {ratio:>18}  {label}"
     )?)
 }
 
@@ -64,7 +72,7 @@ pub fn write_point(point: &Point, out: &mut impl Write) -> Result<()> {
     let case = plain(&point.case);
     for (word, reason) in [("FAILED", &point.error), ("skipped", &point.skipped)] {
         if let Some(reason) = reason {
-            writeln!(out, "{word:>61}  {case}: {}", plain(reason))?;
+            writeln!(out, "{word:>67}  {case}: {}", plain(reason))?;
         }
     }
     let Some(main) = point.main_run() else { return Ok(()) };
@@ -84,8 +92,10 @@ pub fn write_point(point: &Point, out: &mut impl Write) -> Result<()> {
             write_run(point, run, &format!("  {}", name(run)), out)?;
         }
     }
-    if let Some(error) = point.peer.as_ref().and_then(|peer| peer.error.as_ref()) {
-        writeln!(out, "{:>61}    the peer has no time: {}", "", plain(error))?;
+    for peer in point.peer.iter().chain(&point.other_peers) {
+        if let Some(error) = &peer.error {
+            writeln!(out, "{:>67}    {} has no time: {}", "", plain(peer), plain(error))?;
+        }
     }
     Ok(())
 }
@@ -97,13 +107,41 @@ pub fn spread(values: impl Iterator<Item = f64>) -> Option<[f64; 3]> {
     Some([*values.first()?, values[values.len() / 2], *values.last()?])
 }
 
+/// The points with the lowest ratios, if there are more than that.
+fn write_worst(
+    sweep: &Sweep,
+    title: &str,
+    ratio: fn(&Point) -> Option<f64>,
+    out: &mut impl Write,
+) -> Result<()> {
+    let mut rated: Vec<_> = sweep.points.iter().filter_map(|it| Some((ratio(it)?, it))).collect();
+    if rated.len() <= WORST {
+        return Ok(());
+    }
+    rated.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    writeln!(out, "\nthe worst {title}:")?;
+    rated[..WORST].iter().try_for_each(|(_, point)| write_point(point, out))
+}
+
 pub fn write_summary(sweep: &Sweep, out: &mut impl Write) -> Result<()> {
     let points = || sweep.points.iter();
+    write_worst(sweep, "beside the peer", Point::over_peer, out)?;
+    let of_floor = |point: &Point| {
+        let is_copy = point.operations == 0.0 && point.floor_seconds >= LEAST_FLOOR;
+        Some(point.floor_seconds / point.seconds()?).filter(|_| is_copy)
+    };
+    write_worst(sweep, "of the large copies, beside the floor", of_floor, out)?;
     writeln!(out, "\n{} of {} points were run", sweep.points.len(), sweep.planned_points)?;
-    if let Some([worst, median, best]) =
-        spread(points().filter_map(|p| Some(p.peer_seconds()? / p.seconds()?)))
-    {
-        writeln!(out, "× peer: {median:.2} at the median, from {worst:.2} to {best:.2}")?;
+    if let Some([worst, median, best]) = spread(points().filter_map(Point::over_peer)) {
+        let count = points().filter_map(Point::over_peer).count();
+        let ratios = format!("{median:.2} at the median, from {worst:.2} to {best:.2}");
+        writeln!(out, "× peer: {ratios}, over {count} points")?;
+    }
+    if points().flat_map(|point| &point.peer).any(|peer| peer.equivalent == Some(false)) {
+        writeln!(
+            out,
+            "* a stand-in: its result is not ours, and no routine that gives ours is faster"
+        )?;
     }
     let errors = points().flat_map(|point| &point.runs).filter_map(|run| run.rms_error);
     if let Some([_, median, worst]) = spread(errors) {

@@ -112,9 +112,9 @@ impl<'a> Bench<'a> {
         let stream = self.stream;
         let forced = Tuning::forcing(variant);
         // Otherwise a variant that wrote nothing would pass on the result of the one before.
-        loaded.reset(stream, Coverage::Sample)?;
+        loaded.reset(stream, Coverage::SAMPLE)?;
         let first = stream.time(|| loaded.run(stream, &forced))?;
-        let verdict = loaded.verify(stream, Coverage::Sample)?;
+        let verdict = loaded.verify(stream, Coverage::SAMPLE)?;
         ensure!(verdict.mismatches == 0, "its result is wrong: {}", verdict.report);
         let seconds =
             self.stopwatch.repeat(first, &mut || loaded.run(stream, &forced).map(drop))?.seconds;

@@ -8,6 +8,7 @@ use fastrand::Rng;
 use trihip::DType;
 
 use crate::ops::matmul::{MatmulArgs, MatmulJob};
+use crate::sweep::log_uniform;
 
 /// The most that a product may ask for.
 #[derive(Clone, Copy)]
@@ -36,10 +37,6 @@ pub struct Shape {
     orders: [&'static str; 2],
     structure: Structure,
     part: &'static str,
-}
-
-fn log_uniform(rng: &mut Rng, [least, most]: [f64; 2]) -> f64 {
-    least * (most / least).powf(rng.f64())
 }
 
 impl Shape {

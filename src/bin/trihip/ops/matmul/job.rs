@@ -148,8 +148,8 @@ impl Job for MatmulJob {
         self.exact().map(|job| job.load(stream)).transpose()
     }
 
-    fn peer(&self, addresses: &[usize], has_trmm: bool) -> Option<blas::Call> {
-        super::peer::call(self, addresses.try_into().ok()?, has_trmm)
+    fn peers(&self, addresses: &[usize]) -> Option<Vec<blas::Routine>> {
+        Some(super::peer::product(self, addresses)?.routines())
     }
 
     fn work(&self) -> Work {

@@ -46,7 +46,7 @@ pub fn add(suite: &mut Suite) {
         let job = SolveJob { dtype: DType::BF16, system: left(UPPER), a, b: None, x, gain: 1.0 };
         let mut loaded = context.load(&job)?;
         loaded.run(&context.stream, &Tuning::default())?;
-        let verdict = loaded.verify(&context.stream, Coverage::Sample)?;
+        let verdict = loaded.verify(&context.stream, Coverage::SAMPLE)?;
         ensure!(verdict.mismatches == 0, "{}", verdict.report);
         Ok(())
     });

@@ -10,7 +10,7 @@ use trihip::{Complex, DynView, DynViewMut, Element, Layout, Solvable, Stream, Tr
 use trihip::{bf16, f16};
 
 use super::exact::Equations;
-use crate::blas::{Call, Matrix, Routine, bits, narrow, plain};
+use crate::blas;
 use crate::job::{
     Array, Coverage, Elements, Generate, Job, Launch, Loaded, Oracle, Pattern, Placement, Scalar,
     Verdict, Work, by_index, conj_if, erased, generated, launchable, live_elements,
@@ -135,28 +135,19 @@ impl Job for SolveJob {
         }
     }
 
-    /// BLAS solves one real system of f32 or f64 at a time, in place.
-    fn peer(&self, addresses: &[usize], _: bool) -> Option<Call> {
-        let &[a, x] = addresses else { return None };
-        let &[1, rows, columns] = self.x.layout.shape() else { return None };
-        let (a, x) = (Matrix::new(&self.a.layout, a)?, Matrix::new(&self.x.layout, x)?);
-        let (upper, unit) = plain(self.system.part)?;
-        let usable = [F32, F64].contains(&self.dtype) && !self.system.inverts && !x.transposed;
-        usable.then_some(Call {
-            routine: Routine::Trsm {
-                right: !self.system.right,
-                upper: upper == a.transposed,
-                unit,
-            },
-            is_equivalent: self.b.is_none(),
-            types: (self.dtype, self.dtype),
-            size: [narrow(columns)?, narrow(rows)?, 0],
-            batch: 1,
-            a,
-            b: x,
-            c: x,
-            scalars: [bits(self.dtype, "1")?; 2],
-        })
+    fn peers(&self, addresses: &[usize]) -> Option<Vec<blas::Routine>> {
+        let (&[a, b, x], System { part, right, inverts, conj }) = (addresses, self.system) else {
+            return None;
+        };
+        let operand = |at: &Placement, address, part| {
+            blas::Operand::new(self.dtype, &at.layout, address, part)
+        };
+        let (a, x) = (operand(&self.a, a, Some(part))?, operand(&self.x, x, None)?);
+        let b = match &self.b {
+            Some(own) => Some(operand(own, b, None).filter(|_| own.layout == self.x.layout)?),
+            None => None,
+        };
+        Some(blas::Solve { a, b, x, right, inverts, conjugates: conj != [false; 2] }.routines())
     }
 }
 
@@ -266,6 +257,6 @@ impl Loaded for LoadedSolve {
     }
 
     fn addresses(&self) -> Vec<usize> {
-        vec![self.a.address(), self.x.address()]
+        vec![self.a.address(), self.b.as_ref().unwrap_or(&self.x).address(), self.x.address()]
     }
 }
