@@ -21,6 +21,8 @@ mod tuning;
 #[cfg(feature = "cli")]
 mod internal;
 
+#[doc(hidden)]
+pub use backend::interrupt::interruptible;
 pub use half::{bf16, f16};
 #[cfg(feature = "cli")]
 #[doc(hidden)]

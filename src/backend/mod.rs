@@ -2,9 +2,11 @@
 
 #[cfg(feature = "cuda")]
 pub(crate) mod cuda;
+pub(crate) mod fork;
 #[cfg(feature = "host")]
 pub(crate) mod host;
 pub(crate) mod images;
+pub(crate) mod interrupt;
 #[cfg(feature = "rocm")]
 pub(crate) mod rocm;
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use hip_runtime_sys as sys;
 use sys::hipFunction_attribute::*;
 
+use super::fork;
 use super::images::{IMAGES, not_built};
 use super::{Backend, Opened, RawEvent, RawStream};
 use crate::kernels::{Kernel, kernels};
@@ -76,6 +77,7 @@ struct Rocm {
 }
 
 pub(crate) fn count() -> Result<usize> {
+    fork::check_gpu_runtime("rocm")?;
     let mut count = 0;
     // SAFETY: the pointer is to a local.
     match unsafe { hip!("rocm", hipGetDeviceCount(&raw mut count)) } {
@@ -135,6 +137,7 @@ fn text(characters: &[c_char]) -> String {
 impl Rocm {
     /// Runs `body` with this as the thread's device.
     fn current<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
+        fork::check_gpu_runtime(&self.id)?;
         let mut previous = 0;
         // SAFETY: the pointer is to a local, and the ordinals are the runtime's own.
         unsafe {

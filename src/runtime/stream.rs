@@ -164,7 +164,7 @@ impl Stream {
         let uses: SmallVec<[_; 8]> =
             views.into_iter().filter_map(|view| Some((view.history, view.access()?))).collect();
         if self.device.backend().is_synchronous() {
-            let _claim = Claim::new(uses.iter().map(|(_, access)| access));
+            let _claim = Claim::new(uses.iter().map(|(_, access)| access))?;
             return work();
         }
         let of_buffers = || uses.iter().filter_map(|(history, access)| history.zip(Some(access)));

@@ -10,6 +10,7 @@ use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::{DriverError, result as driver, sys};
 
+use super::fork;
 use super::images::{self, IMAGES, not_built};
 use super::{Backend, Opened, RawEvent, RawStream};
 use crate::kernels::{Kernel, kernels};
@@ -37,7 +38,13 @@ pub(crate) fn count() -> Result<usize> {
     if !unsafe { sys::is_culib_present() } {
         return Ok(0);
     }
+    fork::check_gpu_runtime("cuda")?;
     match driver::init().and_then(|()| driver::device::get_count()) {
+        // Another library started the driver before the fork.
+        Err(DriverError(sys::CUresult::CUDA_ERROR_NOT_INITIALIZED)) => Err(Error::unavailable(
+            "cuda",
+            format!("cuInit failed with code 3, as it does because {}", fork::GPU_RULE),
+        )),
         Err(DriverError(sys::CUresult::CUDA_ERROR_NO_DEVICE)) => Ok(0),
         outcome => outcome.map(|count| count as usize).map_err(|e| failure("cuda", "cuInit", e)),
     }
@@ -154,6 +161,7 @@ fn load(target: &str, limits: &Limits) -> Outcome<Vec<(usize, Option<KernelLimit
 impl Cuda {
     /// Runs `body` with this as the thread's device.
     fn current<T>(&self, call: &'static str, body: impl FnOnce() -> Outcome<T>) -> Result<T> {
+        fork::check_gpu_runtime(&self.id)?;
         let run = || {
             if driver::ctx::get_current()? == Some(self.context as _) {
                 return body();

@@ -1,14 +1,13 @@
 //! Runs the kernels on the CPU's cores. A launch returns when it has finished.
 
 mod fibers;
+mod workers;
 
 use std::alloc::Layout;
 use std::ffi::c_void;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
-use std::sync::{LazyLock, mpsc};
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
-
-use rayon::prelude::*;
 
 use super::{Backend, Opened, RawEvent, RawStream};
 use crate::kernels::abi::HostThread;
@@ -20,29 +19,16 @@ type Entry = unsafe extern "C" fn(*const c_void, *mut HostThread);
 
 include!(concat!(env!("OUT_DIR"), "/host_kernels.rs"));
 
-/// Each worker keeps a mapped stack for each thread of a block, and a process has 65530 mappings.
-const MAX_WORKERS: usize = 32;
-
-static WORKERS: LazyLock<Result<rayon::ThreadPool, String>> = LazyLock::new(|| {
-    let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
-    rayon::ThreadPoolBuilder::new().num_threads(count).build().map_err(|error| error.to_string())
-});
-
 struct Host {
     id: String,
     max_shared_bytes: u32,
-    workers: &'static rayon::ThreadPool,
 }
 
 /// The limits of the host as itself.
 pub(crate) fn limits() -> Result<Limits> {
     let mut limits = Limits::for_target("host")?;
-    limits.units = workers("host")?.current_num_threads() as u32;
+    limits.units = workers::count() as u32;
     Ok(limits)
-}
-
-fn workers(id: &str) -> Result<&'static rayon::ThreadPool> {
-    WORKERS.as_ref().map_err(|reason| Error::unavailable(id, reason))
 }
 
 pub(crate) fn open(id: &str, limits: Limits) -> Result<Opened> {
@@ -50,15 +36,14 @@ pub(crate) fn open(id: &str, limits: Limits) -> Result<Opened> {
     if limits.family.is_nvidia() {
         return Err(Error::unavailable(id, "the host emulates only AMD architectures"));
     }
-    let workers = workers(id)?;
     let needs = |kernel: &Kernel| {
         let needs = KernelLimits::new().max_threads(kernel.threads).shared(kernel.shared_bytes);
         kernel.is_built_for(limits.family).then_some(needs)
     };
     let max_shared_bytes = Limits::for_target(limits.target())?.max_shared_bytes_per_block;
     Ok(Opened {
-        backend: Box::new(Host { id: id.to_owned(), max_shared_bytes, workers }),
-        name: format!("CPU, {} threads", workers.current_num_threads()),
+        backend: Box::new(Host { id: id.to_owned(), max_shared_bytes }),
+        name: format!("CPU, {} threads", workers::count()),
         memory: None,
         kernels: kernels().iter().map(needs).collect(),
         limits,
@@ -80,21 +65,6 @@ unsafe impl Sync for Call {}
 impl Host {
     fn failure(&self, message: impl Into<String>) -> Error {
         Error::Runtime { device: self.id.clone(), call: "launch", code: 1, message: message.into() }
-    }
-
-    /// Runs `work` on the workers. The calling thread does nothing else meanwhile.
-    fn run_on_workers<R: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> R + Send + 'static,
-    ) -> Result<R> {
-        if rayon::current_thread_index().is_none() {
-            return Ok(self.workers.install(work));
-        }
-        // In `install`, a worker of the caller's own pool would take up that pool's other jobs. One
-        // of them could wait for the memory that this call has claimed, and neither would return.
-        let (sender, receiver) = mpsc::sync_channel(1);
-        self.workers.spawn(move || drop(sender.send(work())));
-        receiver.recv().map_err(|_| self.failure("a worker panicked"))
     }
 
     /// What ROCm or CUDA would refuse. Stated apart from the planner, to catch its mistakes.
@@ -223,9 +193,8 @@ impl Backend for Host {
         }
         let entry = ENTRIES[kernel.index].ok_or_else(|| self.failure("no such kernel"))?;
         let (call, kernel) = (Call { entry, params }, &kernels()[kernel.index]);
-        let run_block = move |index: u32| {
-            let call = &call;
-            let mut thread = HostThread {
+        let run_block = move |index: u32, stop: &AtomicBool| {
+            let block = HostThread {
                 block: [index % grid[0], index / grid[0] % grid[1], index / grid[0] / grid[1]],
                 block_size: block,
                 grid_size: grid,
@@ -233,16 +202,13 @@ impl Backend for Host {
             };
             // SAFETY: the caller vouches for the parameters, and the block is a legal one.
             unsafe {
-                if kernel.is_cooperative() {
-                    return fibers::run_block(*call, kernel, thread, index.into());
+                match kernel.is_cooperative() {
+                    true => fibers::run_cooperative(call, kernel, block, index.into(), stop),
+                    false => fibers::run_independent(call, block, stop),
                 }
-                (call.entry)(call.params, &mut thread);
             }
-            Ok(())
         };
-        let blocks = 0..grid.iter().product::<u32>();
-        let outcome =
-            self.run_on_workers(move || blocks.into_par_iter().try_for_each(run_block))?;
+        let outcome = workers::run(grid.iter().product(), run_block)?;
         outcome.map_err(|reason| self.failure(format!("{}: {reason}", kernel.name)))
     }
 
