@@ -45,7 +45,8 @@ impl<T: Default + Send + Sync> PerProcess<T> {
                 _ => {}
             }
             let fresh = Box::into_raw(Box::new((generation, T::default())));
-            if self.0.compare_exchange(current, fresh, Ordering::AcqRel, Ordering::Acquire).is_err() {
+            if self.0.compare_exchange(current, fresh, Ordering::AcqRel, Ordering::Acquire).is_err()
+            {
                 // SAFETY: another thread's value was stored, so no one else has seen this one.
                 drop(unsafe { Box::from_raw(fresh) });
             }

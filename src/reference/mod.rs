@@ -16,12 +16,14 @@
 //! # Ok::<(), trihip::Error>(())
 //! ```
 
+mod blas;
 mod bound;
 mod comparison;
 mod expected;
 mod format;
 mod indices;
 mod input;
+mod inverse;
 mod listing;
 mod mask;
 mod matmul;
@@ -31,10 +33,12 @@ mod rest;
 mod solve;
 mod sums;
 
+pub use blas::{gemmt, herk, syrk, trmm};
 pub use comparison::{Comparison, Mismatch};
 pub use expected::Expected;
 pub use indices::{Indices, tril_indices, triu_indices};
 pub use input::Input;
+pub use inverse::{Inverse, inverse};
 pub use mask::{Mask, band, copy_triangle, mirror, tri, tril, triu};
 pub use matmul::{Matmul, matmul};
 pub use pack::{Pack, Unpack, pack, unpack};

@@ -23,9 +23,7 @@ pub(super) fn resting<T: Element>(
 
 /// What a unit triangle has on its edge.
 pub(super) fn one<T: Element>() -> T {
-    let bits = Value::Int(1).bits(T::DTYPE).expect("every type holds a one");
-    // SAFETY: no element has more than these 16 bytes, and they start with a valid `T`.
-    unsafe { bits.as_ptr().cast::<T>().read_unaligned() }
+    Value::Int(1).to_element().expect("every type holds a one")
 }
 
 pub(super) fn check_mirror<T: Element>(

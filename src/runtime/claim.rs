@@ -48,7 +48,9 @@ impl Claim {
             // A signal handler runs inside the call that it interrupts, which cannot end before it.
             if claims.held.iter().any(|&(number, owner, _)| number < claim.0 && owner == thread) {
                 drop(claims);
-                return Err(interrupt::failure("a signal handler used memory that a call is using"));
+                return Err(interrupt::failure(
+                    "a signal handler used memory that a call is using",
+                ));
             }
             claims.waiting += 1;
             let waited = table.released.wait_timeout(claims, interrupt::PERIOD);

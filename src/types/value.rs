@@ -60,6 +60,12 @@ impl fmt::Display for Value {
 }
 
 impl Value {
+    /// As an operation on elements of type `T` takes it, or `None` if that refuses it.
+    pub fn to_element<T: Element>(self) -> Option<T> {
+        // SAFETY: no element has more than these 16 bytes, and they start with a valid `T`.
+        self.bits(T::DTYPE).map(|bits| unsafe { bits.as_ptr().cast::<T>().read_unaligned() })
+    }
+
     fn integer<T: Element + TryFrom<i128>>(self) -> Option<[u32; 4]> {
         let whole = match (self, self.to_complex()) {
             (Self::Int(value), _) => value,

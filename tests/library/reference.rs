@@ -1,8 +1,8 @@
 //! The oracle, against known values.
 
 use approx::assert_relative_eq;
-use trihip::reference::{Input, matmul, tril, triu};
-use trihip::{Error, Layout, Rest, Result, Triangle, f16};
+use trihip::reference::{Input, gemmt, herk, inverse, matmul, syrk, tril, triu, trmm};
+use trihip::{Complex, Error, Layout, Rest, Result, Triangle, f16};
 
 const NINE: [i32; 9] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
 
@@ -122,5 +122,41 @@ fn pieces_of_a_product_may_start_anywhere() -> Result<()> {
     for (index, piece) in whole.chunks(7001).enumerate() {
         assert!(expected.compare_piece(index * 7001, piece)?.is_match());
     }
+    Ok(())
+}
+
+#[test]
+fn the_products_of_blas_are_matmuls_with_a_triangle() -> Result<()> {
+    let (square, lower) = (Input::new(&NINE, [3, 3])?, Triangle::lower());
+    let x = || square.clone();
+    for (operation, values) in [
+        (trmm(lower, x(), x(), x()), [1, 2, 3, 24, 33, 42, 102, 126, 150]),
+        (gemmt(lower, x(), x(), x()), [30, 2, 3, 66, 81, 6, 102, 126, 150]),
+        (syrk(lower, x(), x()), [14, 2, 3, 32, 77, 6, 50, 122, 194]),
+    ] {
+        assert_eq!(operation.expected()?.to_vec()?, values);
+    }
+    let z = Complex::<f32>::new;
+    let (a, c) = ([z(1.0, 2.0), z(0.0, 3.0)], [z(1.0, 1.0); 4]);
+    let product = herk(lower, Input::new(&a, [2, 1])?, Input::new(&c, [2, 2])?).beta(z(1.0, 0.0));
+    assert_eq!(product.expected()?.to_vec()?, [z(6.0, 0.0), c[1], z(7.0, 4.0), z(10.0, 0.0)]);
+    Ok(())
+}
+
+#[test]
+fn an_inverse_is_right_in_both_halves_of_every_matrix() -> Result<()> {
+    let a = [f32::NAN, f32::NAN, 3.0, f32::NAN, 9.0, 9.0, -0.5, 9.0];
+    let inverse = inverse(Triangle::lower().unit(), Input::new(&a, [2, 2, 2])?);
+    let right = [1.0, 0.0, -3.0, 1.0, 1.0, 0.0, 0.5, 1.0];
+    assert_eq!(inverse.solution()?, right);
+    assert!(inverse.compare(Input::new(&right, [2, 2, 2])?)?.is_match());
+    for at in 0..8 {
+        let mut wrong = right;
+        wrong[at] += 1e-4;
+        let comparison = inverse.compare(Input::new(&wrong, [2, 2, 2])?)?;
+        assert_eq!(comparison.examples[0].index, [at / 4, at / 2 % 2, at % 2]);
+    }
+    let narrow = inverse.compare(Input::new(&right, [2, 2, 1])?);
+    assert!(matches!(narrow, Err(Error::Shape { .. })));
     Ok(())
 }
