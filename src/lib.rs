@@ -21,6 +21,9 @@ mod tuning;
 #[cfg(feature = "cli")]
 mod internal;
 
+#[cfg(doctest)]
+mod manual;
+
 #[doc(hidden)]
 pub use backend::interrupt::interruptible;
 pub use half::{bf16, f16};
