@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use crate::kernels::kernels;
+use crate::kernels::matmul::MATRIX_UNIT;
 use crate::types::family::Family;
 
 pub fn compile(out: &Path) -> crate::Result<()> {
@@ -12,23 +13,36 @@ pub fn compile(out: &Path) -> crate::Result<()> {
         return Ok(());
     }
     let units = crate::source::write_units(&out.join("host"), Family::Host, "cpp")?;
-    cc::Build::new()
+    let mut build = cc::Build::new();
+    build
         .cpp(true)
         .std("c++17")
-        .opt_level(2)
         .debug(false)
         .flag("-fno-strict-aliasing")
         .flag("-fno-exceptions")
         .flag("-ffp-contract=off")
-        .include("hip")
-        .files(units.iter().map(|(_, path)| path))
-        .try_compile("trihip_host")
-        .map_err(|error| {
-            format!(
-                "feature `host` needs a C++17 compiler: install g++ or clang++, or name one in \
+        .include("hip");
+    // A build that does not optimize its Rust is wanted quickly. The kernels that emulate matrix
+    // instructions are most of the code, and run only when a test forces them.
+    let levels = if std::env::var("OPT_LEVEL")? == "0" { [1, 0] } else { [2, 1] };
+    let files = |emulated: bool| {
+        let own = units.iter().filter(move |(unit, _)| unit.ends_with(MATRIX_UNIT) == emulated);
+        own.map(|(_, path)| path.clone()).collect()
+    };
+    // The linker takes them in this order, and so the instructions come after their callers.
+    let libraries: [(_, _, Vec<_>); 3] = [
+        ("trihip_host", levels[0], files(false)),
+        ("trihip_host_emulated", levels[1], files(true)),
+        ("trihip_host_instructions", 2, vec!["hip/host/matrix.cpp".into()]),
+    ];
+    let compile =
+        |(name, level, files)| build.clone().opt_level(level).files(files).try_compile(name);
+    libraries.into_iter().try_for_each(compile).map_err(|error| {
+        format!(
+            "feature `host` needs a C++17 compiler: install g++ or clang++, or name one in \
                  CXX\n{error}"
-            )
-        })?;
+        )
+    })?;
     Ok(())
 }
 

@@ -6,6 +6,7 @@
 namespace trihip {
 
 using I8 = int8_t;
+using I16 = uint16_t;
 using I32 = uint32_t;
 using I64 = uint64_t;
 using F32 = float;
@@ -15,11 +16,13 @@ using COMPLEX128 = Complex<F64>;
 
 // The type in which products of T are added up.
 template <class T>
-using AccumulatorOf = Either<kIsInt8<T>, I32, Either<kIsFloat16<T>, F32, T>>;
+using AccumulatorOf =
+    Either<kIsInt8<T> || kSame<T, I16>, I32, Either<kIsFloat16<T> || kIsFloat8<T>, F32, T>>;
 
 // widen() converts an element to its accumulator's type, and narrow() rounds it back.
 TRIHIP_DEVICE float widen(BF16 value) { return bit_cast<float>(uint32_t(value.bits) << 16); }
 TRIHIP_DEVICE I32 widen(I8 value) { return I32(int32_t(value)); }
+TRIHIP_DEVICE I32 widen(I16 value) { return value; }
 template <class T>
 TRIHIP_DEVICE T widen(T value) {
   return value;
@@ -41,7 +44,7 @@ using Signed = Either<kSame<T, I32>, int, Either<kSame<T, I64>, long, T>>;
 
 template <class T>
 TRIHIP_DEVICE uint32_t narrow_pair(float low, float high) {
-  static_assert(kIsFloat16<T>);
+  static_assert(kSame<T, F16> || kSame<T, BF16>);
   return kSame<T, F16> ? round_to_f16(low, high) : round_to_bf16(low, high);
 }
 

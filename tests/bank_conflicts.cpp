@@ -15,6 +15,7 @@
 #include "matmul/pingpong/mainloop.hpp"
 #include "matmul/pingpong/register_loader.hpp"
 #include "matmul/staged.hpp"
+#include "matmul/widening.hpp"
 
 using namespace trihip;
 

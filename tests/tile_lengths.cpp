@@ -13,7 +13,7 @@ int main(int, char** arguments) {
   MatmulParams p;
   if (fread(&p, sizeof p, 1, stdin) != 1) return 1;
   for (uint64_t item = 0; item < p.fold.items; ++item) {
-    const Tile tile = open_tile(p, find_tile(p.schedule, item, p.fold.items), rows, columns);
+    const Tile tile = open_tile(p, find_item(p, item), rows, columns);
     printf("%d\n", (tile.k_range.end + depth - 1) / depth - tile.k_range.begin / depth);
   }
 }

@@ -21,6 +21,7 @@ fn random_plans(rng: &mut Rng, limits: &Limits) -> Result<Vec<Plan>> {
     let dtype = DType::ALL[rng.usize(..DType::ALL.len())];
     let batch = if rng.bool() { 1 } else { 1 << rng.u32(..14) };
     let unit = [1, 8, 64][rng.usize(..3)];
+    let has_workspace = rng.bool();
     let [m, n, k] =
         [(); 3].map(|()| ((rng.usize(..1 << 14) >> rng.u32(..12)) + 1).next_multiple_of(unit));
     let mut input = |shape| DynView::placeholder_as(dtype, random_layout(rng, shape)?);
@@ -30,6 +31,12 @@ fn random_plans(rng: &mut Rng, limits: &Limits) -> Result<Vec<Plan>> {
     let output = |rows, columns| DynViewMut::placeholder_as(dtype, [batch, rows, columns]);
     let product = DynViewMut::placeholder_as(dtype.product_type(), [batch, m, n])?;
     let list = DynViewMut::placeholder_as(dtype, [2, lower.count(m, n)?])?;
+    // A workspace lets the planner pack operands and split K.
+    let product = matmul(a, b, product);
+    let product = match has_workspace {
+        false => product,
+        true => product.workspace(ViewMut::<u8>::placeholder([1 << 40])?),
+    };
     let plans = [
         triu(x.clone(), output(m, n)?).plan_for(limits),
         triu_in_place(DynViewMut::placeholder_as(dtype, x.layout())?).plan_for(limits),
@@ -37,7 +44,7 @@ fn random_plans(rng: &mut Rng, limits: &Limits) -> Result<Vec<Plan>> {
         copy_triangle(lower, input([batch, m, m])?, output(m, m)?)
             .rest(Rest::Mirror)
             .plan_for(limits),
-        matmul(a, b, product).plan_for(limits),
+        product.plan_for(limits),
         solve_triangular_in_place(lower, square, output(side, n)?).plan_for(limits),
         tril_indices(m, n, list).plan_for(limits),
     ];
@@ -53,7 +60,9 @@ fn every_variant_is_chosen_for_something() -> Result<()> {
     let cards = targets.map(|target| Limits::for_target(target)).collect::<Result<Vec<_>>>()?;
     for limits in cards.iter().cycle().take(200_000) {
         for plan in random_plans(rng, limits)? {
-            unchosen.remove(plan.kernel());
+            for launch in plan.launches() {
+                unchosen.remove(launch.kernel());
+            }
         }
         if unchosen.is_empty() {
             break;

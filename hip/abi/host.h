@@ -19,4 +19,5 @@ typedef struct HostThread {
   uint64_t exchanges;            /* that this thread has taken part in */
 } HostThread;
 
-#define TRIHIP_EXCHANGE_BYTES 32768
+/* Twice the operands and products of the largest matrix instruction, as floats. */
+#define TRIHIP_EXCHANGE_BYTES 40960

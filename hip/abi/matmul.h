@@ -3,6 +3,18 @@
 
 #include "common.h"
 
+/* How an array's elements are stored, for a kernel that serves several types. WIDE is the
+ * accumulator's own type. Signed and unsigned integers wrap alike, and so share a format. */
+#define TRIHIP_FORMAT_WIDE 0
+#define TRIHIP_FORMAT_F16 1
+#define TRIHIP_FORMAT_BF16 2
+#define TRIHIP_FORMAT_INTEGER 3 /* of 8 or 16 bits */
+#define TRIHIP_FORMAT_BOOL 4
+#define TRIHIP_FORMAT_E4M3 5
+#define TRIHIP_FORMAT_E5M2 6
+#define TRIHIP_FORMAT_E4M3_FNUZ 7
+#define TRIHIP_FORMAT_E5M2_FNUZ 8
+
 /* A as M x K, or B transposed, as N x K. */
 typedef struct MatmulOperand {
   const char* data;
@@ -16,7 +28,8 @@ typedef struct MatmulOperand {
   int32_t last_ragged_vector_k;
   uint32_t k_major;  /* k, not the row, is the axis to load along */
   uint32_t uses_tma; /* it has a tensor map */
-  uint64_t conjugate;
+  uint32_t conjugate;
+  uint32_t format; /* TRIHIP_FORMAT_* */
 } MatmulOperand;
 
 #define TRIHIP_REST_KEEP 0
@@ -33,13 +46,21 @@ typedef struct MatmulOutput {
   uint32_t beta[4];
   uint32_t reads_old;  /* beta is not zero */
   uint32_t rest;       /* TRIHIP_REST_* */
-  uint32_t wide;       /* stored in the accumulator's type */
+  uint32_t format;     /* TRIHIP_FORMAT_* */
   uint32_t vectors;    /* rows can be accessed 16 bytes at a time */
   uint32_t uses_tma;   /* it has a tensor map, and is overwritten with 16-bit values */
   uint32_t streams;    /* it is larger than the L2 cache, which is better kept for A and B */
   uint32_t conjugates; /* the mirror image */
   uint32_t real_diagonal;
 } MatmulOutput;
+
+/* A factor for each row of C, or for each column. */
+typedef struct MatmulScale {
+  const char* data; /* null if there is none */
+  int64_t stride;
+  uint32_t conjugate;
+  uint32_t format;
+} MatmulScale;
 
 /* The tile scheduler's parameters. A line is a row of tiles, or a column when `transposed`, a place
  * is a position along it, and a stripe is a few neighbouring lines. Tile (line, place) is visited
@@ -61,6 +82,17 @@ typedef struct Schedule {
   uint32_t die_run_log2; /* consecutive tiles given to one die (XCD) */
 } Schedule;
 
+/* Split-K. The first `whole_tiles` of the schedule are an item each. Each of the others is cut
+ * along k into `pieces` items, whose sums go to `partials` as [piece][tile][row][column], in the
+ * accumulator's type. A second launch adds them up: see hip/matmul/reduce.hpp. */
+typedef struct Split {
+  char* partials;
+  uint64_t all_tiles;
+  uint64_t whole_tiles;
+  Divisor tiles; /* that are split */
+  Divisor pieces;
+} Split;
+
 typedef struct MatmulParams {
   MatmulOperand a;
   MatmulOperand b;
@@ -73,9 +105,26 @@ typedef struct MatmulParams {
   Schedule schedule;
   uint32_t clustered;    /* a cluster of two blocks takes each tile, and multicasts B */
   uint32_t stagger_mask; /* a tile starts (its place & this) k-tiles in, and wraps round */
+  Split split;
+  MatmulScale row_scale;
+  MatmulScale column_scale;
   Batch batch;
   int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][3]; /* of A, B and C */
+  int64_t scale_strides[TRIHIP_MAX_BATCH_AXES][2];
 } MatmulParams;
+
+/* A block of the second launch takes a patch of one tile: 2^across_log2 chunks of 2^down_log2 rows.
+ * The threads that this leaves over share out the pieces. */
+typedef struct ReduceParams {
+  MatmulParams product;
+  Fold fold;
+  Divisor patches; /* in a tile */
+  Divisor patches_across;
+  int32_t tile_rows;
+  int32_t tile_columns; /* a whole number of chunks */
+  uint32_t across_log2;
+  uint32_t down_log2;
+} ReduceParams;
 
 /* TMA moves boxes of this size: wgmma's 64 rows, by the span of its widest swizzle. A tensor map
  * has at most five axes, which leaves three for the batch. */

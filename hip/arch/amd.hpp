@@ -5,6 +5,9 @@
 
 #define TRIHIP_DEVICE __attribute__((device, always_inline)) inline
 #define TRIHIP_CONSTEXPR __attribute__((host, device, always_inline)) constexpr
+// A large function off the mainloop, which several kernels use. Where calls are cheap it is
+// compiled once for all of them. On AMD a call would need scratch memory.
+#define TRIHIP_SHARED TRIHIP_DEVICE
 #define TRIHIP_LAMBDA __attribute__((always_inline))
 #define TRIHIP_UNROLL _Pragma("unroll")
 #define TRIHIP_NO_UNROLL _Pragma("nounroll")

@@ -5,7 +5,8 @@
 
 #define TRIHIP_DEVICE __device__ __forceinline__
 #define TRIHIP_CONSTEXPR __host__ __device__ __forceinline__ constexpr
-#define TRIHIP_LAMBDA
+#define TRIHIP_SHARED __device__ __noinline__
+#define TRIHIP_LAMBDA __attribute__((always_inline))
 #define TRIHIP_UNROLL _Pragma("unroll")
 #define TRIHIP_NO_UNROLL _Pragma("unroll 1")
 

@@ -60,31 +60,38 @@ TRIHIP_DEVICE void fence_operand(uint32_t& sum) { asm volatile("" : "+r"(sum)::"
 #define TRIHIP_ISSUE(columns, types, as, operands)                             \
   asm volatile("wgmma.mma_async.sync.aligned.m64n" #columns types operands ";" \
                : TRIHIP_ACCUMULATORS##columns(as)                              \
-               : "l"(a), "l"(b), "n"(int(!AKMajor)), "n"(int(!BKMajor)))
-#define TRIHIP_WGMMA(columns, names, descriptors, transposes)                         \
-  if constexpr (Columns == columns && kSame<T, F16>) {                                \
-    TRIHIP_ISSUE(columns, "k16.f32.f16.f16", "+f",                                    \
-                 " {" names "}, " descriptors ", 1, 1, 1, " transposes);              \
-  } else if constexpr (Columns == columns && kSame<T, BF16>) {                        \
-    TRIHIP_ISSUE(columns, "k16.f32.bf16.bf16", "+f",                                  \
-                 " {" names "}, " descriptors ", 1, 1, 1, " transposes);              \
-  } else if constexpr (Columns == columns) {                                          \
-    TRIHIP_ISSUE(columns, "k32.s32.s8.s8", "+r", " {" names "}, " descriptors ", 1"); \
+               : "l"(a), "l"(b), "n"(int(!AKMajor)), "n"(int(!BKMajor)), "n"(int(Adds)))
+#define TRIHIP_WGMMA(columns, names, descriptors, transposes, adds)                       \
+  if constexpr (Columns != columns) {                                                     \
+  } else if constexpr (kSame<T, F16>) {                                                   \
+    TRIHIP_ISSUE(columns, "k16.f32.f16.f16", "+f",                                        \
+                 " {" names "}, " descriptors ", " adds ", 1, 1, " transposes);           \
+  } else if constexpr (kSame<T, BF16>) {                                                  \
+    TRIHIP_ISSUE(columns, "k16.f32.bf16.bf16", "+f",                                      \
+                 " {" names "}, " descriptors ", " adds ", 1, 1, " transposes);           \
+  } else if constexpr (kSame<T, FLOAT8_E4M3FN>) {                                         \
+    TRIHIP_ISSUE(columns, "k32.f32.e4m3.e4m3", "+f",                                      \
+                 " {" names "}, " descriptors ", " adds ", 1, 1");                        \
+  } else if constexpr (kSame<T, FLOAT8_E5M2>) {                                           \
+    TRIHIP_ISSUE(columns, "k32.f32.e5m2.e5m2", "+f",                                      \
+                 " {" names "}, " descriptors ", " adds ", 1, 1");                        \
+  } else {                                                                                \
+    TRIHIP_ISSUE(columns, "k32.s32.s8.s8", "+r", " {" names "}, " descriptors ", " adds); \
   }
 
-// Adds A times B to `d`. Thread t's accumulator i is at row t / 32 * 16 + t % 32 / 4 + i / 2 % 2 *
-// 8, and at column i / 4 * 8 + t % 4 * 2 + i % 2.
-template <class T, int Columns, bool AKMajor, bool BKMajor>
+// Adds A times B to `d`, or without Adds overwrites it. Thread t's accumulator i is at row t / 32 *
+// 16 + t % 32 / 4 + i / 2 % 2 * 8, and at column i / 4 * 8 + t % 4 * 2 + i % 2.
+template <class T, int Columns, bool AKMajor, bool BKMajor, bool Adds>
 TRIHIP_DEVICE void wgmma(AccumulatorOf<T> (&d)[Columns / 2], uint64_t a, uint64_t b) {
   static_assert(Columns % 64 == 0 && Columns <= 256);
-  static_assert(kIsFloat16<T> || kIsInt8<T>);
+  static_assert(kIsFloat16<T> || kIsFloat8<T> || kIsInt8<T>);
   static_assert(kWgmmaTransposes<T> || (AKMajor && BKMajor),
                 "only 16-bit operands can be transposed");
-  TRIHIP_WGMMA(64, TRIHIP_NAMES0, "%32, %33", "%34, %35")
-  TRIHIP_WGMMA(128, TRIHIP_NAMES0 TRIHIP_NAMES1, "%64, %65", "%66, %67")
-  TRIHIP_WGMMA(192, TRIHIP_NAMES0 TRIHIP_NAMES1 TRIHIP_NAMES2, "%96, %97", "%98, %99")
+  TRIHIP_WGMMA(64, TRIHIP_NAMES0, "%32, %33", "%34, %35", "%36")
+  TRIHIP_WGMMA(128, TRIHIP_NAMES0 TRIHIP_NAMES1, "%64, %65", "%66, %67", "%68")
+  TRIHIP_WGMMA(192, TRIHIP_NAMES0 TRIHIP_NAMES1 TRIHIP_NAMES2, "%96, %97", "%98, %99", "%100")
   TRIHIP_WGMMA(256, TRIHIP_NAMES0 TRIHIP_NAMES1 TRIHIP_NAMES2 TRIHIP_NAMES3, "%128, %129",
-               "%130, %131")
+               "%130, %131", "%132")
 }
 
 }  // namespace trihip

@@ -9,11 +9,11 @@ namespace trihip {
 
 template <class T>
 struct WmmaAtom {
-  static_assert(kIsFloat16<T> || kIsInt8<T>);
+  static_assert(kIsFloat16<T> || kIsFloat8<T> || kIsInt8<T>);
   using Input = T;
   static constexpr bool kAlongK = true;
   static constexpr int kLanes = 32, kSide = 16, kAccumulators = 8, kKSliceBytes = 32;
-  static constexpr int kInstructions = kIsInt8<T> ? 2 : 1;
+  static constexpr int kInstructions = kIsFloat16<T> ? 1 : 2;
   // Fragments are not read ahead. Four blocks share a SIMD, and are assumed to hide each other's
   // waits.
   static constexpr int kLookAhead = 0;
@@ -69,12 +69,16 @@ struct Wmma12 : WmmaAtom<T> {
   }
 
   static TRIHIP_DEVICE void multiply(Accumulators& acc, const Chunk* a, const Chunk* b, int part) {
-    using Operand = Vector<Either<kIsInt8<T>, int, Either<kSame<T, F16>, NativeF16, short>>,
-                           kIsInt8<T> ? 2 : 8>;
+    using Operand =
+        Either<kIsFloat16<T>, Vector<Either<kSame<T, F16>, NativeF16, short>, 8>, Vector<int, 2>>;
     const Operand x = bit_cast<Operand>(element<sizeof(Operand)>(*b, part));
     const Operand y = bit_cast<Operand>(element<sizeof(Operand)>(*a, part));
     if constexpr (kIsInt8<T>) {
       acc = TRIHIP_MATRIX(wmma_i32_16x16x16_iu8_w32_gfx12)(true, x, true, y, acc, false);
+    } else if constexpr (kSame<T, FLOAT8_E4M3FN>) {
+      acc = TRIHIP_MATRIX(wmma_f32_16x16x16_fp8_fp8_w32_gfx12)(x, y, acc);
+    } else if constexpr (kSame<T, FLOAT8_E5M2>) {
+      acc = TRIHIP_MATRIX(wmma_f32_16x16x16_bf8_bf8_w32_gfx12)(x, y, acc);
     } else if constexpr (kSame<T, F16>) {
       acc = TRIHIP_MATRIX(wmma_f32_16x16x16_f16_w32_gfx12)(x, y, acc);
     } else {

@@ -4,14 +4,12 @@
 
 #include <string.h>
 
-#include <atomic>
-#include <cmath>
-
 #include "../abi/host.h"
 #include "../bits.hpp"
 
 #define TRIHIP_DEVICE inline
 #define TRIHIP_CONSTEXPR constexpr
+#define TRIHIP_SHARED __attribute__((noinline))
 #define TRIHIP_LAMBDA
 #define TRIHIP_UNROLL
 #define TRIHIP_NO_UNROLL
@@ -134,7 +132,7 @@ inline const char* spare_chunk() {
 }
 
 inline void count_atomically(uint32_t* counter) {
-  reinterpret_cast<std::atomic<uint32_t>*>(counter)->fetch_add(1, std::memory_order_relaxed);
+  __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);
 }
 
 inline uint64_t multiply_high(uint64_t a, uint64_t b) {
@@ -153,7 +151,7 @@ inline uint32_t pick_bytes(uint32_t low, uint32_t high, uint32_t selector) {
 inline float multiply_add(float a, float b, float c) { return a * b + c; }
 inline double multiply_add(double a, double b, double c) { return a * b + c; }
 
-inline double square_root(double value) { return std::sqrt(value); }
+inline double square_root(double value) { return __builtin_sqrt(value); }
 
 inline uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
   for (int shift = 0; shift < 32; shift += 8) sum += int8_t(a >> shift) * int8_t(b >> shift);
@@ -175,11 +173,11 @@ inline float dot_halves(uint32_t a, uint32_t b, float sum) {
 }
 
 inline uint32_t round_to_f16(float value) {
-  const uint32_t sign = std::signbit(value) ? 0x8000 : 0;
-  const float magnitude = std::fabs(value);
-  if (std::isnan(value)) return 0x7e00;
+  const uint32_t sign = __builtin_signbit(value) ? 0x8000 : 0;
+  const float magnitude = __builtin_fabsf(value);
+  if (value != value) return 0x7e00;
   if (magnitude >= 65520.0f) return sign | 0x7c00;
-  if (magnitude < 0x1p-14f) return sign | uint32_t(std::nearbyint(magnitude * 0x1p24f));
+  if (magnitude < 0x1p-14f) return sign | uint32_t(__builtin_nearbyintf(magnitude * 0x1p24f));
   const uint32_t bits = bit_cast<uint32_t>(magnitude) - (112u << 23);
   return sign | (bits + 0xfff + (bits >> 13 & 1)) >> 13;
 }

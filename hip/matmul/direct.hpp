@@ -3,7 +3,7 @@
 // shared memory and no barrier, so it suits matrices far smaller than a tile, and any block size.
 #pragma once
 
-#include "problem.hpp"
+#include "output.hpp"
 
 namespace trihip {
 
@@ -19,8 +19,8 @@ TRIHIP_DEVICE AccumulatorOf<Input> dot(const MatmulParams& p, const Matrices& at
   const char* b = at.b + column * p.b.row_stride + k_range.begin * p.b.k_stride;
   AccType sum = 0;
   for (int k = k_range.begin; k < k_range.end; ++k, a += p.a.k_stride, b += p.b.k_stride) {
-    const AccType left = conjugate_if(p.a.conjugate, widen(load_global<Input>(a)));
-    const AccType right = conjugate_if(p.b.conjugate, widen(load_global<Input>(b)));
+    const AccType left = conjugate_if(p.a.conjugate, widen(p.a.format, load_global<Input>(a)));
+    const AccType right = conjugate_if(p.b.conjugate, widen(p.b.format, load_global<Input>(b)));
     sum = multiply_add(a_stored.holds(k) ? left : AccType(1),
                        b_stored.holds(k) ? right : AccType(1), sum);
   }
@@ -30,30 +30,14 @@ TRIHIP_DEVICE AccumulatorOf<Input> dot(const MatmulParams& p, const Matrices& at
 template <class Input>
 TRIHIP_DEVICE void matmul_direct(const MatmulParams& params) {
   for_thread_items(params, [&](const MatmulParams& p, uint64_t item) TRIHIP_LAMBDA {
-    const MatmulOutput& c = p.c;
     const Division by_column = divide(item, p.n);
     const Division by_row = divide(by_column.quotient, p.m);
     const int64_t row = by_row.remainder, column = by_column.remainder;
     const Matrices at = find_matrices(p, by_row.quotient);
-    const bool live = is_live(c.band, column - row);
+    const bool live = is_live(p.c.band, column - row);
     const AccumulatorOf<Input> sum =
         live ? dot<Input>(p, at, row, column) : AccumulatorOf<Input>(0);
-
-    with_output_type<Input>(c, [&](auto value) TRIHIP_LAMBDA {
-      using Output = decltype(value);
-      char* own = at.c + row * c.row_stride + column * c.column_stride;
-      if (live) {
-        if (c.reads_old) value = load_global<Output>(own);
-        value = narrow<Output>(scale(c, sum, widen(value), row == column));
-        store_global(own, value);
-        if (c.rest == TRIHIP_REST_MIRROR) {
-          store_global(at.c + column * c.row_stride + row * c.column_stride,
-                       mirrored(c, value, row == column));
-        }
-      } else if (c.rest == TRIHIP_REST_FILL) {
-        store_global(own, element<sizeof(Output)>(chunk_of(c.fill), 0));
-      }
-    });
+    store_element<Input>(p, by_row.quotient, at.c, row, column, sum);
   });
 }
 

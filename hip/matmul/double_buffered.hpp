@@ -171,6 +171,14 @@ struct DoubleBufferedMainloop {
     });
   }
 
+  // The passes that the last multiply_k_tile() left.
+  static TRIHIP_DEVICE void multiply_last_passes(Accumulators& acc, const Fragments& held) {
+    unrolled<kAhead * Atom::kInstructions>([&](int i) TRIHIP_LAMBDA {
+      multiply(Across(), acc, held, kPasses - kAhead + i / Atom::kInstructions,
+               i % Atom::kInstructions);
+    });
+  }
+
   static TRIHIP_DEVICE bool serves(const MatmulParams& p) {
     return p.a.k_major == AKMajor && p.b.k_major == BKMajor;
   }
@@ -240,10 +248,7 @@ struct DoubleBufferedMainloop {
         buffer = other;
       } while (k_tile < run_end);
     } while (k_tile < k_tiles.end);
-    unrolled<kAhead * Atom::kInstructions>([&](int i) TRIHIP_LAMBDA {
-      multiply(Across(), acc, fragments, kPasses - kAhead + i / Atom::kInstructions,
-               i % Atom::kInstructions);
-    });
+    multiply_last_passes(acc, fragments);
   }
 };
 

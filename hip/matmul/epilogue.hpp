@@ -1,22 +1,12 @@
 // Writes a tile of C: scales it by alpha and beta, and masks, fills or mirrors it.
 //
-// Each atom spreads its accumulators over the lanes in its own way, so they first go to shared
-// memory. A whole tile may not fit there, so it goes a slab at a time: a run of whole rows. From
-// the slab, one piece of code stores 16 bytes a thread along C's rows, or down its columns to
-// mirror.
+// A whole tile may not fit in shared memory, so it goes a slab at a time. From the slab, a thread
+// stores 16 bytes at once along C's rows, or down its columns to mirror.
 #pragma once
 
-#include "panel.hpp"
-#include "tile_scheduler.hpp"
+#include "slab.hpp"
 
 namespace trihip {
-
-// The chunks of each row are swizzled, so that a column is spread over the banks.
-template <class AccType, int Columns>
-TRIHIP_CONSTEXPR int slab_offset(Coord coord) {
-  constexpr int kSize = sizeof(AccType);
-  return coord.row * Columns * kSize + ((coord.at * kSize) ^ spread(coord.row) * kChunkBytes);
-}
 
 template <int Threads>
 struct WholeBlock {
@@ -117,16 +107,16 @@ class Epilogue {
     for (int i = 0; i < kWidth; ++i) {
       values[i] = scale(
           c_, bit_cast<AccType>(element<kAccSize>(run.parts[i / kAccumulators], i % kAccumulators)),
-          widen(bit_cast<Output>(element<kSize>(old, i))),
+          widen(c_.format, bit_cast<Output>(element<kSize>(old, i))),
           on_diagonal(first_row + row, column + i));
     }
     Chunk result = {};
     TRIHIP_UNROLL
-    for (int i = 0; i < kAccumulators; ++i) {
+    for (int i = 0; i < (kIsFloat16<Output> ? kWidth / 2 : kWidth); ++i) {
       if constexpr (kIsFloat16<Output>) {
-        result.word[i] = narrow_pair<Output>(values[2 * i], values[2 * i + 1]);
+        result.word[i] = narrow_pair<Output>(c_.format, values[2 * i], values[2 * i + 1]);
       } else {
-        put_element<kSize>(result, i, bit_cast<Bits<kSize>>(values[i]));
+        put_element<kSize>(result, i, bit_cast<Bits<kSize>>(narrow<Output>(c_.format, values[i])));
       }
     }
     if (c_.rest == TRIHIP_REST_MIRROR) {
@@ -136,8 +126,9 @@ class Epilogue {
   }
 
   TRIHIP_DEVICE void store_interior(int first_row) const {
-    // Four loads of the old C at once are assumed to hide their latency.
-    constexpr int kInFlight = lesser(int(kChunks), 4);
+    // Four loads of the old C at once are assumed to hide their latency. A chunk of bytes has 16
+    // accumulators, which is as much work by itself.
+    constexpr int kInFlight = kSize == 1 ? 1 : lesser(int(kChunks), 4);
     const int column = thread_ % kAcross * kWidth;
     if (TileColumns < Columns && column >= TileColumns) return;
     const int64_t step = kRowStep * c_.row_stride;
@@ -198,9 +189,10 @@ class Epilogue {
         }
         TRIHIP_UNROLL
         for (int i = 0; i < kInFlight; ++i, own += kStep * c_.row_stride) {
-          store_global(own,
-                       narrow<Output>(scale(c_, acc[i], AccType(0),
-                                            on_diagonal(first_row + row + i * kStep, column))));
+          store_global(
+              own,
+              narrow<Output>(c_.format, scale(c_, acc[i], AccType(0),
+                                              on_diagonal(first_row + row + i * kStep, column))));
         }
       }
     }
@@ -209,8 +201,9 @@ class Epilogue {
       const bool live = tile_.diagonals.holds(column - first_row - row);
       const Output old = c_.reads_old && live ? load_global<Output>(own) : Output{};
       char* sum = slab_ + slab_offset<AccType, Columns>({row, column});
-      const Output value = narrow<Output>(
-          scale(c_, load_shared<AccType>(sum), widen(old), on_diagonal(first_row + row, column)));
+      const Output value =
+          narrow<Output>(c_.format, scale(c_, load_shared<AccType>(sum), widen(c_.format, old),
+                                          on_diagonal(first_row + row, column)));
       if (c_.rest == TRIHIP_REST_MIRROR) store_shared(sum, value);
       if (live || c_.rest == TRIHIP_REST_FILL) {
         store_global(own,

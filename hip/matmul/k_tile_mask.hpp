@@ -13,6 +13,7 @@ struct KTileMask {
   Span stored;   // the diagonals, k - row, that keep their values
   Span reach;    // the same with a unit diagonal, whose elements become one
   Span k_valid;  // the k that are inside K, and that no earlier k-tile has counted
+  uint32_t format;
 
   // Makes dead elements zero and a unit diagonal one, in the chunk of shared memory that starts at
   // (row, k). It selects bits and does not multiply by zero, so a NaN in the dead half does no
@@ -29,7 +30,7 @@ struct KTileMask {
     Chunk ones = {};
     TRIHIP_UNROLL
     for (int i = 0; i < kPerChunk<kSize>; ++i) {
-      put_element<kSize>(ones, i, bit_cast<Bits<kSize>>(narrow<Input>(1)));
+      put_element<kSize>(ones, i, one_of<Input>(format));
     }
     const Chunk rest = blend<kSize>(counted & in(reach), ones, {});
     store_shared(address, blend<kSize>(kept, load_shared<Chunk>(address), rest));

@@ -58,7 +58,7 @@ class PanelLoader {
 
 // Fills a panel element by element: any strides, any alignment. Zeros pad it past `k_end`.
 template <class Panel, class Input>
-TRIHIP_DEVICE void gather(const OperandView& view, int k, int k_end, char* panel) {
+TRIHIP_SHARED void gather(const OperandView& view, int k, int k_end, char* panel) {
   using Element = Bits<Panel::kSize>;
   constexpr uint32_t kAcross = Panel::kKMajor ? Panel::kTileK : Panel::kRows;
   constexpr int kLines = Panel::kThreads / kAcross;
@@ -96,13 +96,14 @@ TRIHIP_DEVICE void gather(const OperandView& view, int k, int k_end, char* panel
 // Masks the diagonal and the end of k in a panel that starts at `k`. Its first `repeated` k were
 // counted by the k-tile before, and are zeroed too.
 template <class Panel, class Input>
-TRIHIP_DEVICE void mask_panel(const OperandView& view, int k, int repeated, int k_end,
+TRIHIP_SHARED void mask_panel(const OperandView& view, int k, int repeated, int k_end,
                               char* panel) {
   constexpr uint32_t kDown = Panel::kAlongK ? Panel::kRows : Panel::kRows / Panel::kWidth;
   const Span diagonals = {-Panel::kRows, Panel::kTileK};
   const KTileMask<Input> mask = {live_span(view.operand.stored, k - view.row, diagonals),
                                  live_span(view.operand.reach, k - view.row, diagonals),
-                                 {repeated, k_end - k}};
+                                 {repeated, k_end - k},
+                                 view.operand.format};
   const uint32_t thread = opaque(thread_index());
   TRIHIP_NO_UNROLL
   for (int i = 0; i < Panel::kChunks; ++i) {

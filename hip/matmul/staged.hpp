@@ -5,11 +5,48 @@
 //   2. runs a mainloop, which loads k-tiles and multiplies them      double_buffered.hpp, pingpong/
 //   3. writes its accumulators over the k-tiles in shared memory     write_slab()
 //   4. scales and stores them from there                             epilogue.hpp
+//
+// A piece of a split tile leaves its sums in the workspace instead, for reduce.hpp.
 #pragma once
 
 #include "epilogue.hpp"
 
 namespace trihip {
+
+// Takes a slab that has just been written to where it belongs. It does not depend on the mainloop,
+// so kernels for different storage orders can share its code.
+template <class Input, int Rows, int Columns, int SlabRows, int SlabColumns, int Threads>
+struct SlabWriter {
+  using AccType = AccumulatorOf<Input>;
+
+  template <class Write>
+  static TRIHIP_DEVICE void with_epilogue(const MatmulParams& p, const Tile& tile, char* slab,
+                                          const Write& write) {
+    with_stored_type<Input>(p.c.format, [&](auto output) TRIHIP_LAMBDA {
+      write(Epilogue<decltype(output), SlabRows, SlabColumns, WholeBlock<Threads>, Columns>(
+          p.c, tile, slab));
+    });
+  }
+
+  static TRIHIP_SHARED void fill(const MatmulParams& p, Tile tile) {
+    with_epilogue(p, tile, nullptr, [](const auto& epilogue) TRIHIP_LAMBDA { epilogue.fill(); });
+  }
+
+  static TRIHIP_SHARED void store(const MatmulParams& p, uint64_t item, uint64_t matrix, Tile tile,
+                                  int first_row, char* slab) {
+    if (is_piece(p.split, item)) {
+      char* partials = partials_of(p.split, item, Rows * Columns * sizeof(AccType));
+      return store_partials<AccType, SlabRows, SlabColumns, Threads, Columns>(partials, tile,
+                                                                              first_row, slab);
+    }
+    if (has_scales(p)) {
+      scale_slab<Input, SlabRows, SlabColumns, Threads>(reread(p), matrix, tile, first_row, slab);
+      barrier();
+    }
+    with_epilogue(reread(p), tile, slab,
+                  [&](const auto& epilogue) TRIHIP_LAMBDA { epilogue.store_slab(first_row); });
+  }
+};
 
 // Takes a mainloop for each storage order of A and B that it serves. They share one epilogue, which
 // is half of a kernel's code.
@@ -36,6 +73,7 @@ struct Staged {
   // It starts from the largest power of two that divides the tile, so that every slab is whole.
   static constexpr int kSlabRows = slab_rows(kRows & -kRows);
   static_assert(kSlabRows >= kRowStep);
+  using Writer = SlabWriter<Input, kRows, kColumns, kSlabRows, kSlabColumns, kThreads>;
 
   template <class Order, class... Rest>
   static TRIHIP_DEVICE void accumulate(Accumulators& acc, const MatmulParams& p,
@@ -78,16 +116,7 @@ struct Staged {
     }
   }
 
-  template <class Write>
-  static TRIHIP_DEVICE void with_epilogue(const MatmulParams& p, const Tile& tile, char* shared,
-                                          Write write) {
-    with_output_type<Input>(p.c, [&](auto output) TRIHIP_LAMBDA {
-      write(Epilogue<decltype(output), kSlabRows, kSlabColumns, WholeBlock<kThreads>, kColumns>(
-          p.c, tile, shared));
-    });
-  }
-
-  static TRIHIP_DEVICE void store(const Accumulators& acc, const MatmulParams& p,
+  static TRIHIP_DEVICE void store(const Accumulators& acc, const MatmulParams& p, uint64_t item,
                                   const TileIndex& index, char* shared) {
     const Tile tile = open_tile(p, index, kRows, kColumns);
     TRIHIP_NO_UNROLL
@@ -95,8 +124,7 @@ struct Staged {
       barrier();
       write_slab(acc, first_row, shared);
       barrier();
-      with_epilogue(reread(p), tile, shared,
-                    [&](const auto& epilogue) TRIHIP_LAMBDA { epilogue.store_slab(first_row); });
+      Writer::store(reread(p), item, index.matrix, tile, first_row, shared);
     }
     barrier();
   }
@@ -105,14 +133,15 @@ struct Staged {
   static TRIHIP_DEVICE void run(const MatmulParams& params, char* shared) {
     static_assert(Threads == kThreads && SharedBytes == kSharedBytes);
     for_block_items(params, [&](const MatmulParams& p, uint64_t item) TRIHIP_LAMBDA {
-      const TileIndex index = find_tile(p.schedule, item, p.fold.items);
-      const Tile tile = open_tile(p, index, kRows, kColumns);
+      const TileIndex index = find_item(p, item);
+      Tile tile = open_tile(p, index, kRows, kColumns);
       if (!tile.dead()) {
+        tile.k_range = share_of(p.split, item, tile.k_range, First::kTileK);
         Accumulators acc = {};
         if (!tile.k_range.empty()) accumulate<First, Others...>(acc, p, index, tile, shared);
-        store(acc, reread(p), index, shared);
-      } else if (p.c.rest == TRIHIP_REST_FILL) {
-        with_epilogue(p, tile, shared, [](const auto& epilogue) TRIHIP_LAMBDA { epilogue.fill(); });
+        store(acc, reread(p), item, index, shared);
+      } else if (p.c.rest == TRIHIP_REST_FILL && !is_piece(p.split, item)) {
+        Writer::fill(p, tile);
       }
     });
   }

@@ -134,6 +134,36 @@ TRIHIP_DEVICE TileIndex find_tile(const Schedule& s, uint64_t item, uint64_t ite
   return {matrix, s.transposed ? place : line, s.transposed ? line : place};
 }
 
+// An item of work is a whole tile, or one of the pieces into which split-K has cut a tile's k.
+TRIHIP_DEVICE bool is_piece(const Split& split, uint64_t item) { return item >= split.whole_tiles; }
+
+// Neighbouring items are the same piece of neighbouring tiles, and so share rows of A and B.
+TRIHIP_DEVICE uint32_t piece_of(const Split& split, uint64_t item) {
+  return is_piece(split, item) ? divide_small(uint32_t(item - split.whole_tiles), split.tiles) : 0;
+}
+
+TRIHIP_DEVICE TileIndex find_item(const MatmulParams& p, uint64_t item) {
+  const uint32_t repeats = piece_of(p.split, item) * uint32_t(p.split.tiles.value);
+  return find_tile(p.schedule, item - repeats, p.split.all_tiles);
+}
+
+// The part of a tile's k that an item takes. Pieces get whole k-tiles, as evenly as may be.
+TRIHIP_DEVICE Span share_of(const Split& split, uint64_t item, Span k_range, uint32_t tile_k) {
+  if (!is_piece(split, item) || k_range.empty()) return k_range;
+  const uint32_t first = k_range.begin / tile_k, count = (k_range.end - 1) / tile_k + 1 - first;
+  const auto start = [&](uint32_t piece) TRIHIP_LAMBDA {
+    const uint32_t k_tile = first + divide(uint64_t(count) * piece, split.pieces).quotient;
+    return int(lesser<uint32_t>(k_tile * tile_k, k_range.end));
+  };
+  const uint32_t piece = piece_of(split, item);
+  return k_range & Span{start(piece), start(piece + 1)};
+}
+
+// Where a piece's sums go.
+TRIHIP_DEVICE char* partials_of(const Split& split, uint64_t item, uint64_t tile_bytes) {
+  return split.partials + (item - split.whole_tiles) * tile_bytes;
+}
+
 struct Tile {
   Matrices at;
   int64_t row;

@@ -39,7 +39,7 @@ pub fn pipelines(dtype: DType) -> Vec<(&'static str, Pipeline)> {
     };
     kernels()
         .iter()
-        .filter(|kernel| kernel.group == Group::Matmul(dtype))
+        .filter(|kernel| kernel.groups().any(|group| group == Group::Matmul(dtype)))
         .filter_map(describe)
         .collect()
 }

@@ -9,8 +9,17 @@ pub const TRIHIP_PASS_CROSSES: u32 = 2;
 pub const TRIHIP_MAX_PASSES: u32 = 3;
 pub const TRIHIP_SYNC_WAVE: u32 = 0;
 pub const TRIHIP_SYNC_BLOCK: u32 = 1;
-pub const TRIHIP_EXCHANGE_BYTES: u32 = 32768;
+pub const TRIHIP_EXCHANGE_BYTES: u32 = 40960;
 pub const TRIHIP_MAX_MASK_AXES: u32 = 10;
+pub const TRIHIP_FORMAT_WIDE: u32 = 0;
+pub const TRIHIP_FORMAT_F16: u32 = 1;
+pub const TRIHIP_FORMAT_BF16: u32 = 2;
+pub const TRIHIP_FORMAT_INTEGER: u32 = 3;
+pub const TRIHIP_FORMAT_BOOL: u32 = 4;
+pub const TRIHIP_FORMAT_E4M3: u32 = 5;
+pub const TRIHIP_FORMAT_E5M2: u32 = 6;
+pub const TRIHIP_FORMAT_E4M3_FNUZ: u32 = 7;
+pub const TRIHIP_FORMAT_E5M2_FNUZ: u32 = 8;
 pub const TRIHIP_REST_KEEP: u32 = 0;
 pub const TRIHIP_REST_FILL: u32 = 1;
 pub const TRIHIP_REST_MIRROR: u32 = 2;
@@ -433,7 +442,8 @@ pub struct MatmulOperand {
     pub last_ragged_vector_k: i32,
     pub k_major: u32,
     pub uses_tma: u32,
-    pub conjugate: u64,
+    pub conjugate: u32,
+    pub format: u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
@@ -458,6 +468,8 @@ const _: () = {
         [::std::mem::offset_of!(MatmulOperand, uses_tma) - 68usize];
     ["Offset of field: MatmulOperand::conjugate"]
         [::std::mem::offset_of!(MatmulOperand, conjugate) - 72usize];
+    ["Offset of field: MatmulOperand::format"]
+        [::std::mem::offset_of!(MatmulOperand, format) - 76usize];
 };
 impl Default for MatmulOperand {
     fn default() -> Self {
@@ -480,7 +492,7 @@ pub struct MatmulOutput {
     pub beta: [u32; 4usize],
     pub reads_old: u32,
     pub rest: u32,
-    pub wide: u32,
+    pub format: u32,
     pub vectors: u32,
     pub uses_tma: u32,
     pub streams: u32,
@@ -503,7 +515,8 @@ const _: () = {
     ["Offset of field: MatmulOutput::reads_old"]
         [::std::mem::offset_of!(MatmulOutput, reads_old) - 88usize];
     ["Offset of field: MatmulOutput::rest"][::std::mem::offset_of!(MatmulOutput, rest) - 92usize];
-    ["Offset of field: MatmulOutput::wide"][::std::mem::offset_of!(MatmulOutput, wide) - 96usize];
+    ["Offset of field: MatmulOutput::format"]
+        [::std::mem::offset_of!(MatmulOutput, format) - 96usize];
     ["Offset of field: MatmulOutput::vectors"]
         [::std::mem::offset_of!(MatmulOutput, vectors) - 100usize];
     ["Offset of field: MatmulOutput::uses_tma"]
@@ -516,6 +529,33 @@ const _: () = {
         [::std::mem::offset_of!(MatmulOutput, real_diagonal) - 116usize];
 };
 impl Default for MatmulOutput {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct MatmulScale {
+    pub data: *const ::std::os::raw::c_char,
+    pub stride: i64,
+    pub conjugate: u32,
+    pub format: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of MatmulScale"][::std::mem::size_of::<MatmulScale>() - 24usize];
+    ["Alignment of MatmulScale"][::std::mem::align_of::<MatmulScale>() - 8usize];
+    ["Offset of field: MatmulScale::data"][::std::mem::offset_of!(MatmulScale, data) - 0usize];
+    ["Offset of field: MatmulScale::stride"][::std::mem::offset_of!(MatmulScale, stride) - 8usize];
+    ["Offset of field: MatmulScale::conjugate"]
+        [::std::mem::offset_of!(MatmulScale, conjugate) - 16usize];
+    ["Offset of field: MatmulScale::format"][::std::mem::offset_of!(MatmulScale, format) - 20usize];
+};
+impl Default for MatmulScale {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {
@@ -569,6 +609,34 @@ const _: () = {
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct Split {
+    pub partials: *mut ::std::os::raw::c_char,
+    pub all_tiles: u64,
+    pub whole_tiles: u64,
+    pub tiles: Divisor,
+    pub pieces: Divisor,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Split"][::std::mem::size_of::<Split>() - 72usize];
+    ["Alignment of Split"][::std::mem::align_of::<Split>() - 8usize];
+    ["Offset of field: Split::partials"][::std::mem::offset_of!(Split, partials) - 0usize];
+    ["Offset of field: Split::all_tiles"][::std::mem::offset_of!(Split, all_tiles) - 8usize];
+    ["Offset of field: Split::whole_tiles"][::std::mem::offset_of!(Split, whole_tiles) - 16usize];
+    ["Offset of field: Split::tiles"][::std::mem::offset_of!(Split, tiles) - 24usize];
+    ["Offset of field: Split::pieces"][::std::mem::offset_of!(Split, pieces) - 48usize];
+};
+impl Default for Split {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct MatmulParams {
     pub a: MatmulOperand,
     pub b: MatmulOperand,
@@ -581,12 +649,16 @@ pub struct MatmulParams {
     pub schedule: Schedule,
     pub clustered: u32,
     pub stagger_mask: u32,
+    pub split: Split,
+    pub row_scale: MatmulScale,
+    pub column_scale: MatmulScale,
     pub batch: Batch,
     pub batch_strides: [[i64; 3usize]; 8usize],
+    pub scale_strides: [[i64; 2usize]; 8usize],
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 848usize];
+    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 1096usize];
     ["Alignment of MatmulParams"][::std::mem::align_of::<MatmulParams>() - 8usize];
     ["Offset of field: MatmulParams::a"][::std::mem::offset_of!(MatmulParams, a) - 0usize];
     ["Offset of field: MatmulParams::b"][::std::mem::offset_of!(MatmulParams, b) - 80usize];
@@ -603,12 +675,61 @@ const _: () = {
         [::std::mem::offset_of!(MatmulParams, clustered) - 448usize];
     ["Offset of field: MatmulParams::stagger_mask"]
         [::std::mem::offset_of!(MatmulParams, stagger_mask) - 452usize];
+    ["Offset of field: MatmulParams::split"]
+        [::std::mem::offset_of!(MatmulParams, split) - 456usize];
+    ["Offset of field: MatmulParams::row_scale"]
+        [::std::mem::offset_of!(MatmulParams, row_scale) - 528usize];
+    ["Offset of field: MatmulParams::column_scale"]
+        [::std::mem::offset_of!(MatmulParams, column_scale) - 552usize];
     ["Offset of field: MatmulParams::batch"]
-        [::std::mem::offset_of!(MatmulParams, batch) - 456usize];
+        [::std::mem::offset_of!(MatmulParams, batch) - 576usize];
     ["Offset of field: MatmulParams::batch_strides"]
-        [::std::mem::offset_of!(MatmulParams, batch_strides) - 656usize];
+        [::std::mem::offset_of!(MatmulParams, batch_strides) - 776usize];
+    ["Offset of field: MatmulParams::scale_strides"]
+        [::std::mem::offset_of!(MatmulParams, scale_strides) - 968usize];
 };
 impl Default for MatmulParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct ReduceParams {
+    pub product: MatmulParams,
+    pub fold: Fold,
+    pub patches: Divisor,
+    pub patches_across: Divisor,
+    pub tile_rows: i32,
+    pub tile_columns: i32,
+    pub across_log2: u32,
+    pub down_log2: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of ReduceParams"][::std::mem::size_of::<ReduceParams>() - 1176usize];
+    ["Alignment of ReduceParams"][::std::mem::align_of::<ReduceParams>() - 8usize];
+    ["Offset of field: ReduceParams::product"]
+        [::std::mem::offset_of!(ReduceParams, product) - 0usize];
+    ["Offset of field: ReduceParams::fold"][::std::mem::offset_of!(ReduceParams, fold) - 1096usize];
+    ["Offset of field: ReduceParams::patches"]
+        [::std::mem::offset_of!(ReduceParams, patches) - 1112usize];
+    ["Offset of field: ReduceParams::patches_across"]
+        [::std::mem::offset_of!(ReduceParams, patches_across) - 1136usize];
+    ["Offset of field: ReduceParams::tile_rows"]
+        [::std::mem::offset_of!(ReduceParams, tile_rows) - 1160usize];
+    ["Offset of field: ReduceParams::tile_columns"]
+        [::std::mem::offset_of!(ReduceParams, tile_columns) - 1164usize];
+    ["Offset of field: ReduceParams::across_log2"]
+        [::std::mem::offset_of!(ReduceParams, across_log2) - 1168usize];
+    ["Offset of field: ReduceParams::down_log2"]
+        [::std::mem::offset_of!(ReduceParams, down_log2) - 1172usize];
+};
+impl Default for ReduceParams {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {

@@ -33,6 +33,8 @@ pub(crate) struct Kernel {
     pub index: usize,
     pub name: String,
     pub group: Group,
+    /// Further groups that the same code serves.
+    pub also: Vec<Group>,
     pub body: Body,
     pub families: &'static [Family],
     /// The code object that holds it. Splitting the kernels lets them compile in parallel.
@@ -57,6 +59,7 @@ impl Kernel {
             index: 0,
             name,
             group,
+            also: Vec::new(),
             body,
             families: EVERYWHERE,
             unit: unit.to_owned(),
@@ -67,6 +70,10 @@ impl Kernel {
             persistent: None,
             tensor_maps: false,
         }
+    }
+
+    pub(crate) fn groups(&self) -> impl Iterator<Item = Group> {
+        std::iter::once(self.group).chain(self.also.iter().copied())
     }
 
     /// Whether a block's threads share memory and work on one item. Then it has barriers, and needs

@@ -17,6 +17,7 @@ pub(crate) mod matmul;
 mod probe;
 pub(crate) mod solve;
 
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 pub(crate) use kernel::{CHUNK_BYTES, Kernel, Takes, Variant};
@@ -30,10 +31,18 @@ use crate::types::family::Family;
 /// The problems that a kernel is a candidate for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Group {
-    Mask { size: u32 },
-    Copy { size: u32 },
-    Indices { size: u32 },
+    Mask {
+        size: u32,
+    },
+    Copy {
+        size: u32,
+    },
+    Indices {
+        size: u32,
+    },
     Matmul(DType),
+    /// The second launch of a product whose k is split.
+    Reduce(DType),
     Solve(DType),
     Probe,
 }
@@ -71,6 +80,7 @@ operations! {
     Copy(copy::CopyVariant) from copy::table,
     Indices(indices::IndicesVariant) from indices::table,
     Matmul(matmul::MatmulVariant) from matmul::table,
+    Reduce(matmul::Reduce) from matmul::reduce_table,
     Solve(solve::SolveVariant) from solve::table,
     Probe(probe::Probe) from probe::table,
 }
@@ -79,7 +89,7 @@ impl Group {
     pub(crate) fn element_size(self) -> u32 {
         match self {
             Self::Mask { size } | Self::Copy { size } | Self::Indices { size } => size,
-            Self::Matmul(dtype) | Self::Solve(dtype) => dtype.size() as u32,
+            Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Solve(dtype) => dtype.size() as u32,
             Self::Probe => 4,
         }
     }
@@ -87,7 +97,9 @@ impl Group {
     /// The element type as hip/number.hpp names it. Kernels that only move bits have none.
     fn cpp_type(self) -> String {
         match self {
-            Self::Matmul(dtype) | Self::Solve(dtype) => dtype.name().to_uppercase(),
+            Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Solve(dtype) => {
+                dtype.name().to_uppercase()
+            }
             _ => String::new(),
         }
     }
@@ -97,21 +109,26 @@ impl Group {
         type ByGroup = Vec<(Group, Vec<&'static Kernel>)>;
         static BUILT: [OnceLock<ByGroup>; Family::Host as usize + 1] =
             [const { OnceLock::new() }; Family::Host as usize + 1];
-        let built = |group: &'static [Kernel]| {
-            (group[0].group, group.iter().filter(|kernel| kernel.is_built_for(family)).collect())
-        };
-        let groups = BUILT[family as usize]
-            .get_or_init(|| kernels().chunk_by(|a, b| a.group == b.group).map(built).collect());
+        let groups = BUILT[family as usize].get_or_init(|| {
+            let mut groups = BTreeMap::<_, Vec<_>>::new();
+            for kernel in kernels().iter().filter(|kernel| kernel.is_built_for(family)) {
+                kernel.groups().for_each(|group| groups.entry(group).or_default().push(kernel));
+            }
+            groups.into_iter().collect()
+        });
         groups.binary_search_by_key(&self, |found| found.0).map_or(&[], |at| &groups[at].1)
     }
 }
 
-/// Every table's kernels, sorted by group. Within a group they keep their table's order.
+/// Every table's kernels, in order.
 pub(crate) fn kernels() -> &'static [Kernel] {
     static KERNELS: LazyLock<Vec<Kernel>> = LazyLock::new(|| {
-        let mut all: Vec<_> = TABLES.iter().flat_map(|table| table()).collect();
-        all.sort_by_key(|kernel| kernel.group);
-        all.into_iter().enumerate().map(|(index, kernel)| Kernel { index, ..kernel }).collect()
+        TABLES
+            .iter()
+            .flat_map(|table| table())
+            .enumerate()
+            .map(|(index, kernel)| Kernel { index, ..kernel })
+            .collect()
     });
     &KERNELS
 }

@@ -1,5 +1,7 @@
 //! Products, dense and structured.
 
+use std::ops::RangeBounds;
+
 use super::workspace::WorkspaceView;
 use crate::plan::Options;
 use crate::plan::matmul::{Problem, Scalars, Settings, check_types};
@@ -7,7 +9,9 @@ use crate::runtime::view::{RawView, View, ViewMut};
 use crate::types::element::sealed::{Item, Number};
 use crate::types::element::{Multiplicand, ProductOf};
 use crate::types::error::Result;
-use crate::types::triangle::{Rest, Triangle};
+use crate::types::triangle::{EVERY_DIAGONAL, Rest, Triangle, ends_of};
+
+const SCALES: [&str; 2] = ["row_scale", "column_scale"];
 
 /// A product, with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]
@@ -20,6 +24,9 @@ pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
     a_part: Option<Triangle>,
     b_part: Option<Triangle>,
     out_part: Option<Triangle>,
+    bands: [[i64; 2]; 3],
+    /// Of the rows, and of the columns.
+    scales: [Option<RawView<'a>>; 2],
     rest: Rest<C>,
     real_diagonal: bool,
     /// B is A, transposed. Placeholders have no addresses that would show it.
@@ -54,6 +61,8 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
         a_part: None,
         b_part: None,
         out_part: None,
+        bands: [EVERY_DIAGONAL; 3],
+        scales: [None, None],
         rest: Rest::Keep,
         real_diagonal: false,
         b_is_a: false,
@@ -168,7 +177,62 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
         Self { out_part: part.into(), ..self }
     }
 
-    /// What becomes of C outside [`out_part`](Self::out_part). By default it keeps its bits.
+    /// Takes A to be zero outside a band of diagonals, each of which is a column minus a row. The
+    /// work is in proportion to the band. With [`a_part`](Self::a_part) too, both must hold.
+    ///
+    /// ```
+    /// # use trihip::*;
+    /// # let stream = Device::best()?.stream()?;
+    /// let (a, x) = (stream.upload(&[1; 9])?, stream.upload(&[1, 10, 100])?);
+    /// let mut y = stream.zeros::<i32>(3)?;
+    /// matmul(a.view([3, 3])?, x.view([3])?, y.view_mut([3])?).a_band(-1..=0).run(&stream)?;
+    /// assert_eq!(stream.download(&y)?, [1, 11, 110]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn a_band(mut self, diagonals: impl RangeBounds<i64>) -> Self {
+        self.bands[0] = ends_of(diagonals);
+        self
+    }
+
+    /// The same for B.
+    pub fn b_band(mut self, diagonals: impl RangeBounds<i64>) -> Self {
+        self.bands[1] = ends_of(diagonals);
+        self
+    }
+
+    /// Computes only a band of C. The [`rest`](Self::rest) can be kept or filled.
+    pub fn out_band(mut self, diagonals: impl RangeBounds<i64>) -> Self {
+        self.bands[2] = ends_of(diagonals);
+        self
+    }
+
+    /// Multiplies each row of A * B by its own factor, before alpha does and before it is rounded.
+    /// The shape is `[..., M]`, and broadcasts. The type is any that C could have.
+    ///
+    /// ```
+    /// # use trihip::*;
+    /// # let stream = Device::best()?.stream()?;
+    /// let a = stream.upload(&[1.0, 2.0].map(float8_e4m3fn::from_f32))?;
+    /// let (rows, all) = (stream.upload(&[0.5f32, 1000.0])?, stream.upload(&[3.0f32])?);
+    /// let mut c = stream.zeros::<f32>(4)?;
+    /// let product = matmul(a.view([2, 1])?, a.view([1, 2])?, c.view_mut([2, 2])?);
+    /// product.row_scale(rows.view([2])?).column_scale(all.view([1])?).run(&stream)?;
+    /// assert_eq!(stream.download(&c)?, [1.5, 3.0, 6000.0, 12000.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn row_scale<S: ProductOf<A>>(mut self, scale: View<'a, S>) -> Self {
+        self.scales[0] = Some(scale.raw);
+        self
+    }
+
+    /// The same for each column, with the shape `[..., N]`.
+    pub fn column_scale<S: ProductOf<A>>(mut self, scale: View<'a, S>) -> Self {
+        self.scales[1] = Some(scale.raw);
+        self
+    }
+
+    /// What becomes of C outside [`out_part`](Self::out_part) and [`out_band`](Self::out_band). By
+    /// default it keeps its bits.
     pub fn rest(self, rest: Rest<C>) -> Self {
         Self { rest, ..self }
     }
@@ -183,6 +247,12 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
         [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)]
             .into_iter()
+            .chain(
+                SCALES
+                    .into_iter()
+                    .zip(&self.scales)
+                    .flat_map(|(name, view)| Some((name, view.as_ref()?))),
+            )
             .chain(self.workspace.listed())
     }
 
@@ -199,10 +269,12 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
             a_part: self.a_part,
             b_part: self.b_part,
             out_part: self.out_part,
+            bands: self.bands,
             rest: self.rest.to_bits(c.dtype)?,
             real_diagonal: self.real_diagonal,
             may_alias: self.b_is_a || a.base.is_some() && b.base.is_some(),
         };
-        Ok(Problem { a, b, c, settings })
+        let scales = [0, 1].map(|i| self.scales[i].as_ref().map(|view| view.operand(SCALES[i])));
+        Ok(Problem { a, b, c, scales, settings })
     }
 }

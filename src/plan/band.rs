@@ -78,6 +78,12 @@ impl Band {
         Self::between(part.map_or([i64::MIN, i64::MAX], Triangle::diagonals), rows, columns)
     }
 
+    /// Its part that lies between two more diagonals.
+    pub(super) fn within(self, [lowest, highest]: [i64; 2]) -> Self {
+        let lo = lowest.clamp(self.lo, self.hi + 1);
+        Self { lo, hi: highest.clamp(lo - 1, self.hi) }
+    }
+
     /// The diagonals below it, and those above it.
     pub(super) fn complement(self, rows: u64, columns: u64) -> [Self; 2] {
         [Self { lo: -(rows as i64), hi: self.lo - 1 }, Self { lo: self.hi + 1, hi: columns as i64 }]

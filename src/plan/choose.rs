@@ -92,6 +92,50 @@ impl<'a> Target<'a> {
         able.map(|kernel| kernel.name.as_str()).collect()
     }
 
+    /// As [`choose`](Self::choose), for a way of working that may well have no kernel to offer. It
+    /// spends no time on saying why.
+    pub(super) fn choose_if_any<V: Variant>(
+        &self,
+        options: &Options,
+        group: Group,
+        candidate: impl Fn(&Kernel, V, f32) -> Option<Candidate>,
+    ) -> Option<(Geometry, V)> {
+        let limits = self.lowered(options).ok()?;
+        let (kernel, variant, needs, offer) =
+            self.cheapest(options, group, Some(&limits), &candidate)?;
+        Some((fold(&limits, kernel, &needs, block(&limits, kernel, &needs)?, offer).ok()?, variant))
+    }
+
+    /// Among those that fit `limits`, if there are any.
+    #[inline]
+    fn cheapest<V: Variant>(
+        &self,
+        options: &Options,
+        group: Group,
+        limits: Option<&Limits>,
+        candidate: &impl Fn(&Kernel, V, f32) -> Option<Candidate>,
+    ) -> Option<(&'static Kernel, V, KernelLimits, Candidate)> {
+        let mut allowed = group.kernels(self.limits.family);
+        if let Some(name) = &options.kernel {
+            let named = allowed.iter().find(|kernel| kernel.name == *name);
+            allowed = named.map_or(&[], std::slice::from_ref);
+        }
+        let mut best = None::<(&'static Kernel, V, Candidate)>;
+        for &kernel in allowed {
+            let usable = |needs| limits.is_none_or(|own| block(own, kernel, &needs).is_some());
+            let to_beat = best.map_or(f32::INFINITY, |(.., best)| best.cost);
+            if let Some(variant) = V::of(kernel.body)
+                && let Some(offer) = candidate(kernel, variant, to_beat)
+                && (offer.cost < to_beat || best.is_none())
+                && self.needs(kernel).is_some_and(usable)
+            {
+                best = Some((kernel, variant, offer));
+            }
+        }
+        let (kernel, variant, offer) = best?;
+        Some((kernel, variant, self.needs(kernel)?, offer))
+    }
+
     /// `candidate` is also given the cost to beat, and need not answer for a kernel that cannot.
     pub(super) fn choose<V: Variant>(
         &self,
@@ -100,27 +144,8 @@ impl<'a> Target<'a> {
         candidate: impl Fn(&Kernel, V, f32) -> Option<Candidate>,
     ) -> Result<(Geometry, V)> {
         let limits = self.lowered(options)?;
-        let mut allowed = group.kernels(limits.family);
-        if let Some(name) = &options.kernel {
-            let named = allowed.iter().find(|kernel| kernel.name == *name);
-            allowed = named.map_or(&[], std::slice::from_ref);
-        }
-        let cheapest = |must_fit: bool| {
-            let mut best = None::<(&'static Kernel, V, Candidate)>;
-            for &kernel in allowed {
-                let usable = |needs| !must_fit || block(&limits, kernel, &needs).is_some();
-                let to_beat = best.map_or(f32::INFINITY, |(.., best)| best.cost);
-                if let Some(variant) = V::of(kernel.body)
-                    && let Some(offer) = candidate(kernel, variant, to_beat)
-                    && (offer.cost < to_beat || best.is_none())
-                    && self.needs(kernel).is_some_and(usable)
-                {
-                    best = Some((kernel, variant, offer));
-                }
-            }
-            let (kernel, variant, offer) = best?;
-            Some((kernel, variant, self.needs(kernel)?, offer))
-        };
+        let cheapest =
+            |must_fit: bool| self.cheapest(options, group, must_fit.then_some(&limits), &candidate);
         let Some((preferred, variant, needs, offer)) = cheapest(false) else {
             let able = self
                 .candidates(group, |kernel, own| candidate(kernel, own, f32::INFINITY))

@@ -13,8 +13,8 @@ use crate::kernels::{Kernel, Params, Takes};
 
 /// How an operation will be launched. Only the planner makes one, and it is always legal.
 ///
-/// A large solve takes several [`launches`](Self::launches), and so does a product that packs a
-/// factor. The methods about a launch then describe the first that solves, or the product's own.
+/// A large solve takes several [`launches`](Self::launches), and so does a product that packs an
+/// operand or splits K. The methods about a launch then describe the first that solves, or the product's own.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub(super) geometry: Option<Geometry>,
@@ -154,7 +154,7 @@ impl fmt::Display for Plan {
         };
         if !self.launches.is_empty() {
             let shown =
-                if self.work.is_some() { "last, which multiplies," } else { "first that solves" };
+                if self.work.is_some() { "one that multiplies" } else { "first that solves" };
             writeln!(f, "launches             {}; the {shown} has", self.launches.len())?;
         }
         writeln!(f, "kernel               {}", self.kernel())?;

@@ -75,7 +75,7 @@ impl Operand<'_> {
         if self.dtype == other.dtype {
             return Ok(());
         }
-        let rule = format!("it must have the type of {}, {}", other.name, other.dtype);
+        let rule = format!("{} has type {}, and the two must be the same", other.name, other.dtype);
         Err(Error::DType { operand: self.name, dtype: self.dtype, rule })
     }
 

@@ -43,6 +43,11 @@ impl Terms {
     }
 }
 
+/// Hopper's tensor cores keep this many bits below the largest fp8 term's leading one, and its
+/// kernels move the sum to f32 after each run of this many terms.
+const FLOAT8_EPSILON: f64 = 1.0 / (1 << 13) as f64;
+const FLOAT8_RUN: f64 = 128.0;
+
 /// What is allowed where every partial sum fits the accumulator.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Rule {
@@ -68,6 +73,8 @@ pub(super) struct Bound {
     scalars: [Terms; 2],
     relative: f64,
     flushed: f64,
+    /// Whether runs of terms may be summed as Hopper sums fp8.
+    short_sums: bool,
     /// The unit of [`Self::error`], over the root of the sum of the terms' squares.
     noise: f64,
     /// The share of a sum that an accumulator loses if it truncates at every step.
@@ -89,21 +96,30 @@ impl Bound {
         let parts = if input.is_complex() { 2.0 } else { 1.0 };
         let (sum, steps) = (Format::of(input.sum_type())?, parts * (k as f64 + 2.0));
         let scalars = scalars.map(|scalar| Terms::of(scalar, &sum));
+        let (short_sums, input) = (input.is_float8(), Format::of(input)?);
+        // Each term of a run is truncated, and so is the sum between its four instructions. On random
+        // terms that has cost under eight units, of the root of their squares.
+        let [short_steps, short_noise] = match short_sums {
+            true => [FLOAT8_RUN.min(k as f64) + 4.0, 8.0].map(|units| units * FLOAT8_EPSILON),
+            false => [0.0; 2],
+        };
         Some(Self {
             rule,
-            input: Format::of(input)?,
+            input,
+            short_sums,
             sum,
             output: Format::of(output)?,
             scalars,
-            relative: (steps * sum.epsilon.ln_1p()).exp_m1(),
+            relative: (steps * sum.epsilon.ln_1p()).exp_m1() + short_steps,
             flushed: steps * sum.least_normal * scalars[0].magnitude.max(1.0),
             // A truncation loses half a unit on average, of a partial sum that on average is half
             // the whole: hence the quarters. The 2 is for the scaling, and for a K too small to
             // average over. Rounding to nearest loses far less.
-            noise: (k as f64 / 4.0 + 2.0) * sum.epsilon,
-            drift: (steps / 4.0 * sum.epsilon).min(1.0),
+            noise: (k as f64 / 4.0 + 2.0) * sum.epsilon + short_noise,
+            drift: (steps / 4.0 * sum.epsilon + short_steps / 4.0).min(1.0),
             least_root: (parts * parts * (k as f64 + 1.0)).sqrt().recip(),
-            floors: [0.0; 2],
+            // Terms are aligned by their stored exponents, and a subnormal has the least normal one.
+            floors: [if short_sums { input.least_normal } else { 0.0 }; 2],
         })
     }
 
@@ -122,37 +138,49 @@ impl Bound {
         Some(Self { relative, noise, floors, ..product })
     }
 
-    /// `products` are the terms of A * B, and `old` is C's old value, where they are used.
+    /// `products` are the terms of A * B, `scales` those of their row and column, and `old` is C's old
+    /// value, where they are used.
     pub(super) fn tolerance(
         &self,
         exact: Complex<f64>,
         products: Option<Terms>,
+        scales: [Option<Complex<f64>>; 2],
         old: Option<Complex<f64>>,
     ) -> Tolerance {
         let [alpha, beta] = self.scalars;
         let old = old.map_or(Terms::NONE, |old| Terms::of(old, &self.output).times(beta));
-        let terms = products.map_or(old, |products| products.times(alpha).and(old));
         // A kernel may scale the whole sum or each term, so both must be exact.
         let fits = |terms: Terms| self.sum.holds_multiples(terms.granule, terms.magnitude);
-        let is_exact = fits(terms) && products.is_none_or(fits);
+        // The magnitudes of a run add up to no more than this, by Cauchy and Schwarz.
+        let run = |terms: Terms| terms.magnitude.min((FLOAT8_RUN * terms.squares).sqrt());
+        let fits_short =
+            |terms: Terms| !self.short_sums || run(terms) * FLOAT8_EPSILON < terms.granule;
+        let mut is_exact = products.is_none_or(|products| fits(products) && fits_short(products));
+        let (mut products, mut gain) = (products, 1.0);
+        for scale in scales.into_iter().flatten().map(|scale| Terms::of(scale, &self.sum)) {
+            products = products.map(|products| products.times(scale));
+            is_exact &= products.is_none_or(fits);
+            gain *= scale.magnitude.max(1.0);
+        }
+        let terms = products.map_or(old, |products| products.times(alpha).and(old));
+        let (is_exact, flushed) = (is_exact && fits(terms), self.flushed * gain);
 
         let size = exact.re.abs().max(exact.im.abs());
         // The squares of f64 can overflow or vanish where the magnitudes do not.
         let root = terms.squares.sqrt().max(terms.magnitude * self.least_root).min(terms.magnitude);
         // Substitution starts its sum from B.
         let root = if self.rule == Rule::Residual { root + size } else { root };
-        let unit = if terms.magnitude > 0.0 { self.noise * root + self.flushed } else { 0.0 };
+        let unit = if terms.magnitude > 0.0 { self.noise * root + flushed } else { 0.0 };
 
-        let any_order = self.relative * terms.magnitude + self.flushed;
+        let any_order = self.relative * terms.magnitude + flushed;
         let summing = match self.rule {
             Rule::Exact { slack: 0.0 } if is_exact => {
                 // Only a real result can be of a narrower type than its sum.
                 return Tolerance { exact, bound: self.output.rounding_error(exact.re), unit };
             }
             // A sum that is a little off is rounded again when it is scaled, and when C is added.
-            Rule::Exact { slack } if is_exact => {
-                any_order.min(slack * alpha.magnitude + 2.0 * self.sum.epsilon * terms.magnitude)
-            }
+            Rule::Exact { slack } if is_exact => any_order
+                .min(slack * gain * alpha.magnitude + 2.0 * self.sum.epsilon * terms.magnitude),
             _ => any_order,
         };
         let stored = (size + summing).max(self.output.least_normal);
@@ -165,8 +193,9 @@ impl Bound {
         tolerance: Tolerance,
     ) -> bool {
         let (actual, Tolerance { exact, bound, .. }) = (actual.to_complex(), tolerance);
-        // Which part of a complex result is infinite, and which NaN, depends on the order of its terms.
-        if T::DTYPE.is_complex() && !exact.is_finite() {
+        // An infinite term spoils both parts of a complex sum, and which becomes NaN depends on the
+        // order. A part stays finite only where C's old value was added, which has no order.
+        if T::DTYPE.is_complex() && !exact.re.is_finite() && !exact.im.is_finite() {
             return !actual.is_finite();
         }
         self.accepts_part(actual.re, exact.re, bound)

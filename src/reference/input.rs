@@ -73,7 +73,22 @@ impl<'a, T: Element> Input<'a, T> {
     /// The position of the first element of matrix number `matrix` in a batch of shape `batch`, to
     /// which this array broadcasts.
     pub(super) fn matrix_start(&self, batch: &[usize], matrix: usize) -> isize {
-        start_of(&self.layout, batch, matrix)
+        start_of(&self.layout, 2, batch, matrix)
+    }
+
+    /// Element `index` of vector number `vector` in a batch of shape `batch`, to which this array
+    /// broadcasts. So does its last axis.
+    pub(super) fn broadcast_element(&self, batch: &[usize], vector: usize, index: usize) -> T {
+        let (&size, &stride) =
+            self.shape().last().zip(self.layout.strides().last()).unwrap_or((&1, &0));
+        let position =
+            (start_of(&self.layout, 1, batch, vector) + (index % size) as isize * stride) as usize;
+        let mut value = [T::zeroed()];
+        match &self.source {
+            Source::Slice(values) => value[0] = values[position],
+            Source::Generated(generate) => generate(position, &mut value),
+        }
+        if self.conjugate { value[0].conjugate() } else { value[0] }
     }
 
     /// Reads along a row of the matrix at `start`.
@@ -133,8 +148,8 @@ fn rows_of(layout: &Layout) -> Result<Arc<Layout>> {
     Layout::new(shape, strides, layout.offset()).map(Arc::new)
 }
 
-fn start_of(layout: &Layout, batch: &[usize], mut matrix: usize) -> isize {
-    let own = layout.shape().iter().zip(layout.strides()).rev().skip(2);
+fn start_of(layout: &Layout, own_axes: usize, batch: &[usize], mut matrix: usize) -> isize {
+    let own = layout.shape().iter().zip(layout.strides()).rev().skip(own_axes);
     let mut position = layout.offset() as isize;
     for (&size, (&own_size, &stride)) in batch.iter().rev().zip(own) {
         if own_size > 1 {

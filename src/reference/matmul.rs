@@ -1,18 +1,21 @@
 //! Products, by definition.
 
 use std::num::Wrapping;
+use std::ops::RangeBounds;
 
 use num_complex::Complex;
 
 use super::bound::{Bound, Rule};
 use super::expected::{Definition, Tolerance};
+use super::live::Live;
 use super::product::{Product, Structure};
+use super::scales::Scale;
 use super::sums::Wide;
 use super::{Expected, Input, for_rows};
 use crate::types::element::sealed::Number;
 use crate::types::element::{Element, Multiplicand, ProductOf};
 use crate::types::error::{Error, Result};
-use crate::types::triangle::{Rest, Triangle};
+use crate::types::triangle::{Rest, Triangle, ends_of};
 
 /// A product to work out. Its options are those of [`crate::Matmul`].
 #[must_use]
@@ -22,16 +25,16 @@ pub struct Matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> {
     c: Input<'a, C>,
     alpha: A::Scalar,
     beta: A::Scalar,
-    a_part: Option<Triangle>,
-    b_part: Option<Triangle>,
-    out_part: Option<Triangle>,
+    /// Of A, B and C.
+    live: [Live; 3],
+    scales: [Option<Box<dyn Scale + 'a>>; 2],
     rest: Rest<C>,
     real_diagonal: bool,
     slack: f64,
 }
 
 /// `alpha * A * B + beta * C`, where `c` is C before the operation. Floating-point sums are made in
-/// f64, and integer ones wrap. A term with a dead factor is left out.
+/// f64, and integer ones wrap. A term with a dead element is left out.
 pub fn matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element>(
     a: Input<'a, A>,
     b: Input<'a, A>,
@@ -44,9 +47,8 @@ pub fn matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element>(
         c,
         alpha,
         beta,
-        a_part: None,
-        b_part: None,
-        out_part: None,
+        live: [Live::ALL; 3],
+        scales: [None, None],
         rest: Rest::Keep,
         real_diagonal: false,
         slack: 0.0,
@@ -65,21 +67,54 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
     }
 
     /// The live half of A.
-    pub fn a_part(self, part: impl Into<Option<Triangle>>) -> Self {
-        Self { a_part: part.into(), ..self }
+    pub fn a_part(mut self, part: impl Into<Option<Triangle>>) -> Self {
+        self.live[0].part = part.into();
+        self
     }
 
     /// The live half of B.
-    pub fn b_part(self, part: impl Into<Option<Triangle>>) -> Self {
-        Self { b_part: part.into(), ..self }
+    pub fn b_part(mut self, part: impl Into<Option<Triangle>>) -> Self {
+        self.live[1].part = part.into();
+        self
     }
 
     /// The half of C that is computed.
-    pub fn out_part(self, part: impl Into<Option<Triangle>>) -> Self {
-        Self { out_part: part.into(), ..self }
+    pub fn out_part(mut self, part: impl Into<Option<Triangle>>) -> Self {
+        self.live[2].part = part.into();
+        self
     }
 
-    /// What becomes of the other half.
+    /// The live diagonals of A.
+    pub fn a_band(mut self, diagonals: impl RangeBounds<i64>) -> Self {
+        self.live[0].band = ends_of(diagonals);
+        self
+    }
+
+    /// The live diagonals of B.
+    pub fn b_band(mut self, diagonals: impl RangeBounds<i64>) -> Self {
+        self.live[1].band = ends_of(diagonals);
+        self
+    }
+
+    /// The diagonals of C that are computed.
+    pub fn out_band(mut self, diagonals: impl RangeBounds<i64>) -> Self {
+        self.live[2].band = ends_of(diagonals);
+        self
+    }
+
+    /// A factor for each row of A * B. Its shape broadcasts to `[..., M]`.
+    pub fn row_scale<S: ProductOf<A> + Element>(mut self, scale: Input<'a, S>) -> Self {
+        self.scales[0] = Some(Box::new(scale));
+        self
+    }
+
+    /// A factor for each column of A * B. Its shape broadcasts to `[..., N]`.
+    pub fn column_scale<S: ProductOf<A> + Element>(mut self, scale: Input<'a, S>) -> Self {
+        self.scales[1] = Some(Box::new(scale));
+        self
+    }
+
+    /// What becomes of the rest of C.
     pub fn rest(self, rest: Rest<C>) -> Self {
         Self { rest, ..self }
     }
@@ -104,7 +139,11 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
         if slack.is_nan() || slack < 0.0 {
             return Err(Error::argument("slack", slack, "it must be zero or more"));
         }
-        self.within(&|k| Bound::new([A::DTYPE, C::DTYPE], k, scalars, Rule::Exact { slack }))
+        // Each scale rounds a sum as one more term would.
+        let scales = self.scales.iter().flatten().count();
+        self.within(&|k| {
+            Bound::new([A::DTYPE, C::DTYPE], k + scales, scalars, Rule::Exact { slack })
+        })
     }
 
     /// `bound` is given K.
@@ -126,15 +165,20 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
             Rest::Mirror => (Rest::Mirror, None),
             Rest::Hermitian => (Rest::Hermitian, None),
         };
-        let parts = [self.a_part, self.b_part, self.out_part];
         let shapes = [self.a.shape(), self.b.shape(), self.c.shape()];
-        let structure = Structure::new(shapes, parts, rest, self.real_diagonal)?;
+        let structure = Structure::new(shapes, self.live, rest, self.real_diagonal)?;
+        for (side, name) in ["row_scale", "column_scale"].into_iter().enumerate() {
+            self.scales[side]
+                .iter()
+                .try_for_each(|scale| scale.check(name, &structure.batch, structure.size[side]))?;
+        }
         let (shape, zero) = (self.c.shape().to_vec(), Number::from_i64(0));
         let product = Product {
             alpha: (self.alpha != zero).then_some(W::of(self.alpha)),
             beta: (self.beta != zero).then_some(W::of(self.beta)),
             bound: bound(structure.size[2]),
             operands: [Box::new(self.a), Box::new(self.b), Box::new(self.c.clone())],
+            scales: self.scales,
             structure,
         };
         Ok(Expected { shape, definition: Box::new(Rounded { product, old: self.c, fill }) })
@@ -150,10 +194,10 @@ struct Rounded<'a, W, C: Element> {
 
 impl<W: Wide, C: Multiplicand + Element> Definition<C> for Rounded<'_, W, C> {
     fn evaluate(&self, first: usize, values: &mut [C], tolerances: &mut Vec<Option<Tolerance>>) {
-        let Structure { batch, size: [m, n, _], parts, rest, .. } = &self.product.structure;
+        let Structure { batch, size: [m, n, _], live, rest, .. } = &self.product.structure;
         if let Some(fill) = self.fill {
             values.fill(fill);
-        } else if parts[2].is_some() && *rest == Rest::Keep {
+        } else if live[2] != Live::ALL && *rest == Rest::Keep {
             for_rows([*m, *n], first, values, |matrix, row, column, run| {
                 self.old.read(self.old.matrix_start(batch, matrix), row, column, run);
             });

@@ -25,11 +25,13 @@ mod indices;
 mod input;
 mod inverse;
 mod listing;
+mod live;
 mod mask;
 mod matmul;
 mod pack;
 mod product;
 mod rest;
+mod scales;
 mod solve;
 mod sums;
 
@@ -44,18 +46,8 @@ pub use matmul::{Matmul, matmul};
 pub use pack::{Pack, Unpack, pack, unpack};
 pub use solve::{Solve, solve_triangular};
 
-use crate::types::triangle::Triangle;
-
 fn diagonal_of(row: usize, column: usize) -> i128 {
     column as i128 - row as i128
-}
-
-fn is_live(part: Option<Triangle>, row: usize, column: usize) -> bool {
-    match part {
-        None => true,
-        Some(part) if part.upper => diagonal_of(row, column) >= part.diagonal.into(),
-        Some(part) => diagonal_of(row, column) <= part.diagonal.into(),
-    }
 }
 
 /// Cuts the elements from row-major `position` on into rows, and gives each with its matrix, row

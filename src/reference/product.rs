@@ -7,10 +7,11 @@ use num_complex::Complex;
 use super::bound::Bound;
 use super::expected::Tolerance;
 use super::input::matrices_of;
-use super::is_live;
-use super::sums::{Factor, Wide, Widened, sums};
+use super::live::Live;
+use super::scales::Scale;
+use super::sums::{Operand, Wide, Widened, sums};
 use crate::types::error::{Error, Result};
-use crate::types::triangle::{Rest, Triangle};
+use crate::types::triangle::Rest;
 
 /// The rows and columns worked on at once, so that the operands stay in cache.
 const BLOCK: [usize; 2] = [64, 256];
@@ -21,7 +22,7 @@ pub(super) struct Structure {
     /// M, N and K.
     pub size: [usize; 3],
     /// Of A, B and C.
-    pub parts: [Option<Triangle>; 3],
+    pub live: [Live; 3],
     pub rest: Rest<()>,
     real_diagonal: bool,
 }
@@ -29,7 +30,7 @@ pub(super) struct Structure {
 impl Structure {
     pub(super) fn new(
         [a, b, c]: [&[usize]; 3],
-        parts: [Option<Triangle>; 3],
+        live: [Live; 3],
         rest: Rest<()>,
         real_diagonal: bool,
     ) -> Result<Self> {
@@ -43,18 +44,21 @@ impl Structure {
                 return Err(Error::shape(name, shape, rule));
             }
         }
-        let usable = match parts[2] {
-            None => rest == Rest::Keep,
-            Some(part) if rest.mirrors() => !part.unit && part.diagonal == 0 && rows == columns,
-            Some(part) => !part.unit,
+        let usable = match live[2] {
+            Live::ALL => rest == Rest::Keep,
+            Live { part: Some(part), .. } if part.unit => false,
+            own if rest.mirrors() => {
+                matches!(own.diagonals(), [i64::MIN, 0] | [0, i64::MAX]) && rows == columns
+            }
+            _ => true,
         };
         if !usable {
             let rule =
-                "a rest needs one, it cannot be unit, and a mirror needs a square's main diagonal";
-            return Err(Error::argument("out_part", parts[2], rule));
+                "a rest needs one or a band, it cannot be unit, and a mirror needs half a square";
+            return Err(Error::argument("out_part", live[2].part, rule));
         }
         let real_diagonal = real_diagonal || rest == Rest::Hermitian;
-        Ok(Self { batch: batch.to_vec(), size: [rows, columns, k], parts, rest, real_diagonal })
+        Ok(Self { batch: batch.to_vec(), size: [rows, columns, k], live, rest, real_diagonal })
     }
 }
 
@@ -64,6 +68,8 @@ pub(super) struct Product<'a, W> {
     /// `None` for zero, with which the operands that it scales are not read.
     pub alpha: Option<W>,
     pub beta: Option<W>,
+    /// Of the rows, and of the columns.
+    pub scales: [Option<Box<dyn Scale + 'a>>; 2],
     pub structure: Structure,
     pub bound: Option<Bound>,
 }
@@ -74,45 +80,53 @@ type Claim<W> = Option<(W, Option<Tolerance>)>;
 impl<W: Wide> Product<'_, W> {
     /// A block of the result, leaving out any mirroring, in row-major order.
     fn block(&self, matrix: usize, rows: Range<usize>, columns: Range<usize>) -> Vec<Claim<W>> {
-        let Structure { ref batch, size: [.., k], parts, real_diagonal, .. } = self.structure;
-        let ([a, b, c], [a_part, b_part, out_part]) = (&self.operands, parts);
-        let corners = [(rows.start, columns.end - 1), (rows.end - 1, columns.start)];
-        if !corners.iter().any(|&(row, column)| is_live(out_part, row, column)) {
+        let Structure { ref batch, size: [.., k], live, real_diagonal, .. } = self.structure;
+        let [a, b, c] = &self.operands;
+        if !live[2].meets(&rows, &columns) {
             return vec![None; rows.len() * columns.len()];
         }
-        let factors = [(a, a_part), (b, b_part)].map(|(input, part)| Factor {
+        let operands = [(a, live[0]), (b, live[1])].map(|(input, live)| Operand {
             input: &**input,
             batch,
             matrix,
-            part,
+            live,
         });
         let (block, bound) = ([rows.clone(), columns.clone()], self.bound.as_ref());
         let alpha = self.alpha.filter(|_| k > 0);
-        let sums = alpha.map(|alpha| (alpha, sums(factors, block, k, bound)));
+        let [of_rows, of_columns] = [0, 1].map(|side| {
+            let scale = self.scales[side].as_ref().filter(|_| alpha.is_some());
+            scale.map(|scale| scale.factors(batch, matrix, block[side].clone()))
+        });
+        let sums = alpha.map(|alpha| (alpha, sums(operands, block, k, bound)));
 
         let mut claims = Vec::with_capacity(rows.len() * columns.len());
         for (i, row) in rows.enumerate() {
             let old_row = self.beta.map(|beta| (beta, c.row(batch, matrix, row, columns.clone())));
             for (j, column) in columns.clone().enumerate() {
-                if !is_live(out_part, row, column) {
+                if !live[2].holds(row, column) {
                     claims.push(None);
                     continue;
                 }
                 let is_real = real_diagonal && row == column;
                 let real = |value: W| if is_real { value.real_part() } else { value };
                 let (mut value, mut terms, mut old) = (W::default(), None, None);
+                let scales = [(&of_rows, i), (&of_columns, j)]
+                    .map(|(all, at)| all.as_ref().map(|all| W::of(all[at])));
                 if let Some((alpha, sums)) = &sums {
                     let (sum, own) = sums[i].get(j);
-                    (value, terms) = (*alpha * sum, Some(own));
+                    let scaled = scales.into_iter().flatten().fold(sum, W::scaled);
+                    (value, terms) = (scaled.scaled(*alpha), Some(own));
                 }
                 if let Some((beta, old_row)) = &old_row {
-                    value = value + *beta * real(old_row[j]);
+                    value = value + real(old_row[j]).scaled(*beta);
                     old = Some(real(old_row[j]).to::<Complex<f64>>());
                 }
                 let value = real(value);
                 claims.push(Some((
                     value,
-                    bound.map(|bound| bound.tolerance(value.to(), terms, old)),
+                    bound.map(|bound| {
+                        bound.tolerance(value.to(), terms, scales.map(|own| own.map(W::to)), old)
+                    }),
                 )));
             }
         }

@@ -6,11 +6,11 @@ use std::ops::{Add, Mul, Range};
 
 use num_complex::Complex;
 
+use super::Input;
 use super::bound::{Bound, Rule, Terms};
-use super::{Input, diagonal_of, is_live};
+use super::live::Live;
 use crate::types::element::Element;
 use crate::types::element::sealed::Number;
-use crate::types::triangle::Triangle;
 
 /// The rows of B that are held at once, so that they stay in cache.
 const DEPTH: usize = 64;
@@ -31,6 +31,10 @@ pub(super) trait Wide:
     }
     fn real_part(self) -> Self {
         self
+    }
+    /// Times alpha, beta or a scale.
+    fn scaled(self, factor: Self) -> Self {
+        factor * self
     }
     /// Of a term, whose magnitude is already known.
     fn square(self, magnitude: f64) -> f64 {
@@ -67,6 +71,10 @@ impl Wide for Complex<f64> {
     }
     fn real_part(self) -> Self {
         self.re.into()
+    }
+    /// A factor with no imaginary part is a real one, and makes no NaN of an infinity.
+    fn scaled(self, factor: Self) -> Self {
+        if factor.im == 0.0 { self * factor.re } else { factor * self }
     }
     #[inline]
     fn square(self, _: f64) -> f64 {
@@ -108,14 +116,14 @@ impl<T: Number + Element, W: Wide> Widened<W> for Input<'_, T> {
 }
 
 /// One matrix of A or B.
-pub(super) struct Factor<'a, W> {
+pub(super) struct Operand<'a, W> {
     pub input: &'a dyn Widened<W>,
     pub batch: &'a [usize],
     pub matrix: usize,
-    pub part: Option<Triangle>,
+    pub live: Live,
 }
 
-/// The live elements of some columns of a factor's row.
+/// The live elements of some columns of an operand's row.
 struct Line<W> {
     /// The dead columns before them.
     skipped: usize,
@@ -124,10 +132,10 @@ struct Line<W> {
     granules: OnceCell<(Vec<f64>, f64)>,
 }
 
-impl<W: Wide> Factor<'_, W> {
+impl<W: Wide> Operand<'_, W> {
     fn line(&self, row: usize, columns: Range<usize>) -> Line<W> {
-        let Self { input, batch, matrix, part } = *self;
-        let live = |column: &usize| is_live(part, row, *column);
+        let Self { input, batch, matrix, .. } = *self;
+        let live = |column: &usize| self.live.holds(row, *column);
         let Some((first, last)) = columns.clone().find(live).zip(columns.clone().rfind(live))
         else {
             return Line { skipped: 0, values: Vec::new(), granules: OnceCell::new() };
@@ -135,7 +143,7 @@ impl<W: Wide> Factor<'_, W> {
         let mut values = input.row(batch, matrix, row, first..last + 1);
         // A unit diagonal is the edge of the live half, so it can only be at an end.
         for column in [first, last] {
-            if part.is_some_and(|p| p.unit && diagonal_of(row, column) == p.diagonal.into()) {
+            if self.live.is_one(row, column) {
                 values[column - first] = W::of(1i64);
             }
         }
@@ -229,9 +237,9 @@ impl<W: Wide> Row<W> {
     }
 }
 
-/// A term with a dead factor is left out.
+/// A term with a dead element is left out.
 pub(super) fn sums<W: Wide>(
-    [a, b]: [Factor<W>; 2],
+    [a, b]: [Operand<W>; 2],
     [rows, columns]: [Range<usize>; 2],
     k: usize,
     bound: Option<&Bound>,

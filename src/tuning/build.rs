@@ -8,7 +8,6 @@ use std::hash::Hasher;
 use fnv::FnvHasher;
 
 use crate::kernels::kernels;
-use crate::kernels::matmul::PRODUCT_TYPES;
 use crate::ops::matmul;
 use crate::plan::{Limits, Target, Terms};
 use crate::runtime::view::{DynView, DynViewMut};
@@ -30,7 +29,7 @@ pub(super) fn fingerprint(limits: &Limits) -> String {
         hasher.write(&[kernel.threads, kernel.shared_bytes].map(u32::to_le_bytes).concat());
     }
     hasher.write(Terms::NAMES.join(" ").as_bytes());
-    for (&dtype, shape) in PRODUCT_TYPES.iter().flat_map(|d| SHAPES.map(|shape| (d, shape))) {
+    for (&dtype, shape) in DType::ALL.iter().flat_map(|d| SHAPES.map(|shape| (d, shape))) {
         for form in 0..16 {
             // These products are legal. Were one refused, it would be by every copy of this build.
             for (_, terms) in estimates(limits, dtype, shape, form).unwrap_or_default() {

@@ -100,6 +100,17 @@ impl DType {
         if self.size() == 1 { self.sum_type() } else { self }
     }
 
+    /// Every type that a product of it can be written in. Its scales have one of them too.
+    pub(crate) fn output_types(&self) -> &[Self] {
+        match self {
+            Self::I8 => &[Self::I32, Self::I8],
+            Self::F16 => &[Self::F16, Self::F32],
+            Self::BF16 => &[Self::BF16, Self::F32],
+            _ if self.is_float8() => &[Self::F32, Self::BF16, Self::F16],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
     /// The name used in messages and on the command line.
     pub const fn name(self) -> &'static str {
         match self {

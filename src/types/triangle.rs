@@ -148,6 +148,8 @@ pub enum Packing {
     Column,
 }
 
+pub(crate) const EVERY_DIAGONAL: [i64; 2] = [i64::MIN, i64::MAX];
+
 /// The lowest and the highest diagonal of a range. No matrix reaches the ends of `i64`.
 pub(crate) fn ends_of(diagonals: impl RangeBounds<i64>) -> [i64; 2] {
     let end = |bound: Bound<&i64>, inward: i64, open: i64| match bound {

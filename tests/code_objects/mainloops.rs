@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-use crate::kernels::matmul::{MatmulVariant, Tile};
+use crate::kernels::matmul::{Mainloop, MatmulVariant, Tile};
 use crate::kernels::{Group, Variant};
 use crate::listing::{self, Built, Instruction, count};
 use crate::products::{LDS_WRITES, MATRIX, bytes_moved, main_loops};
+use crate::types::dtype::DType;
 use crate::types::family::Family::{self, Cdna3, Cdna4};
 use crate::{Faults, audit};
 
@@ -33,13 +34,14 @@ impl Loop<'_> {
     }
 
     /// How long an instruction holds the matrix core: MI300X and MI355X take 16 cycles for their
-    /// 16 x 16 forms, and 32 for 32 x 32.
+    /// 16 x 16 forms, and 32 for 32 x 32. MI355X's fp8 forms have twice the k, and take twice as long.
     fn matrix_cycles(instruction: &Instruction) -> u32 {
-        match instruction.is(MATRIX) {
+        let cycles = match instruction.is(MATRIX) {
             true if instruction.contains("_32x32") => 32,
             true => 16,
             false => 0,
-        }
+        };
+        cycles << u32::from(instruction.contains("f8f6f4"))
     }
 }
 
@@ -140,11 +142,16 @@ fn accumulators_stay_in_place(body: &Loop) -> Option<String> {
 
 fn is_narrow_product(built: &Built) -> bool {
     let group = built.kernel.group;
-    matches!(group, Group::Matmul(_)) && group.element_size() <= 2 && built.staged().is_some()
+    let loads_chunks = built.staged().is_some_and(|own| own.tile.mainloop != Mainloop::Widening);
+    matches!(group, Group::Matmul(_)) && group.element_size() <= 2 && loads_chunks
 }
 
 /// Of equal tiles the first in the table counts: on gfx950, the one that loads directly.
 fn is_largest(built: &Built) -> bool {
+    // e5m2 has a single, middling tile: see the table.
+    if matches!(built.kernel.group, Group::Matmul(DType::F8E5M2 | DType::F8E5M2FNUZ)) {
+        return false;
+    }
     let tiles = built
         .kernel
         .group

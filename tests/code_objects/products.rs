@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::kernels::Group;
-use crate::kernels::matmul::{Atom, Staged, Tile};
+use crate::kernels::matmul::{Atom, Mainloop, Staged, Tile};
 use crate::listing::{Built, Instruction, WIDE_LOADS, WIDE_STORES, count};
 use crate::types::dtype::DType;
 use crate::{Faults, audit};
@@ -20,6 +20,13 @@ fn intended_instruction(atom: &Atom, tile: &Tile, dtype: DType) -> String {
         DType::Complex128 => return "vmfmaf6416x16x4f64".to_owned(),
         _ => {}
     }
+    // The ISA's names for e4m3 and e5m2. gfx950's instruction takes either, by a modifier.
+    let operands = match dtype {
+        _ if atom.name == "Mfma32" => "f8f6f4",
+        DType::F8E4M3FN | DType::F8E4M3FNUZ => "fp8fp8",
+        DType::F8E5M2 | DType::F8E5M2FNUZ => "bf8bf8",
+        _ => dtype.name(),
+    };
     let sum = match dtype {
         DType::I8 => "i32",
         DType::F64 => "f64",
@@ -28,11 +35,11 @@ fn intended_instruction(atom: &Atom, tile: &Tile, dtype: DType) -> String {
     match atom.name.strip_prefix("Mfma").map(|bytes| bytes.parse::<usize>().unwrap()) {
         Some(_) if dtype == DType::F64 => "vmfmaf6416x16x4f64".to_owned(),
         Some(bytes) if tile.mainloop.is_ping_pong() => {
-            format!("vmfma{sum}16x16x{}{dtype}", 4 * bytes / dtype.size())
+            format!("vmfma{sum}16x16x{}{operands}", 4 * bytes / dtype.size())
         }
-        Some(bytes) => format!("vmfma{sum}32x32x{}{dtype}", 2 * bytes / dtype.size()),
+        Some(bytes) => format!("vmfma{sum}32x32x{}{operands}", 2 * bytes / dtype.size()),
         None if dtype == DType::I8 => "vwmmai3216x16x16iu8".to_owned(),
-        None => format!("vwmma{sum}16x16x16{dtype}"),
+        None => format!("vwmma{sum}16x16x16{operands}"),
     }
 }
 
@@ -91,12 +98,25 @@ fn staged_rules(built: &Built, faults: &mut Faults) {
     else {
         unreachable!("only staged products are picked");
     };
-    let wide = count(code, WIDE_LOADS) >= 2 && count(code, WIDE_STORES) >= 2;
-    faults.require(wide, "it lacks 16-byte accesses");
     let resident = built.occupancy();
     faults
         .require(resident.blocks_per_unit >= tile.resident, format!("its occupancy is {resident}"));
 
+    let widens = tile.mainloop == Mainloop::Widening;
+    let matrix = code.iter().filter(|instruction| instruction.is(MATRIX));
+    let used: BTreeSet<_> = matrix
+        .map(|instruction| instruction.mnemonic().replace("_1k", "").replace('_', ""))
+        .collect();
+    let multiplied = if widens { DType::BF16 } else { dtype };
+    let intended = atom.matrix_cores.then(|| intended_instruction(&atom, &tile, multiplied));
+    faults.require(used.iter().eq(intended.iter()), format!("it uses {used:?}, not {intended:?}"));
+    // It loads an element at a time, by design.
+    if widens {
+        return;
+    }
+
+    let wide = count(code, WIDE_LOADS) >= 2 && count(code, WIDE_STORES) >= 2;
+    faults.require(wide, "it lacks 16-byte accesses");
     let loops = main_loops(code, built.orders());
     faults.require(loops.len() == built.orders(), "an order has no main loop");
     // Loads are 16 bytes wide, but for those that the ping-pong loop transposes in registers.
@@ -108,12 +128,6 @@ fn staged_rules(built: &Built, faults: &mut Faults) {
     });
     faults.require(loads_once, format!("a main loop does not load {bytes} bytes in whole chunks"));
 
-    let matrix = code.iter().filter(|instruction| instruction.is(MATRIX));
-    let used: BTreeSet<_> = matrix
-        .map(|instruction| instruction.mnemonic().replace("_1k", "").replace('_', ""))
-        .collect();
-    let intended = atom.matrix_cores.then(|| intended_instruction(&atom, &tile, dtype));
-    faults.require(used.iter().eq(intended.iter()), format!("it uses {used:?}, not {intended:?}"));
     if atom.header == "mfma" {
         // Narrower reads mean that the compiler has split a fragment, and reads some of it twice.
         let mut reads = loops.iter().copied().flatten().filter(|own| own.is(LDS_READS));

@@ -117,7 +117,8 @@ fn run_time_types_are_checked_as_the_static_ones_are() -> Result<()> {
             assert_eq!(accepted(triu(input(a)?, output(c)?).plan_for(&limits)), a == c);
             if accepted(matmul(input(a)?, input(a)?, output(c)?).plan_for(&limits)) {
                 products.push(format!("{a}>{c}"));
-                assert!(!accepted(matmul(input(a)?, input(U8)?, output(c)?).plan_for(&limits)));
+                let mixed = matmul(input(a)?, input(U8)?, output(c)?);
+                assert_eq!(accepted(mixed.plan_for(&limits)), a == U8);
             }
             if accepted(inverse(Triangle::lower(), input(a)?, output(c)?).plan_for(&limits)) {
                 solves.push(format!("{a}>{c}"));
@@ -125,12 +126,11 @@ fn run_time_types_are_checked_as_the_static_ones_are() -> Result<()> {
         }
     }
     let complex = "complex64>complex64 complex128>complex128";
-    assert_eq!(
-        products.join(" "),
-        format!(
-            "i8>i32 i32>i32 i64>i64 f16>f16 f16>f32 bf16>bf16 bf16>f32 f32>f32 f64>f64 {complex}"
-        )
-    );
+    let integers = "bool>bool u8>u8 i8>i8 i8>i32 u16>u16 i16>i16 u32>u32 i32>i32 u64>u64 i64>i64";
+    let floats = "f16>f16 f16>f32 bf16>bf16 bf16>f32 f32>f32 f64>f64";
+    let float8 = ["e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz"]
+        .map(|form| format!("float8_{form}>f16 float8_{form}>bf16 float8_{form}>f32"));
+    assert_eq!(products.join(" "), format!("{integers} {floats} {complex} {}", float8.join(" ")));
     assert_eq!(solves.join(" "), format!("f16>f16 bf16>bf16 f32>f32 f64>f64 {complex}"));
     Ok(())
 }

@@ -162,7 +162,7 @@ fn refusals_go_to_standard_error_with_the_values() {
         ("run triu --shape 8x8 --kernel best", &["best", "mask_32bit_flat"]),
         ("run triu --shape 8x8 --device gpu", &["gpu", "rocm:N"]),
         ("run triu --shape 8x8 --device rocm:99", &["rocm:99 is not available"]),
-        ("run matmul --shape 8x8x8 --dtype u8", &["u8", "i8 to i32"]),
+        ("run matmul --shape 8x8x8 --dtype i8 --out-dtype f32", &["i8 to f32", "i32 or i8"]),
         ("run matmul --shape 8x9x8 --out-part lower --rest mirror", &["[1, 8, 9]", "square"]),
         ("run matmul --shape 8x8x8 --a-part left", &["lower or upper"]),
         ("run triu --shape 8x8 --fill 1 --rest keep", &["--fill", "--rest"]),

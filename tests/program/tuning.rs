@@ -219,7 +219,7 @@ fn tune_saves_a_file_with_every_variant_of_its_types() -> Result<()> {
 fn run_plan_and_sweep_take_a_tuning() -> Result<()> {
     let (device, folder) = (device("gfx942"), folder("flags"));
     load(&device, &folder, steering(&device))?;
-    let options = format!("{SHAPE} --device host:gfx942 --tuning tuning.json");
+    let options = format!("{SHAPE} --no-workspace --device host:gfx942 --tuning tuning.json");
     let parsed = |text: String| serde_json::from_str::<Value>(&text).unwrap();
     let report = |command| parsed(trihip(&folder, &format!("{command} {options} --json")).unwrap());
     assert_eq!(report("plan")["kernel"], choice(&device));
@@ -240,7 +240,7 @@ fn run_plan_and_sweep_take_a_tuning() -> Result<()> {
 fn bad_options_are_refused_before_any_timing() {
     let folder = folder("options");
     for (arguments, words) in [
-        ("tune --dtype u8", "--dtype has u8"),
+        ("tune --dtype u7", "u7"),
         ("tune --seconds 0", "--seconds"),
         ("tune --out no/such/folder.json", "cannot write no/such/folder.json"),
         ("tune --out .", "not a plain file"),

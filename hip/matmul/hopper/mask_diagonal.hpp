@@ -29,16 +29,16 @@ TRIHIP_DEVICE void mask_boxes(const MatmulOperand& operand, int row, Span ks, ch
       AsShifted ? first_shifted_line() + thread % 32 / kLineChunks : thread / kLineChunks;
   const int along = thread % kLineChunks * kWidth;
   // How far the thread's chunk i is below its first line.
-  const auto lines_to = [&](uint32_t i) -> uint32_t {
+  const auto lines_to = [&](uint32_t i) TRIHIP_LAMBDA -> uint32_t {
     const uint32_t box = i / kInBox * kConsumerGroups + thread / kWarpgroupThreads;
     return AsShifted ? box * kBoxLines + i % kInBox * kLineStep : i * kLineStep;
   };
   const int first_offset = box_offset(first_line, thread % kLineChunks);
-  const auto chunk_at = [&](uint32_t lines) {
+  const auto chunk_at = [&](uint32_t lines) TRIHIP_LAMBDA {
     return boxes + (first_offset ^ lines % 8 * kChunkBytes) + lines * kLineBytes;
   };
   // The row and k at which the chunk starts that is `lines` below the thread's first.
-  const auto coord = [&](int lines) {
+  const auto coord = [&](int lines) TRIHIP_LAMBDA {
     const int in_box = first_line + lines % kBoxLines, box_row = lines / kBoxLines * kBoxLines;
     return operand.k_major ? Coord{box_row + in_box, along} : Coord{box_row + along, in_box};
   };
@@ -55,7 +55,7 @@ TRIHIP_DEVICE void mask_boxes(const MatmulOperand& operand, int row, Span ks, ch
     if (dead) store_shared(chunk_at(lines_to(i)), Chunk{});
     mixed |= uint32_t(!dead && !stored.holds(lowest, kWidth)) << i;
   }
-  const KTileMask<Input> mask = {stored, reach, {0, ks.end - ks.begin}};
+  const KTileMask<Input> mask = {stored, reach, {0, ks.end - ks.begin}, operand.format};
   TRIHIP_NO_UNROLL
   for (; mixed != 0; mixed &= mixed - 1) {
     const uint32_t lines = lines_to(lowest_bit(mixed));

@@ -7,6 +7,7 @@
 namespace trihip {
 
 struct WorkTile {
+  uint32_t item;
   TileIndex index;  // of this block's part of its cluster's tile
   Span k_tiles;     // the same in both blocks of a cluster
   Span interior;    // the k-tiles that need no mask
@@ -23,12 +24,14 @@ TRIHIP_DEVICE void for_each_work_tile(const MatmulParams& p, const Body& body) {
   constexpr int kTileK = Shape::kTileK;
   const uint32_t workers = p.fold.workers, clustered = is_clustered<Shape>(p),
                  worker = block_index() >> clustered;
-  const auto item_of = [&](uint32_t turn) {
+  const auto item_of = [&](uint32_t turn) TRIHIP_LAMBDA {
     return uint64_t(turn) * workers + (turn % 2 == 0 ? worker : workers - 1 - worker);
   };
-  const auto plan = [&](uint64_t item) {
-    const auto k_tiles_to_cover = [](int k) { return int((uint32_t(k) + kTileK - 1) / kTileK); };
-    TileIndex index = find_tile(p.schedule, item, p.fold.items);
+  const auto plan = [&](uint64_t item) TRIHIP_LAMBDA {
+    const auto k_tiles_to_cover = [](int k) TRIHIP_LAMBDA {
+      return int((uint32_t(k) + kTileK - 1) / kTileK);
+    };
+    TileIndex index = find_item(p, item);
     const Tile tile = open_tile(p, index, Shape::kRows << clustered, Shape::kColumns);
     index.row = (index.row << clustered) + (block_index() & clustered);
     const int row = index.row * Shape::kRows,
@@ -36,9 +39,11 @@ TRIHIP_DEVICE void for_each_work_tile(const MatmulParams& p, const Body& body) {
 
     const Span stored = every_row_live(p.a.stored, row, rows, p.k) &
                         every_row_live(p.b.stored, tile.column, tile.columns, p.k);
-    const bool idle = tile.dead() || tile.k_range.empty();
-    return WorkTile{index,
-                    {tile.k_range.begin / kTileK, idle ? 0 : k_tiles_to_cover(tile.k_range.end)},
+    const Span k_range = share_of(p.split, item, tile.k_range, kTileK);
+    const bool idle = tile.dead() || k_range.empty();
+    return WorkTile{uint32_t(item),
+                    index,
+                    {k_range.begin / kTileK, idle ? 0 : k_tiles_to_cover(k_range.end)},
                     {k_tiles_to_cover(stored.begin),
                      stored.end == p.k ? k_tiles_to_cover(p.k) : stored.end / kTileK}};
   };
@@ -50,8 +55,9 @@ TRIHIP_DEVICE void for_each_work_tile(const MatmulParams& p, const Body& body) {
       const uint64_t item = item_of(turn + thread_index() % 32);
       own = plan(item < p.fold.items ? item : item_of(turn));
     }
-    const auto take = [&](int value) { return from_lane(value, turn % 32); };
-    body(WorkTile{{uint32_t(take(own.index.matrix)), take(own.index.row), take(own.index.column)},
+    const auto take = [&](int value) TRIHIP_LAMBDA { return from_lane(value, turn % 32); };
+    body(WorkTile{uint32_t(item_of(turn)),
+                  {uint32_t(take(own.index.matrix)), take(own.index.row), take(own.index.column)},
                   {take(own.k_tiles.begin), take(own.k_tiles.end)},
                   {take(own.interior.begin), take(own.interior.end)}});
   }

@@ -39,10 +39,10 @@ class Consumer {
 
   TRIHIP_DEVICE void run(const TensorMap& output) {
     TmaEpilogue<Shape> epilogue(p_, output, shared_, group_);
-    for_each_work_tile<Shape>(p_, [&](const WorkTile& work) {
+    for_each_work_tile<Shape>(p_, [&](const WorkTile& work) TRIHIP_LAMBDA {
       Accumulators acc = {};
       if (!work.k_tiles.empty()) accumulate(acc, work);
-      epilogue.write(acc, work.index);
+      epilogue.write(acc, work);
     });
     epilogue.finish();
   }
@@ -67,12 +67,14 @@ class Consumer {
       run = Shape::kRealigns || !interior.holds(k_tile)
                 ? 1
                 : lesser(interior.end, k_tiles.end) - k_tile;
-      if constexpr (!kWgmmaTransposes<Input>) {
-        multiply_run<true, true>(acc, run);
-      } else if (p_.a.k_major) {
-        p_.b.k_major ? multiply_run<true, true>(acc, run) : multiply_run<true, false>(acc, run);
+      if constexpr (kIsFloat16<Input>) {
+        p_.a.format == TRIHIP_FORMAT_F16 ? multiply_in_order<F16>(acc, run)
+                                         : multiply_in_order<BF16>(acc, run);
+      } else if constexpr (kIsFloat8<Input>) {
+        is_e5m2(p_.a.format) ? promote_run<FLOAT8_E5M2>(acc, run)
+                             : promote_run<FLOAT8_E4M3FN>(acc, run);
       } else {
-        p_.b.k_major ? multiply_run<false, true>(acc, run) : multiply_run<false, false>(acc, run);
+        multiply_run<Input, true, true>(acc, run);
       }
     }
     wgmma_wait<0>();
@@ -80,20 +82,60 @@ class Consumer {
     fence_accumulators(acc);
   }
 
+  template <class T>
+  TRIHIP_DEVICE void multiply_in_order(Accumulators& acc, int k_tiles) {
+    if (p_.a.k_major) {
+      p_.b.k_major ? multiply_run<T, true, true>(acc, k_tiles)
+                   : multiply_run<T, true, false>(acc, k_tiles);
+    } else {
+      p_.b.k_major ? multiply_run<T, false, true>(acc, k_tiles)
+                   : multiply_run<T, false, false>(acc, k_tiles);
+    }
+  }
+
   // The mainloop, over k-tiles that need no more than to arrive. The caller has waited for the
   // first. One group of wgmma stays in flight, so each turn releases the stage of the turn before.
-  template <bool AKMajor, bool BKMajor>
+  template <class T, bool AKMajor, bool BKMajor>
   TRIHIP_DEVICE void multiply_run(Accumulators& acc, int k_tiles) {
     TRIHIP_NO_UNROLL
     while (true) {
-      multiply<AKMajor, BKMajor>(acc);
+      multiply<T, AKMajor, BKMajor, true>(acc, 0);
       wgmma_wait<1>();
       release();
-      pending_release_ = PipelineState<Shape>{producer_shared_, state_.stage}.empty_barrier();
+      pending_release_ = empty_barrier();
       state_.advance();
       if (--k_tiles == 0) return;
       state_.wait_full();
     }
+  }
+
+  // The mainloop for fp8, whose wgmma keeps only about 14 bits of a sum. So each k-tile's products
+  // start from zero, and are then promoted: added to the accumulators in f32. The registers hold
+  // 128 columns of them. While one consumer adds, the other has the tensor cores.
+  template <class T>
+  TRIHIP_DEVICE void promote_run(Accumulators& acc, int k_tiles) {
+    constexpr int kColumns = 128, kParts = Shape::kColumns / kColumns;
+    static_assert(kParts * kColumns == Shape::kColumns);
+    F32 products[kColumns / 2];
+    TRIHIP_NO_UNROLL
+    while (true) {
+      unrolled<kParts>([&](int part) TRIHIP_LAMBDA {
+        fence_accumulators(products);
+        multiply<T, true, true, false>(products, part * kColumns);
+        wgmma_wait<0>();
+        fence_accumulators(products);
+        if (part == kParts - 1 && releases_) empty_barrier().arrive_in_cluster();
+        TRIHIP_UNROLL
+        for (int i = 0; i < kColumns / 2; ++i) acc[part * kColumns / 2 + i] += products[i];
+      });
+      state_.advance();
+      if (--k_tiles == 0) return;
+      state_.wait_full();
+    }
+  }
+
+  TRIHIP_DEVICE Mbarrier empty_barrier() const {
+    return PipelineState<Shape>{producer_shared_, state_.stage}.empty_barrier();
   }
 
   // Hands the stage that wgmma has finished reading back to the producers. In a cluster both
@@ -106,21 +148,24 @@ class Consumer {
     Shape::kRealigns ? pending_release_.arrive() : pending_release_.arrive_in_cluster();
   }
 
-  static TRIHIP_DEVICE void fence_accumulators(Accumulators& acc) {
+  template <class Sums>
+  static TRIHIP_DEVICE void fence_accumulators(Sums& acc) {
     TRIHIP_UNROLL
     for (auto& sum : acc) fence_operand(sum);
   }
 
-  template <bool AKMajor, bool BKMajor>
-  TRIHIP_DEVICE void multiply(Accumulators& acc) const {
+  // Multiplies a k-tile into as many of the tile's columns as `acc` holds.
+  template <class T, bool AKMajor, bool BKMajor, bool Adds, int Count>
+  TRIHIP_DEVICE void multiply(AccumulatorOf<T> (&acc)[Count], int first_column) const {
     const uint32_t own = state_.a_offset() + group_ * kBoxBytes;
     const uint64_t a = wgmma_descriptor(state_.shared + own, kBoxBytes);
-    const uint64_t b = wgmma_descriptor(state_.shared + state_.b_offset(), kBoxBytes);
+    const uint64_t b =
+        wgmma_descriptor(state_.shared + state_.b_offset() + first_column * kLineBytes, kBoxBytes);
     constexpr int kAlong = kWgmmaKSliceBytes,
                   kAcross = kWgmmaKSliceBytes / sizeof(Input) * kLineBytes;
     wgmma_fence();
-    unrolled<kLineBytes / kWgmmaKSliceBytes>([&](int k_slice) {
-      wgmma<Input, Shape::kColumns, AKMajor, BKMajor>(
+    unrolled<kLineBytes / kWgmmaKSliceBytes>([&](auto k_slice) TRIHIP_LAMBDA {
+      wgmma<T, 2 * Count, AKMajor, BKMajor, Adds || decltype(k_slice)() != 0>(
           acc, a + k_slice * (AKMajor ? kAlong : kAcross) / kChunkBytes,
           b + k_slice * (BKMajor ? kAlong : kAcross) / kChunkBytes);
     });

@@ -25,7 +25,8 @@ class Producer {
       if (p_.c.uses_tma) prefetch_tensor_map(maps_.c);
     }
     if (!is_leader && !Shape::kRealigns) return;
-    for_each_work_tile<Shape>(p_, [&](const WorkTile& work) { load_tile(work, is_leader); });
+    for_each_work_tile<Shape>(
+        p_, [&](const WorkTile& work) TRIHIP_LAMBDA { load_tile(work, is_leader); });
     if constexpr (Shape::kRealigns) cp_async_wait_all();
     // The other block's consumers arrive on this block's empty mbarriers. So it must not exit, and
     // give up its shared memory, until they have released every stage.

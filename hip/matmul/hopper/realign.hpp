@@ -38,7 +38,7 @@ TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& operand, const char* matrix,
   boxes += box_offset(line, chunk);
   tails += (line + chunk * kLineStep) * kChunkBytes;
   const int rows_left = lesser(rows.end - rows.begin, Boxes * kBoxLines);
-  const auto copy_with = [&](const auto& copy) {
+  const auto copy_with = [&](const auto& copy) TRIHIP_LAMBDA {
     TRIHIP_NO_UNROLL
     for (int left = rows_left; left > 0; left -= kBoxLines) {
       const int lines = (operand.k_major ? left : depth) - line;
@@ -59,18 +59,19 @@ TRIHIP_DEVICE bool copy_skewed(const MatmulOperand& operand, const char* matrix,
   };
 
   // Bytes from the k-tile's last element to the matrix's, along one axis.
-  const auto beyond = [](Span span, int count, int64_t stride) {
+  const auto beyond = [](Span span, int count, int64_t stride) TRIHIP_LAMBDA {
     return (stride < 0 ? -span.begin : span.end - span.begin - count) * stride;
   };
   if (beyond(rows, rows_left, operand.row_stride) + beyond(ks, depth, operand.k_stride) >=
       kChunkBytes) {
-    copy_with([](uint32_t to, const char* from, int bytes) { cp_async(to, from, bytes); });
+    copy_with([](uint32_t to, const char* from, int bytes)
+                  TRIHIP_LAMBDA { cp_async(to, from, bytes); });
     return false;
   }
   const char* last = matrix + greater<int64_t>((rows.end - 1) * operand.row_stride, 0) +
                      greater<int64_t>((ks.end - 1) * operand.k_stride, 0);
   bool stored = false;
-  copy_with([&](uint32_t to, const char* from, int bytes) {
+  copy_with([&](uint32_t to, const char* from, int bytes) TRIHIP_LAMBDA {
     if (bytes == 0 || from + kChunkBytes <= last + Size) return cp_async(to, from, bytes);
     copy_chunk_now(to, from, bytes);
     stored = true;

@@ -2,7 +2,8 @@
 //
 // A subtile that simply overwrites C with 16-bit floats is rounded in registers, written to a store
 // buffer in shared memory, and sent by a TMA store while the consumer goes on. Any other subtile
-// goes through the same memory as a slab of ../epilogue.hpp.
+// goes through the same memory as a slab of ../epilogue.hpp. A piece of a split tile goes straight
+// from the registers to the workspace.
 #pragma once
 
 #include "../epilogue.hpp"
@@ -25,6 +26,7 @@ class TmaEpilogue {
   static constexpr int kSide = kBoxLines, kSubtiles = Shape::kBBoxes;
   // A thread's share of one subtile.
   static constexpr int kAccumulators = kSide * kSide / kWarpgroupThreads;
+  static constexpr bool kHasTma = kSame<AccType, F32>;
   static_assert(kSide * kSide * sizeof(AccType) <= Shape::kStoreBuffers * kBoxBytes);
 
  public:
@@ -37,17 +39,20 @@ class TmaEpilogue {
         first_row_(group * kSide),
         is_leader_(warp_index() % 4 == 0) {}
 
-  TRIHIP_DEVICE void write(const Accumulators& acc, const TileIndex& index) {
+  TRIHIP_DEVICE void write(const Accumulators& acc, const WorkTile& work) {
     const MatmulOutput& c = p_.c;
+    const TileIndex& index = work.index;
     Tile part = {{}, index.row * Shape::kRows + first_row_, index.column * Shape::kColumns};
     part.rows = lesser(int(p_.m.value - part.row), int(kSide));
     part.columns = lesser(int(p_.n.value - part.column), int(Shape::kColumns));
     part.diagonals = live_span(c.band, part.column - part.row, {1 - part.rows, part.columns});
     if (part.rows <= 0 || (part.dead() && c.rest != TRIHIP_REST_FILL)) return;
+    if (is_piece(p_.split, work.item)) return store_partials(acc, part, work.item);
     const BatchCoord batch = batch_coord(p_, index.matrix, 2);
-    if constexpr (kIsFloat16<Input>) {
+    if constexpr (kHasTma) {
       if (can_use_tma(part) && part.dead()) return tma_store_fill(part, batch);
-      if (can_use_tma(part) && part.all_live()) return tma_store_interior(acc, part, batch);
+      if (can_use_tma(part) && part.all_live() && !has_scales(p_))
+        return tma_store_interior(acc, part, batch);
     }
     write_subtiles(acc, part, index.matrix, batch);
   }
@@ -60,14 +65,14 @@ class TmaEpilogue {
   // would overwrite the padding after C.
   TRIHIP_DEVICE bool can_use_tma(const Tile& tile) const {
     const int ends = tile.columns | (p_.c.rest == TRIHIP_REST_MIRROR ? tile.rows : 0);
-    return p_.c.uses_tma && ends % kPerChunk<sizeof(Input)> == 0;
+    return p_.c.uses_tma && ends % kPerChunk<sizeof(Float16)> == 0;
   }
 
   // The usual case, in which every element is live. This warpgroup multiplies nothing while it
   // stores, so the case has its own unrolled loop, without the tests in write_subtiles().
   TRIHIP_DEVICE void tma_store_interior(const Accumulators& acc, const Tile& part,
                                         const BatchCoord& batch) {
-    unrolled<kSubtiles>([&](int subtile) {
+    unrolled<kSubtiles>([&](int subtile) TRIHIP_LAMBDA {
       if (subtile * kSide >= part.columns) return;
       uint32_t pairs[kAccumulators / 2];
       round_pairs(acc + subtile * kAccumulators, pairs);
@@ -75,15 +80,34 @@ class TmaEpilogue {
     });
   }
 
+  // Four lanes fill a 32-byte sector, so these stores need no help from shared memory.
+  TRIHIP_DEVICE void store_partials(const Accumulators& acc, const Tile& part,
+                                    uint32_t item) const {
+    constexpr int kPitch = Shape::kColumns * sizeof(AccType);
+    const Coord first = pair_coord(opaque(Warpgroup::thread()), 0);
+    char* own = partials_of(p_.split, item, Shape::kRows * kPitch) +
+                (first_row_ + first.row) * kPitch + first.at * sizeof(AccType);
+    if (part.dead() || first.row >= part.rows) return;
+    unrolled<kSubtiles>([&](int subtile) TRIHIP_LAMBDA {
+      if (subtile * kSide >= part.columns) return;
+      TRIHIP_UNROLL
+      for (int j = 0; j < kAccumulators / 2; ++j) {
+        const int i = subtile * kAccumulators / 2 + j;
+        store_global(own + pair_coord(0, i).row * kPitch + pair_coord(0, i).at * sizeof(AccType),
+                     pair_of(acc, i));
+      }
+    });
+  }
+
   // For a dead tile: fills one buffer, and stores it to every subtile.
   TRIHIP_DEVICE void tma_store_fill(const Tile& part, const BatchCoord& batch) {
-    const auto fill = [&](int box) {
+    const auto fill = [&](int box) TRIHIP_LAMBDA {
       TRIHIP_UNROLL
       for (int at = 0; at < kBoxBytes; at += kWarpgroupThreads * kChunkBytes) {
         store_shared(boxes_ + box + at + Warpgroup::thread() * kChunkBytes, chunk_of(p_.c.fill));
       }
     };
-    with_store_buffer(fill, [&](uint32_t box) {
+    with_store_buffer(fill, [&](uint32_t box) TRIHIP_LAMBDA {
       TRIHIP_NO_UNROLL
       for (int across = 0; across < part.columns; across += kSide) {
         store(box, part.row, part.column + across, batch);
@@ -103,10 +127,13 @@ class TmaEpilogue {
       tile.diagonals = Span{diagonals.begin - across, diagonals.end - across} &
                        Span{1 - tile.rows, tile.columns};
       if (tile.dead() && !fills) continue;
-      if constexpr (kIsFloat16<Input>) {
+      AccType own[kAccumulators];
+      copy_subtile(acc, subtile, own);
+      if (has_scales(p_)) apply_scales(own, tile, matrix);
+      if constexpr (kHasTma) {
         if (can_use_tma(tile) && (fills || tile.all_live())) {
           uint32_t pairs[kAccumulators / 2];
-          with_subtile(acc, subtile, [&](const AccType* own) { round_pairs(own, pairs); });
+          round_pairs(own, pairs);
           if (!tile.all_live()) fill_dead(pairs, tile.diagonals);
           tma_store_subtile(pairs, tile.row, tile.column, batch);
           continue;
@@ -115,22 +142,43 @@ class TmaEpilogue {
       tile.at = find_matrices(p_, matrix);
       finish();
       Warpgroup::sync();
-      with_subtile(acc, subtile, [&](const AccType* own) { write_slab(own); });
+      write_slab(own);
       Warpgroup::sync();
-      with_output_type<Input>(c, [&](auto output) {
+      with_stored_type<Input>(c.format, [&](auto output) TRIHIP_LAMBDA {
         Epilogue<decltype(output), kSide, kSide, Warpgroup>(c, tile, boxes_).store_slab(0);
       });
     }
   }
 
-  // Calls `body` with one subtile's accumulators. Registers cannot be indexed at run time, so each
-  // subtile has its own branch.
-  template <int First = 0, class Body>
-  static TRIHIP_DEVICE void with_subtile(const Accumulators& acc, int subtile, const Body& body) {
+  // Registers cannot be indexed at run time, so each subtile has its own branch.
+  template <int First = 0>
+  static TRIHIP_DEVICE void copy_subtile(const Accumulators& acc, int subtile, AccType* to) {
     if constexpr (First + 1 < kSubtiles) {
-      if (subtile != First) return with_subtile<First + 1>(acc, subtile, body);
+      if (subtile != First) return copy_subtile<First + 1>(acc, subtile, to);
     }
-    body(acc + First * kAccumulators);
+    TRIHIP_UNROLL
+    for (int i = 0; i < kAccumulators; ++i) to[i] = acc[First * kAccumulators + i];
+  }
+
+  // A thread has two rows of a subtile, and the same 16 columns of each.
+  TRIHIP_DEVICE void apply_scales(AccType* acc, const Tile& tile, uint64_t matrix) const {
+    const Coord first = pair_coord(opaque(Warpgroup::thread()), 0);
+    const Scales<Input> scales(p_, matrix);
+    AccType of_rows[2], of_columns[kAccumulators / 2];
+    scales.of_rows(of_rows, [&](int i) TRIHIP_LAMBDA {
+      return int(tile.row) + lesser(first.row + pair_coord(0, i).row, tile.rows - 1);
+    });
+    scales.of_columns(of_columns, [&](int i) TRIHIP_LAMBDA {
+      return int(tile.column) + lesser(first.at + pair_coord(0, i).at + i % 2, tile.columns - 1);
+    });
+    TRIHIP_UNROLL
+    for (int i = 0; i < kAccumulators; ++i) {
+      acc[i] = scales.apply(acc[i], of_rows[i / 2 % 2], of_columns[i / 4 * 2 + i % 2]);
+    }
+  }
+
+  static TRIHIP_DEVICE uint64_t pair_of(const AccType* acc, int i) {
+    return element<8>({{bit_cast<uint32_t>(acc[2 * i]), bit_cast<uint32_t>(acc[2 * i + 1])}}, 0);
   }
 
   // The row and column of a thread's i-th pair of accumulators, as wgmma lays them out.
@@ -142,9 +190,8 @@ class TmaEpilogue {
     const int first = slab_offset<AccType, kSide>(pair_coord(opaque(Warpgroup::thread()), 0));
     TRIHIP_UNROLL
     for (int i = 0; i < kAccumulators / 2; ++i) {
-      const Chunk pair = {{bit_cast<uint32_t>(acc[2 * i]), bit_cast<uint32_t>(acc[2 * i + 1])}};
       store_shared(boxes_ + combine(first, slab_offset<AccType, kSide>(pair_coord(0, i))),
-                   element<8>(pair, 0));
+                   pair_of(acc, i));
     }
   }
 
@@ -152,11 +199,14 @@ class TmaEpilogue {
     // Alpha is opaque so that the rounding stays here. Otherwise the compiler hoists it out of the
     // loop over subtiles, and needs registers for every rounded subtile at once.
     const float alpha = bit_cast<float>(opaque(p_.c.alpha[0]));
-    TRIHIP_UNROLL
-    for (int i = 0; i < kAccumulators / 2; ++i) {
-      pairs[i] = narrow_pair<Input>(multiply_add(alpha, acc[2 * i], 0.0f),
-                                    multiply_add(alpha, acc[2 * i + 1], 0.0f));
-    }
+    const auto round = [&](auto output) TRIHIP_LAMBDA {
+      TRIHIP_UNROLL
+      for (int i = 0; i < kAccumulators / 2; ++i) {
+        pairs[i] = narrow_pair<decltype(output)>(multiply_add(alpha, acc[2 * i], 0.0f),
+                                                 multiply_add(alpha, acc[2 * i + 1], 0.0f));
+      }
+    };
+    p_.c.format == TRIHIP_FORMAT_F16 ? round(F16{}) : round(BF16{});
   }
 
   // Replaces each 16-bit half of a pair with the fill value, if it is outside `diagonals`.
@@ -174,11 +224,11 @@ class TmaEpilogue {
 
   TRIHIP_DEVICE void tma_store_subtile(const uint32_t* pairs, int row, int column,
                                        const BatchCoord& batch) {
-    with_store_buffer([&](int box) { pack<false>(pairs, box); },
-                      [&](uint32_t box) { store(box, row, column, batch); });
+    with_store_buffer([&](int box) TRIHIP_LAMBDA { pack<false>(pairs, box); },
+                      [&](uint32_t box) TRIHIP_LAMBDA { store(box, row, column, batch); });
     if (p_.c.rest != TRIHIP_REST_MIRROR) return;
-    with_store_buffer([&](int box) { pack<true>(pairs, box); },
-                      [&](uint32_t box) { store(box, column, row, batch); });
+    with_store_buffer([&](int box) TRIHIP_LAMBDA { pack<true>(pairs, box); },
+                      [&](uint32_t box) TRIHIP_LAMBDA { store(box, column, row, batch); });
   }
 
   TRIHIP_DEVICE void store(uint32_t box, int row, int column, const BatchCoord& batch) const {

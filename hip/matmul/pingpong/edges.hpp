@@ -76,7 +76,8 @@ TRIHIP_DEVICE void correct_panel(const MatmulOperand& operand, int64_t row, int 
   const Span diagonals = {-Map::Layout::kRows, Map::kTileK};
   const KTileMask<Input> mask = {live_span(operand.stored, k - row, diagonals),
                                  live_span(operand.reach, k - row, diagonals),
-                                 {repeated, lesser(k_end - k, int(Map::kTileK))}};
+                                 {repeated, lesser(k_end - k, int(Map::kTileK))},
+                                 operand.format};
   mask_chunks<Map>(mask, panel);
 }
 

@@ -66,7 +66,7 @@ struct PingPong : Timetable {
   // Only those that have been read and not yet multiplied take registers.
   struct Fragments {
     Chunk a[kPasses];
-    Chunk b[Timetable::kKSlices][kAcross];
+    Chunk b[kAcross][Timetable::kKSlices];
   };
 
   static TRIHIP_DEVICE bool serves(const MatmulParams& p) {
@@ -94,11 +94,12 @@ struct PingPong : Timetable {
     unrolled<(Timetable::b_read_before(Turn + 1) - kFirstB) * kAcross>([&](int i) TRIHIP_LAMBDA {
       const int k_slice = kFirstB + i / kAcross, atom = i % kAcross;
       const Coord corner = {atom * Timetable::kColumnStep, k_slice * kKSliceBytes};
-      to.b[k_slice][atom] = BLayout::read(shared + ALayout::kBytes, b_first, corner);
+      to.b[atom][k_slice] = BLayout::read(shared + ALayout::kBytes, b_first, corner);
     });
     unrolled<Timetable::a_read_before(Turn + 1) - kFirstA>([&](int i) TRIHIP_LAMBDA {
       const int pass = kFirstA + i;
-      const Coord corner = {pass % kDown * Timetable::kRowStep, pass / kDown * kKSliceBytes};
+      const Coord corner = {Timetable::row_of(pass) * Timetable::kRowStep,
+                            Timetable::k_slice_of(pass) * kKSliceBytes};
       to.a[pass] = ALayout::read(shared, a_first, corner);
     });
   }
@@ -111,11 +112,13 @@ struct PingPong : Timetable {
     barrier();
     set_priority<0>();
     keep_order();
-    constexpr int kCount = (Timetable::first_pass(Turn + 1) - kFirst) * kParts * kAcross;
+    constexpr int kCount =
+        (Timetable::first_pass(Turn + 1) - kFirst) / Atom::kPieces * kParts * kAcross;
+    static_assert(kFirst % Atom::kPieces == 0);
     unrolled<kCount>([&](int i) TRIHIP_LAMBDA {
-      const int pass = kFirst + i / (kParts * kAcross), atom = i % kAcross;
-      Atom::multiply(acc[pass % kDown][atom], &from.a[pass], &from.b[pass / kDown][atom],
-                     i / kAcross % kParts);
+      const int pass = kFirst + i / (kParts * kAcross) * Atom::kPieces, atom = i % kAcross;
+      Atom::multiply(acc[Timetable::row_of(pass)][atom], &from.a[pass],
+                     &from.b[atom][Timetable::k_slice_of(pass)], i / kAcross % kParts);
     });
     keep_order();
   }

@@ -17,7 +17,7 @@ template <class AtomType, int Rows, int Columns, int WavesDown, int WavesAcross,
 struct Timetable {
   using Atom = AtomType;
   static_assert(WavesDown * WavesAcross * Atom::kLanes == kPingPongThreads);
-  static_assert(Atom::kKSliceBytes == kKSliceBytes);
+  static_assert(Atom::kPieceBytes == kKSliceBytes);
   static constexpr int kRows = Rows, kColumns = Columns, kBuffers = Buffers;
   static constexpr int kWavesAcross = WavesAcross;
 
@@ -28,6 +28,14 @@ struct Timetable {
 
   // A pass multiplies one fragment of A by the wave's fragments of B for one k-slice.
   static constexpr int kKSlices = kKTileBytes / kKSliceBytes, kPasses = kKSlices * kDown;
+
+  // An atom of two pieces takes both k-slices at once, so a row's two passes are neighbours.
+  // Otherwise every row has its first k-slice before any has its second.
+  static constexpr int kPieces = Atom::kPieces;
+  static TRIHIP_CONSTEXPR int row_of(int pass) { return pass / kPieces % kDown; }
+  static TRIHIP_CONSTEXPR int k_slice_of(int pass) {
+    return kPieces > 1 ? pass % kPieces : pass / kDown;
+  }
 
   // A compute phase should last some 500 cycles, which is assumed to cover the other group's memory
   // phase. Beside more than 24 atoms of accumulators, the registers hold only a quarter of a
@@ -48,7 +56,7 @@ struct Timetable {
     return turn > kLastARead ? kPasses : first_pass(turn);
   }
   static TRIHIP_CONSTEXPR int b_read_before(int turn) {
-    return turn > kLastBRead ? kKSlices : turn;
+    return turn > kLastBRead ? kKSlices : lesser(turn * kPieces, int(kKSlices));
   }
 
   // The earliest time at which a k-tile may be written over the panel that it replaces. A time

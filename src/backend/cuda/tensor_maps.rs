@@ -21,12 +21,12 @@ struct Tensor {
 
 pub(super) fn encode(p: &MatmulParams, element_size: u32) -> Outcome<TensorMaps> {
     let (m, n, k) = (p.m.value, p.n.value, p.k as u64);
-    let factor = |factor: &MatmulOperand, rows, operand| {
-        let (size, line_stride) = match factor.k_major {
-            0 => ([rows, k], factor.k_stride),
-            _ => ([k, rows], factor.row_stride),
+    let tensor_of = |input: &MatmulOperand, rows, operand| {
+        let (size, line_stride) = match input.k_major {
+            0 => ([rows, k], input.k_stride),
+            _ => ([k, rows], input.row_stride),
         };
-        (factor.uses_tma != 0).then_some(Tensor { data: factor.data, size, line_stride, operand })
+        (input.uses_tma != 0).then_some(Tensor { data: input.data, size, line_stride, operand })
     };
     let c = (p.c.uses_tma != 0).then_some(Tensor {
         data: p.c.data,
@@ -34,8 +34,11 @@ pub(super) fn encode(p: &MatmulParams, element_size: u32) -> Outcome<TensorMaps>
         line_stride: p.c.row_stride,
         operand: 2,
     });
-    let map = |tensor: Option<Tensor>| tensor.map_or(Ok(UNUSED), |t| t.encode(p, element_size));
-    Ok(TensorMaps { a: map(factor(&p.a, m, 0))?, b: map(factor(&p.b, n, 1))?, c: map(c)? })
+    let map = |tensor: Option<Tensor>, size| tensor.map_or(Ok(UNUSED), |t| t.encode(p, size));
+    let (a, b) =
+        (map(tensor_of(&p.a, m, 0), element_size)?, map(tensor_of(&p.b, n, 1), element_size)?);
+    // TMA stores only 16-bit results.
+    Ok(TensorMaps { a, b, c: map(c, 2)? })
 }
 
 impl Tensor {

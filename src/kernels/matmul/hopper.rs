@@ -1,9 +1,8 @@
 //! The variants of Hopper's pipeline, hip/matmul/hopper.
 
-use super::{MatmulVariant, Tile};
+use super::{Inputs, MatmulVariant, Tile, name_of};
 use crate::kernels::kernel::IN_CLUSTERS;
 use crate::kernels::{CHUNK_BYTES, Entry, Kernel, Source};
-use crate::types::dtype::DType;
 use crate::types::family::Family;
 
 /// The span of TMA's widest swizzle.
@@ -45,12 +44,12 @@ impl Hopper {
     }
 
     /// Only TMA can share loads within a cluster, and two blocks on a unit gain nothing by it.
-    pub(super) fn kernels(self, dtype: DType) -> impl Iterator<Item = Kernel> {
+    pub(super) fn kernels(self, inputs: Inputs) -> impl Iterator<Item = Kernel> {
         let largest = if !self.realigns && self.resident == 1 { 2 } else { 1 };
-        (1..=largest).map(move |cluster| Self { cluster, ..self }.kernel(dtype))
+        (1..=largest).map(move |cluster| Self { cluster, ..self }.kernel(inputs))
     }
 
-    fn kernel(self, dtype: DType) -> Kernel {
+    fn kernel(self, inputs: Inputs) -> Kernel {
         let Self { rows, columns, stages, cluster, .. } = self;
         let unaligned = if self.realigns { "_unaligned" } else { "" };
         let clustered = if cluster > 1 { IN_CLUSTERS } else { "" };
@@ -66,13 +65,17 @@ impl Hopper {
             cluster,
             persistent: Some(self.resident),
             tensor_maps: true,
-            ..MatmulVariant::Hopper(self).named(dtype, &method, &format!("hopper_{dtype}"))
+            ..MatmulVariant::Hopper(self).named(
+                inputs,
+                &method,
+                &format!("hopper_{}{unaligned}", name_of(inputs)),
+            )
         }
     }
 
     pub(super) fn source(self, kernel: &Kernel) -> Source {
         let Self { rows, columns, stages, realigns, resident, .. } = self;
-        let (Kernel { threads, shared_bytes, .. }, input) = (kernel, kernel.group.cpp_type());
+        let (Kernel { threads, shared_bytes, .. }, input) = (kernel, kernel.input_type());
         let shape = format!("HopperShape<{input}, {rows}, {columns}, {stages}, {realigns}>");
         let function = format!("matmul_hopper<{shape}, {threads}, {shared_bytes}, {resident}>");
         let entry = Entry::Tma { blocks: resident };

@@ -1,16 +1,19 @@
 //! The kernels of hip/matmul.
 
 mod hopper;
+mod inputs;
+mod reduce;
 mod staged;
 mod table;
 
 pub(crate) use hopper::Hopper;
+use inputs::{EVERY_INPUT, Inputs, alike, name_of};
+pub(crate) use reduce::Reduce;
+pub(super) use reduce::table as reduce_table;
 #[allow(unused_imports)] // build.rs does not need them all.
-pub(crate) use staged::{Atom, Mainloop, Staged, Tile};
-pub(crate) use table::PRODUCT_TYPES;
+pub(crate) use staged::{Atom, MATRIX_UNIT, Mainloop, Staged, Tile};
 
 use super::{Body, Entry, Group, Kernel, Source, Takes, abi};
-use crate::types::dtype::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MatmulVariant {
@@ -27,29 +30,34 @@ impl Takes for MatmulVariant {
 /// The usual winners come first, so that the planner can rule out the others unseen.
 pub(super) fn table() -> Vec<Kernel> {
     let mut all = Vec::new();
-    for &(dtypes, row) in table::HOPPER {
-        all.extend(dtypes.iter().flat_map(|&dtype| row.kernels(dtype)));
+    for &(sets, row) in table::HOPPER {
+        all.extend(sets.iter().flat_map(|&inputs| row.kernels(inputs)));
     }
     for &(atom, dtypes, families, tiles) in table::STAGED {
-        for &dtype in dtypes {
-            all.extend(tiles.iter().flat_map(|&tile| Staged::kernels(atom, tile, dtype, families)));
+        for inputs in dtypes.iter().map(alike) {
+            all.extend(
+                tiles.iter().flat_map(|&tile| Staged::kernels(atom, tile, inputs, families)),
+            );
         }
     }
-    let direct = |&dtype: &DType| MatmulVariant::Direct.named(dtype, "direct", dtype.name());
-    all.extend(PRODUCT_TYPES.iter().map(direct));
+    for &(atom, inputs, families, tile) in table::WIDENING {
+        all.extend(Staged::kernels(atom, tile, inputs, families));
+    }
+    let direct = |&inputs: &Inputs| MatmulVariant::Direct.named(inputs, "direct", "direct");
+    all.extend(EVERY_INPUT.iter().map(direct));
     all
 }
 
 impl MatmulVariant {
-    fn named(self, dtype: DType, method: &str, unit: &str) -> Kernel {
-        let name = format!("matmul_{dtype}_{method}");
-        Kernel::new(Group::Matmul(dtype), Body::Matmul(self), name, unit)
+    fn named(self, inputs: Inputs, method: &str, unit: &str) -> Kernel {
+        let name = format!("matmul_{}_{method}", name_of(inputs));
+        Kernel::taking(inputs, Group::Matmul, Body::Matmul(self), name, unit)
     }
 
     pub(super) fn source(self, kernel: &Kernel) -> Source {
         match self {
             Self::Direct => {
-                let function = format!("matmul_direct<{}>", kernel.group.cpp_type());
+                let function = format!("matmul_direct<{}>", kernel.input_type());
                 Source::new::<Self>("matmul/direct", Entry::Threads, function)
             }
             Self::Staged(staged) => staged.source(kernel),

@@ -1,9 +1,11 @@
 //! The variants of the staged pipeline, hip/matmul/staged.hpp.
 
-use super::MatmulVariant;
+use super::{Inputs, MatmulVariant, name_of};
 use crate::kernels::{Entry, Kernel, Source};
-use crate::types::dtype::DType;
 use crate::types::family::Family;
+
+/// Ends the name of a unit of kernels for the matrix cores.
+pub(crate) const MATRIX_UNIT: &str = "_matrix";
 
 /// Whether A, and whether B, is k-major.
 const ORDERS: [[bool; 2]; 4] = [[true, false], [true, true], [false, false], [false, true]];
@@ -30,6 +32,8 @@ pub(crate) struct Atom {
 pub(crate) enum Mainloop {
     /// All waves alike, through registers into two buffers: hip/matmul/double_buffered.hpp.
     DoubleBuffered,
+    /// The same, an element at a time, into a type of twice the size: hip/matmul/widening.hpp.
+    Widening,
     /// Two groups of waves in turn, through registers into one buffer: hip/matmul/pingpong.
     PingPong,
     /// The same, with direct-to-LDS loads into a ring of buffers.
@@ -39,14 +43,14 @@ pub(crate) enum Mainloop {
 impl Mainloop {
     pub(crate) fn buffers(self) -> u32 {
         match self {
-            Self::DoubleBuffered => 2,
+            Self::DoubleBuffered | Self::Widening => 2,
             Self::PingPong => 1,
             Self::PingPongDirect { buffers } => buffers,
         }
     }
 
     pub(crate) fn is_ping_pong(self) -> bool {
-        self != Self::DoubleBuffered
+        matches!(self, Self::PingPong | Self::PingPongDirect { .. })
     }
 
     pub(crate) fn loads_direct(self) -> bool {
@@ -58,7 +62,7 @@ impl Mainloop {
 pub(crate) struct Tile {
     pub rows: u32,
     pub columns: u32,
-    /// Bytes of k in one k-tile.
+    /// Bytes of k in one k-tile, as they are stored.
     pub k_tile_bytes: u32,
     /// Down and across.
     pub waves: [u32; 2],
@@ -85,8 +89,21 @@ impl Tile {
     pub(super) const fn ping_pong(size: [u32; 2], waves: [u32; 2]) -> Self {
         Self { mainloop: Mainloop::PingPong, ..Self::new(size, 128, waves, 1) }
     }
+    /// Takes a tile as it lies in shared memory.
+    pub(super) const fn widening(self) -> Self {
+        Self {
+            mainloop: Mainloop::Widening,
+            k_tile_bytes: self.k_tile_bytes / 2,
+            ..self.by_elements()
+        }
+    }
     pub(super) const fn direct(self, buffers: u32) -> Self {
         Self { mainloop: Mainloop::PingPongDirect { buffers }, ..self }
+    }
+
+    /// The bytes of a row in shared memory.
+    fn row_bytes(&self) -> u32 {
+        self.k_tile_bytes << u32::from(self.mainloop == Mainloop::Widening)
     }
 
     /// The rows of A and of B in a buffer. A ping-pong loader takes 64 at a time.
@@ -100,20 +117,21 @@ impl Staged {
     pub(super) fn kernels(
         atom: Atom,
         tile: Tile,
-        dtype: DType,
+        inputs: Inputs,
         families: &'static [Family],
     ) -> Vec<Kernel> {
         // One kernel for all four storage orders is smaller and compiles sooner. On NVIDIA it spills,
         // and without matrix cores its registers cost waves.
-        let shared = atom.matrix_cores && !families.iter().any(|family| family.is_nvidia());
+        let shared = atom.matrix_cores && !families.iter().any(|family| family.is_nvidia())
+            || tile.mainloop == Mainloop::Widening;
         let orders: &[_] = if shared { &[None] } else { &ORDERS.map(Some) };
-        let kernel = |&k_major| Kernel { families, ..Self { atom, tile, k_major }.kernel(dtype) };
+        let kernel = |&k_major| Kernel { families, ..Self { atom, tile, k_major }.kernel(inputs) };
         orders.iter().map(kernel).collect()
     }
 
-    fn kernel(self, dtype: DType) -> Kernel {
+    fn kernel(self, inputs: Inputs) -> Kernel {
         let Self { atom, tile, k_major } = self;
-        let depth = tile.k_tile_bytes / dtype.size() as u32;
+        let depth = tile.k_tile_bytes / inputs[0].size() as u32;
         let shape = format!("{}_{}x{}x{depth}", atom.name.to_lowercase(), tile.rows, tile.columns);
         // Whether A, and then B, is stored by rows or by columns.
         let order = k_major.map_or(String::new(), |[a, b]| {
@@ -122,33 +140,42 @@ impl Staged {
         let (method, unit) = match tile.mainloop {
             Mainloop::PingPong => ("_pingpong", "pingpong_"),
             Mainloop::PingPongDirect { .. } => ("_pingpong_lds", "pingpong_"),
+            Mainloop::Widening => ("_widening", "widening_"),
             Mainloop::DoubleBuffered => (if tile.by_elements { "_unaligned" } else { "" }, ""),
         };
-        let (method, unit) = (format!("{shape}{order}{method}"), format!("{unit}{dtype}"));
+        // The host builds those that it must emulate in another way: see build/host.rs.
+        let cores = if atom.matrix_cores { MATRIX_UNIT } else { "" };
+        let (method, unit) =
+            (format!("{shape}{order}{method}"), format!("{unit}{}{cores}", name_of(inputs)));
         let [a_rows, b_rows] = tile.panel_rows();
         Kernel {
             threads: tile.waves[0] * tile.waves[1] * atom.lanes,
-            shared_bytes: tile.mainloop.buffers() * (a_rows + b_rows) * tile.k_tile_bytes,
+            shared_bytes: tile.mainloop.buffers() * (a_rows + b_rows) * tile.row_bytes(),
             lanes: atom.lanes,
-            ..MatmulVariant::Staged(self).named(dtype, &method, &unit)
+            ..MatmulVariant::Staged(self).named(inputs, &method, &unit)
         }
     }
 
     /// The C++ classes of its mainloops: one for each storage order that it serves.
     pub(crate) fn mainloop_classes(self, kernel: &Kernel) -> Vec<String> {
         let Self { atom: Atom { name: atom, .. }, tile, k_major } = self;
-        let Tile { rows, columns, k_tile_bytes, waves: [down, across], by_elements, .. } = tile;
-        let (input, buffers) = (kernel.group.cpp_type(), tile.mainloop.buffers());
+        let Tile { rows, columns, waves: [down, across], by_elements, .. } = tile;
+        let (input, buffers) = (kernel.input_type(), tile.mainloop.buffers());
+        let double_buffered = |input: &str, [a, b]: [bool; 2]| {
+            let shape = format!("{atom}<{input}>, {rows}, {columns}, {}", tile.row_bytes());
+            format!("DoubleBufferedMainloop<{shape}, {down}, {across}, {a}, {b}, {by_elements}>")
+        };
+        if tile.mainloop == Mainloop::Widening {
+            let wide = double_buffered(if input == "Float8" { "BF16" } else { "I32" }, [true; 2]);
+            return vec![format!("WideningMainloop<{input}, {wide}>")];
+        }
         let class = |[a, b]: [bool; 2]| {
             if tile.mainloop.is_ping_pong() {
                 let loader = if tile.mainloop.loads_direct() { "Direct" } else { "Register" };
                 let shape = format!("{atom}<{input}, 16>, {rows}, {columns}, {down}, {across}");
                 format!("PingPong<Timetable<{shape}, {buffers}>, {loader}Loader, {a}, {b}>")
             } else {
-                let shape = format!("{atom}<{input}>, {rows}, {columns}, {k_tile_bytes}");
-                format!(
-                    "DoubleBufferedMainloop<{shape}, {down}, {across}, {a}, {b}, {by_elements}>"
-                )
+                double_buffered(&input, [a, b])
             }
         };
         let served = ORDERS.into_iter().filter(|&order| k_major.is_none_or(|own| own == order));
@@ -165,6 +192,7 @@ impl Staged {
         let mut source = Source::new::<MatmulVariant>("matmul/staged", entry, function);
         let mainloop: &[_] = match tile.mainloop {
             Mainloop::DoubleBuffered => &["double_buffered"],
+            Mainloop::Widening => &["widening"],
             Mainloop::PingPong => &["pingpong/mainloop", "pingpong/register_loader"],
             Mainloop::PingPongDirect { .. } => &["pingpong/mainloop", "pingpong/direct_loader"],
         };

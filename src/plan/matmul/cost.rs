@@ -7,11 +7,12 @@
 use super::product::Product;
 use super::schedule::{Tiling, grows_downward};
 use super::speeds::{
-    CLUSTERING, HOPPER, PING_PONG, Pipeline, STAGED, STAGED_ON_AMD, WGMMA_RATE, contention,
-    peak_rate,
+    CLUSTERING, HOPPER, PING_PONG, Pipeline, REDUCE, STAGED, STAGED_ON_AMD, WGMMA_RATE, WIDENING,
+    contention, peak_rate,
 };
+use super::split::Cut;
 use crate::kernels::matmul::{Atom, Hopper, Mainloop, MatmulVariant, Staged, Tile};
-use crate::kernels::{CHUNK_BYTES, Kernel};
+use crate::kernels::{CHUNK_BYTES, Group, Kernel};
 use crate::plan::choose::Candidate;
 use crate::plan::operand::Matrix;
 use crate::plan::{Limits, Target, Terms};
@@ -30,8 +31,9 @@ pub(super) struct Estimator<'a> {
     /// The power of two that every line of A, B and C starts at a multiple of.
     alignments: [u32; 3],
     k_major: [bool; 2],
-    triangular: [bool; 2],
-    /// The factors to count as gathered for want of a contiguous axis. Only packing sets it.
+    /// The diagonals that cross A, and B.
+    edges: [u8; 2],
+    /// The operands to count as gathered for want of a contiguous axis. Only packing sets it.
     pub strided: [bool; 2],
     /// Whether the last tiles along A's rows, and along B's columns, are the longest.
     longest_last: [bool; 2],
@@ -61,9 +63,9 @@ impl<'a> Estimator<'a> {
         let [a, b] = &product.sides;
         let alignments =
             [alignment(0, a.lines()), alignment(1, b.lines()), alignment(2, product.c)];
-        let triangular = [!a.is_dense(), !b.is_dense()];
-        let [typical, longest] = match triangular {
-            [false, false] => [product.k; 2],
+        let edges = [a.edges(), b.edges()];
+        let [typical, longest] = match edges {
+            [0, 0] => [product.k; 2],
             _ => product.work([1; 3]).depths(),
         };
         let Matrix { rows, columns, .. } = product.c;
@@ -79,9 +81,9 @@ impl<'a> Estimator<'a> {
             elements: (live * product.matrices) as f32 / limits.units as f32,
             alignments,
             k_major: [a.is_k_major(), b.is_k_major()],
-            triangular,
+            edges,
             strided: [false; 2],
-            longest_last: [0, 1].map(|i| triangular[i] && grows_downward(&product.sides[i])),
+            longest_last: [0, 1].map(|i| edges[i] > 0 && grows_downward(&product.sides[i])),
             contention: contention(limits.family, product.dtype),
             hopper_realigns: (limits.family == Family::Hopper)
                 .then(|| product.hopper_realigns())
@@ -116,14 +118,55 @@ impl<'a> Estimator<'a> {
         variant: MatmulVariant,
         to_beat: f32,
     ) -> Option<(Candidate, Terms)> {
-        let takes = match variant {
-            MatmulVariant::Direct => return Some(self.direct_candidate(kernel)),
+        if variant == MatmulVariant::Direct {
+            return Some(self.direct_candidate(kernel));
+        }
+        self.takes(variant).then(|| self.tiled_candidate(kernel, variant, to_beat))?
+    }
+
+    /// Whether it is a tiled kernel for this storage order and alignment.
+    #[inline]
+    fn takes(&self, variant: MatmulVariant) -> bool {
+        match variant {
+            MatmulVariant::Direct => false,
             MatmulVariant::Staged(Staged { k_major, .. }) => {
                 k_major.is_none_or(|own| own == self.k_major)
             }
             MatmulVariant::Hopper(own) => self.hopper_realigns == Some(own.realigns),
-        };
-        takes.then(|| self.tiled_candidate(kernel, variant, to_beat))?
+        }
+    }
+
+    /// With the most items that the kernel can count.
+    #[inline]
+    fn pace(&self, kernel: &Kernel, variant: MatmulVariant, tile: &Tile) -> (Pace, u64) {
+        let Self { product, limits, .. } = self;
+        match variant {
+            MatmulVariant::Staged(Staged { atom, .. }) => {
+                let pace = Pace {
+                    pipeline: match tile.mainloop {
+                        _ if limits.family.is_nvidia() => &STAGED,
+                        mainloop if mainloop.is_ping_pong() => &PING_PONG,
+                        _ => &STAGED_ON_AMD,
+                    },
+                    rate: self.staged_rate(kernel, &atom, tile),
+                    stages: 2,
+                    waves: kernel.threads / limits.wave_size,
+                    gathers: product.k < product.depth(tile),
+                };
+                (pace, u64::MAX)
+            }
+            _ => {
+                let stages = if let MatmulVariant::Hopper(Hopper { stages, .. }) = variant {
+                    stages
+                } else {
+                    1
+                };
+                let rate = WGMMA_RATE * 2.0 / product.input_size as u32 as f32;
+                let waves = tile.waves[0];
+                // It counts its tiles in 32 bits.
+                (Pace { pipeline: &HOPPER, rate, stages, waves, gathers: false }, i32::MAX as u64)
+            }
+        }
     }
 
     fn tiled_candidate(
@@ -132,47 +175,72 @@ impl<'a> Estimator<'a> {
         variant: MatmulVariant,
         to_beat: f32,
     ) -> Option<(Candidate, Terms)> {
-        let Self { product, limits, .. } = self;
         let tile = variant.tile()?;
-        let (pace, most_items) = match variant {
-            MatmulVariant::Staged(Staged { atom, .. }) => {
-                let pace = Pace {
-                    pipeline: match tile.mainloop {
-                        _ if limits.family.is_nvidia() => &STAGED,
-                        Mainloop::DoubleBuffered => &STAGED_ON_AMD,
-                        _ => &PING_PONG,
-                    },
-                    rate: self.staged_rate(&atom, &tile, kernel.threads),
-                    stages: 2,
-                    waves: kernel.threads / limits.wave_size,
-                    gathers: product.k < product.depth(&tile),
-                };
-                (pace, u64::MAX)
-            }
-            MatmulVariant::Hopper(Hopper { stages, .. }) => {
-                let rate = WGMMA_RATE * 2.0 / product.input_size as u32 as f32;
-                let waves = tile.waves[0];
-                // It counts its tiles in 32 bits.
-                (Pace { pipeline: &HOPPER, rate, stages, waves, gathers: false }, i32::MAX as u64)
-            }
-            MatmulVariant::Direct => return None,
-        };
+        let (pace, most_items) = self.pace(kernel, variant, &tile);
         let (least, factors) =
             (self.least_terms(kernel, &tile, &pace), self.target.factors(kernel));
         if least.least_total(factors) > to_beat {
             return None;
         }
-        let tiling = Tiling::new(product, &tile)?;
-        let items = tiling.visited * product.matrices;
-        let terms = self.tiled_terms(kernel, &tile, &pace, &tiling, items);
+        let tiling = Tiling::new(self.product, &tile)?;
+        let items = tiling.visited * self.product.matrices;
+        let terms = self.tiled_terms(kernel, &tile, &pace, &tiling, items, 1.0);
         debug_assert!(least.are_each_within(&terms), "{}: {terms:?} < {least:?}", kernel.name);
-        let cost = terms.total(factors);
-        let threads = match variant {
-            MatmulVariant::Hopper(own) => own.consumer_threads() * kernel.cluster,
-            _ => kernel.threads,
-        };
-        let elements_per_thread = tile.rows * tile.columns / threads;
+        let (cost, elements_per_thread) =
+            (terms.total(factors), elements_per_thread(kernel, variant, &tile));
         (items <= most_items).then_some((Candidate { cost, items, elements_per_thread }, terms))
+    }
+
+    /// Both launches of split-K, with the best number of pieces unless one is given.
+    #[inline]
+    pub(super) fn split_candidate(
+        &self,
+        kernel: &Kernel,
+        variant: MatmulVariant,
+        pieces: Option<u64>,
+        to_beat: f32,
+    ) -> Option<(Candidate, Cut)> {
+        let Self { product, limits, .. } = self;
+        let tile = (kernel.cluster == 1 && self.takes(variant)).then(|| variant.tile())??;
+        let ((pace, most_items), factors) =
+            (self.pace(kernel, variant, &tile), self.target.factors(kernel));
+        if self.least_terms(kernel, &tile, &pace).least_total(factors) + REDUCE.start > to_beat {
+            return None;
+        }
+        let tiling = Tiling::new(product, &tile)?;
+        let all_tiles = tiling.visited * product.matrices;
+        let slots = u64::from(limits.units) * u64::from(tile.resident);
+        let tiles = all_tiles.checked_sub(1)? % slots + 1;
+
+        let inside =
+            product.c.rows.min(tile.rows.into()) * product.c.columns.min(tile.columns.into());
+        let elements = (tiles * inside) as f32 / limits.units as f32;
+        let per_piece = elements * product.sum_size() as f32 * REDUCE.byte;
+        let pieces = pieces.unwrap_or_else(|| {
+            // The pieces fill one round, or two if the tiles fill over half of one. More pieces are
+            // shorter, but each adds its sums to the traffic, and the total is least where the two
+            // times are equal.
+            let filling = if 2 * tiles > slots { 2 * slots } else { slots } / tiles;
+            let k_tiles = self.depths[0] / product.depth(&tile) as f32;
+            let arithmetic = (tile.rows * tile.columns) as f32 * self.depths[0] / pace.rate;
+            let tile_time = arithmetic + k_tiles * pace.pipeline.latency / pace.stages as f32;
+            filling.min(k_tiles.min((tile_time / per_piece).sqrt()) as u64)
+        });
+        let cut = Cut { all_tiles, tiles, pieces };
+        if pieces < 2 || tiles * pieces > i32::MAX as u64 || cut.items() > most_items {
+            return None;
+        }
+        let time = |items, share| {
+            self.tiled_terms(kernel, &tile, &pace, &tiling, items, share).total(factors)
+        };
+        let whole = match all_tiles - tiles {
+            0 => 0.0,
+            whole => time(whole, 1.0) - pace.pipeline.start * factors.start,
+        };
+        let reducing = REDUCE.start + per_piece * pieces as f32 + elements * REDUCE.element;
+        let cost = whole + time(tiles * pieces, 1.0 / pieces as f32) + reducing;
+        let elements_per_thread = elements_per_thread(kernel, variant, &tile);
+        Some((Candidate { cost, items: cut.items(), elements_per_thread }, cut))
     }
 
     /// A quick lower bound on a kernel's terms, which ignores the waste at ragged edges and in the
@@ -220,15 +288,22 @@ impl<'a> Estimator<'a> {
     /// Multiply-adds in a microsecond. Without matrix cores they share their issue slots with the
     /// reads of shared memory. A thread is assumed to spend 8 slots on those for each k whatever
     /// its tile, so a small tile loses more of its rate.
-    fn staged_rate(&self, atom: &Atom, tile: &Tile, threads: u32) -> f32 {
+    fn staged_rate(&self, kernel: &Kernel, atom: &Atom, tile: &Tile) -> f32 {
         let peak = |dtype| peak_rate(self.limits.family, dtype, atom.matrix_cores);
+        let multiplied = match (tile.mainloop, kernel.group) {
+            (Mainloop::Widening, _) if self.product.dtype.is_float8() => DType::BF16,
+            (Mainloop::Widening, _) => DType::I32,
+            (_, Group::Matmul(own)) => own,
+            _ => self.product.dtype,
+        };
         if atom.matrix_cores {
-            return peak(self.product.dtype);
+            return peak(multiplied);
         }
-        let reads = (8 * threads) as f32 / (tile.rows * tile.columns) as f32;
-        1.0 / (1.0 / peak(self.product.dtype) + self.contention * reads / peak(DType::F32))
+        let reads = (8 * kernel.threads) as f32 / (tile.rows * tile.columns) as f32;
+        1.0 / (1.0 / peak(multiplied) + self.contention * reads / peak(DType::F32))
     }
 
+    /// Each item takes `share` of a tile's k.
     fn tiled_terms(
         &self,
         kernel: &Kernel,
@@ -236,6 +311,7 @@ impl<'a> Estimator<'a> {
         pace: &Pace,
         tiling: &Tiling,
         items: u64,
+        share: f32,
     ) -> Terms {
         let Self { product, limits, alignments, .. } = self;
         let size = product.input_size as u32 as f32;
@@ -249,13 +325,18 @@ impl<'a> Estimator<'a> {
         // `crossed` counts the k-tiles of a tile that a diagonal crosses, and `overhang` the rows
         // by which the longest tiles pass a ragged edge.
         let (mut bytes, mut unaligned, mut traffic, mut crossed) = (0.0, 0.0, 0.0, 0.0);
-        let mut overhang = 0.0;
+        let (mut overhang, mut widened) = (0.0, 0.0);
+        let widens = tile.mainloop == Mainloop::Widening;
         let sides =
             [(tile.rows, product.c.rows, per_block), (tile.columns, product.c.columns, 1.0)];
         for (index, (side, extent, part)) in sides.into_iter().enumerate() {
             let own = (side * tile.k_tile_bytes) as f32 * part;
             bytes += own;
-            if gathers || self.strided[index] || !tile.loads_at(alignments[index].into(), limits) {
+            if !widens
+                && (gathers
+                    || self.strided[index]
+                    || !tile.loads_at(alignments[index].into(), limits))
+            {
                 unaligned += own;
             }
             let split = match alignments[index] {
@@ -266,8 +347,10 @@ impl<'a> Estimator<'a> {
             };
             let inside = extent as i64 as f32 / tiling.counts[index] as f32;
             traffic += inside * tile.k_tile_bytes as f32 * split * per_block;
-            if self.triangular[index] {
-                crossed += side as f32 * per_k_tile;
+            crossed += f32::from(self.edges[index]) * side as f32 * per_k_tile * share;
+            if self.edges[index] == 2 {
+                // A tile's rows have their bands at different k.
+                widened += side as f32;
             }
             if self.longest_last[index] {
                 overhang += (tiling.counts[index] * i64::from(side) - extent as i64) as f32;
@@ -278,18 +361,21 @@ impl<'a> Estimator<'a> {
         // already counts half of those that a diagonal crosses, so the other half is added. A
         // ragged last tile takes as long as a whole one, so the typical tile lies further down by
         // half its overhang.
-        let longest = rounded_up(self.depths[1] * per_k_tile);
-        let middle = self.depths[0] + overhang / 2.0;
+        let longest = rounded_up(
+            (self.depths[1] + widened).min(product.k as i64 as f32) * share * per_k_tile,
+        );
+        let middle = (self.depths[0] + overhang / 2.0) * share;
         let typical = longest.min(middle * per_k_tile + (crossed / 2.0).max(1.0));
-        let share = items as i64 as f32 * cluster / limits.units as f32;
-        let tiles = rounded_up(share);
+        let per_unit = items as i64 as f32 * cluster / limits.units as f32;
+        let tiles = rounded_up(per_unit);
         // Tiles of different lengths partly fill the last round's gaps.
         let k_tiles =
-            longest.max(typical * if crossed > 0.0 { (share + tiles) / 2.0 } else { tiles });
+            longest.max(typical * if crossed > 0.0 { (per_unit + tiles) / 2.0 } else { tiles });
 
         let area = (tile.rows * tile.columns) as f32 * per_block;
         let (arithmetic, gathering) = (area * depth / rate, unaligned * pipeline.unaligned_byte);
-        let per_byte = pipeline.byte + if tile.by_elements { pipeline.element / size } else { 0.0 };
+        let per_element = pipeline.element * if widens { WIDENING } else { 1.0 };
+        let per_byte = pipeline.byte + if tile.by_elements { per_element / size } else { 0.0 };
         let store = area
             * pipeline.store
             * if minds(alignments[2]) { pipeline.unaligned_store } else { 1.0 };
@@ -310,7 +396,7 @@ impl<'a> Estimator<'a> {
             loads: k_tiles * moving,
             unaligned_loads: k_tiles * gathering,
             stores: tiles * store,
-            cache: share * typical * traffic / pipeline.l2_rate,
+            cache: per_unit * typical * traffic / pipeline.l2_rate,
             latency: lone_k_tiles * latency,
             unaligned_latency: lone_k_tiles * (realigning + gathering * lone_pace),
             lone_arithmetic: lone_k_tiles * arithmetic * lone_pace,
@@ -337,6 +423,14 @@ impl super::Problem<'_> {
         };
         Ok(kernels.iter().filter_map(estimate).collect())
     }
+}
+
+fn elements_per_thread(kernel: &Kernel, variant: MatmulVariant, tile: &Tile) -> u32 {
+    let threads = match variant {
+        MatmulVariant::Hopper(own) => own.consumer_threads() * kernel.cluster,
+        _ => kernel.threads,
+    };
+    tile.rows * tile.columns / threads
 }
 
 /// `ceil` is a library call on the baseline x86-64, and every variant needs three.

@@ -72,6 +72,7 @@ fn fill(
         a: operand("a", dtype),
         b: operand("b", dtype),
         c: operand("c", dtype.product_type()),
+        scales: [None, None],
         settings: Settings { a_part, b_part, out_part, ..Settings::dense(scalars) },
     };
     let options = Options { kernel: kernel.map(str::to_owned), ..Options::default() };

@@ -6,31 +6,38 @@ mod fill_tests;
 mod maps;
 mod packing;
 mod product;
+mod scales;
 mod schedule;
 mod speeds;
+mod split;
 
 use cost::Estimator;
 use num_complex::Complex;
 pub(super) use product::Product;
 use product::Side;
 use schedule::Tiling;
+use split::Split;
 
+use super::launch::Geometry;
 use super::operand::{Matrix, pointer};
 use super::pieces::CHUNK;
 use super::work::Work;
+use super::workspace::Request;
 use super::{Launch, Limits, Operand, Options, Target};
 use crate::kernels::abi::{self, Divisor, MatmulOperand, MatmulParams};
-use crate::kernels::matmul::{MatmulVariant, PRODUCT_TYPES, Tile};
+use crate::kernels::matmul::{MatmulVariant, Tile};
 use crate::kernels::{Group, Kernel};
 use crate::types::dtype::DType;
 use crate::types::error::Result;
-use crate::types::triangle::{Rest, Triangle};
+use crate::types::triangle::{EVERY_DIAGONAL, Rest, Triangle};
 use crate::types::value::Value;
 
 pub(crate) struct Problem<'a> {
     pub a: Operand<'a>,
     pub b: Operand<'a>,
     pub c: Operand<'a>,
+    /// Of the rows, and of the columns.
+    pub scales: [Option<Operand<'a>>; 2],
     pub settings: Settings,
 }
 
@@ -40,6 +47,8 @@ pub(crate) struct Settings {
     pub a_part: Option<Triangle>,
     pub b_part: Option<Triangle>,
     pub out_part: Option<Triangle>,
+    /// The lowest and the highest live diagonal of A, B and C, whatever their parts.
+    pub bands: [[i64; 2]; 3],
     pub rest: Rest<[u32; 4]>,
     pub real_diagonal: bool,
     /// Whether A and B are one matrix if they have one address and layout. Two placeholders are not.
@@ -75,11 +84,23 @@ impl Scalars {
 
 /// Of A, B and C.
 pub(crate) fn check_types([a, b, c]: [&Operand; 3]) -> Result<()> {
-    a.check_type_among(PRODUCT_TYPES, "a product")?;
     b.check_type_of(a)?;
-    let outputs = [a.dtype.product_type(), a.dtype.sum_type()];
-    let distinct = if outputs[0] == outputs[1] { 1 } else { 2 };
-    c.check_type_among(&outputs[..distinct], format_args!("a product of {}", a.dtype))
+    c.check_type_among(a.dtype.output_types(), format_args!("a product of {}", a.dtype))
+}
+
+/// How kernels tell apart the types that share their code.
+fn format_of(dtype: DType) -> u32 {
+    match dtype {
+        DType::F16 => abi::TRIHIP_FORMAT_F16,
+        DType::BF16 => abi::TRIHIP_FORMAT_BF16,
+        DType::Bool => abi::TRIHIP_FORMAT_BOOL,
+        DType::I8 | DType::U8 | DType::I16 | DType::U16 => abi::TRIHIP_FORMAT_INTEGER,
+        DType::F8E4M3FN => abi::TRIHIP_FORMAT_E4M3,
+        DType::F8E5M2 => abi::TRIHIP_FORMAT_E5M2,
+        DType::F8E4M3FNUZ => abi::TRIHIP_FORMAT_E4M3_FNUZ,
+        DType::F8E5M2FNUZ => abi::TRIHIP_FORMAT_E5M2_FNUZ,
+        _ => abi::TRIHIP_FORMAT_WIDE,
+    }
 }
 
 impl Settings {
@@ -89,6 +110,7 @@ impl Settings {
             a_part: None,
             b_part: None,
             out_part: None,
+            bands: [EVERY_DIAGONAL; 3],
             rest: Rest::Keep,
             real_diagonal: false,
             may_alias: false,
@@ -107,29 +129,114 @@ impl Problem<'_> {
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let Some(product) = self.product()? else { return Ok(Launch::nothing()) };
-        product.plan_with_workspace([&self.a, &self.b], target, options)
+        match Split::forced_by(options)? {
+            Some((options, pieces)) => product.plan_forced_split(pieces, target, &options),
+            None => product.plan_with_workspace([&self.a, &self.b], target, options),
+        }
     }
 }
 
 impl Product {
+    /// Plans with packing, split-K or both, if they win and there is a workspace. `inputs` are the
+    /// caller's A and B.
+    fn plan_with_workspace(
+        &self,
+        mut inputs: [&Operand; 2],
+        target: &Target,
+        options: &Options,
+    ) -> Result<Launch> {
+        let mut launch = self.plan(target, options)?;
+        // A forced kernel is one that takes the operands as they are.
+        if options.kernel.is_some() {
+            return Ok(launch);
+        }
+        if self.swapped {
+            inputs.swap(0, 1);
+        }
+        // A lower `max_threads` must not change the choice, or the bits would depend on the fold.
+        let known = launch.plan.geometry.as_ref().filter(|_| options.max_threads.is_none());
+        let estimate = known.map(|known| known.cost);
+        let packing = self.best_packing(inputs, target, estimate);
+        let split = match &packing {
+            Some(packing) => packing.product.best_split(target, options, None),
+            None => self.best_split(target, options, estimate),
+        };
+        let packed_bytes = packing.as_ref().map_or(0, |packing| packing.bytes);
+        let mut request = match (&packing, &split) {
+            (None, None) => return Ok(launch),
+            (Some(packing), None) => Request::new(packed_bytes, packing.purpose()),
+            (None, Some(split)) => Request::new(split.bytes(self), split::PURPOSE),
+            (_, Some(split)) => Request::new(packed_bytes + split.bytes(self), "pack, and split K"),
+        };
+
+        if let Some(workspace) = options.workspace {
+            let address = request.grant(workspace)?;
+            let packing = packing.map(|packing| packing.moved_to(address));
+            let mut steps = match &packing {
+                Some(packing) => self.plan_copies(packing, inputs, target, options)?,
+                None => Vec::new(),
+            };
+            let (product, shown) = (packing.as_ref().map_or(self, |own| &own.product), steps.len());
+            match split {
+                Some(split) => steps.extend(product.plan_split(
+                    split,
+                    address + packed_bytes,
+                    target,
+                    options,
+                )?),
+                None => steps.push(product.plan(target, options)?),
+            }
+            launch = Launch::sequence(steps, shown);
+        }
+        launch.plan.workspace = Some(request);
+        Ok(launch)
+    }
+
+    /// In one launch.
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let limits = target.limits;
-        let estimator = Estimator::new(self, target);
+        let (geometry, variant) = self.choose(&Estimator::new(self, target), target, options)?;
+        let (params, work) = self.params(&geometry, variant, target.limits);
+        let mut launch = Launch::new(geometry, variant, params);
+        launch.plan.work = Some(work);
+        Ok(launch)
+    }
+
+    #[inline]
+    fn choose(
+        &self,
+        estimator: &Estimator,
+        target: &Target,
+        options: &Options,
+    ) -> Result<(Geometry, MatmulVariant)> {
         let candidate = |kernel: &Kernel, variant, to_beat| {
             let considered = options.kernel.is_some() || estimator.contends(kernel);
             considered.then(|| estimator.candidate(kernel, variant, to_beat))?
         };
-        let (geometry, variant) = target.choose(options, Group::Matmul(self.dtype), candidate)?;
+        target.choose(options, Group::Matmul(self.dtype), candidate)
+    }
 
+    /// With no tile split.
+    #[inline]
+    fn params(
+        &self,
+        geometry: &Geometry,
+        variant: MatmulVariant,
+        limits: &Limits,
+    ) -> (MatmulParams, Work) {
+        let ([row_scale, column_scale], tiles) = (self.scales.params(), geometry.items);
         let mut params = MatmulParams {
-            a: self.sides[0].operand(),
-            b: self.sides[1].operand(),
+            a: self.sides[0].operand(self.dtype),
+            b: self.sides[1].operand(self.dtype),
             c: self.output(limits),
             m: Divisor::new(self.c.rows),
             n: Divisor::new(self.c.columns),
             k: self.k as i32,
             fold: geometry.fold_params(),
             clustered: (geometry.kernel.cluster > 1).into(),
+            split: abi::Split { all_tiles: tiles, whole_tiles: tiles, ..Default::default() },
+            row_scale,
+            column_scale,
+            scale_strides: self.scales.batch_strides,
             batch: self.batch.params(),
             batch_strides: self.batch.strides(),
             ..Default::default()
@@ -146,9 +253,7 @@ impl Product {
             }
             work = self.work([tile.rows.into(), tile.columns.into(), self.depth(&tile)]);
         }
-        let mut launch = Launch::new(geometry, variant, params);
-        launch.plan.work = Some(work);
-        Ok(launch)
+        (params, work)
     }
 
     /// Counted in tiles of this M, N and K.
@@ -182,7 +287,7 @@ impl Product {
             beta: scalars.beta,
             reads_old: (!scalars.beta_is_zero).into(),
             rest,
-            wide: (size > 2).into(),
+            format: format_of(self.output),
             vectors: vectors.into(),
             conjugates: (self.rest == Rest::Hermitian).into(),
             real_diagonal: self.real_diagonal.into(),
@@ -202,7 +307,7 @@ impl Tile {
 }
 
 impl Side {
-    fn operand(&self) -> MatmulOperand {
+    fn operand(&self, dtype: DType) -> MatmulOperand {
         MatmulOperand {
             data: pointer(self.matrix.address),
             row_stride: self.matrix.row_stride,
@@ -214,6 +319,7 @@ impl Side {
             k_major: self.is_k_major().into(),
             uses_tma: 0,
             conjugate: self.matrix.conjugate.into(),
+            format: format_of(dtype),
         }
     }
 }

@@ -1,17 +1,15 @@
-//! Packing, as in BLIS: a factor that no fast loader takes is first copied into the workspace, with
+//! Packing, as in BLIS: an operand that no fast loader takes is first copied into the workspace, with
 //! contiguous lines that start where cache lines do, and the product reads the copy.
 //!
 //! The product loads each element once for every tile that uses it, and the copy only once. So
-//! packing wins where the other factor is wide, and loses on thin or small products.
+//! packing wins where the other operand is wide, and loses on thin or small products.
 
 use super::cost::Estimator;
 use super::product::{Product, Side};
-use crate::kernels::{Group, Kernel};
 use crate::plan::batch::{Axis, Batch};
 use crate::plan::copy::{Bands, Copy, Source, Storage};
 use crate::plan::operand::Matrix;
 use crate::plan::pieces::{CACHE_LINE, CHUNK};
-use crate::plan::workspace::Request;
 use crate::plan::{Launch, Limits, Operand, Options, Target};
 use crate::types::dtype::DType;
 use crate::types::error::Result;
@@ -31,31 +29,31 @@ fn memory_rate(limits: &Limits) -> f32 {
     limits.units as f32 * if limits.family == Family::Hopper { 23e3 } else { 10e3 }
 }
 
-/// One way to pack: which factors, and where they go. Addresses are offsets in the workspace until
+/// One way to pack: which operands, and where they go. Addresses are offsets in the workspace until
 /// [`Packing::moved_to`].
-struct Packing {
+pub(super) struct Packing {
     /// The product that reads the copies.
-    product: Product,
+    pub product: Product,
     packed: [bool; 2],
-    /// Both factors are one matrix, as in syrk, and read one copy.
+    /// Both operands are one matrix, as in syrk, and read one copy.
     shared: bool,
-    bytes: u64,
+    pub bytes: u64,
 }
 
 impl Packing {
-    /// The factors that have a copy of their own.
+    /// The operands that have a copy of their own.
     fn copied(&self) -> impl Iterator<Item = usize> {
         (0..if self.shared { 1 } else { 2 }).filter(|&index| self.packed[index])
     }
 
-    fn moved_to(mut self, address: u64) -> Self {
+    pub(super) fn moved_to(mut self, address: u64) -> Self {
         for index in (0..2).filter(|&index| self.packed[index]) {
             self.product.sides[index].matrix.address += address;
         }
         self
     }
 
-    fn purpose(&self) -> &'static str {
+    pub(super) fn purpose(&self) -> &'static str {
         match self.packed {
             [true, true] if self.shared => "pack the matrix that is both a and b",
             [true, true] => "pack a and b",
@@ -66,48 +64,22 @@ impl Packing {
 }
 
 impl Product {
-    /// Plans with packing if that wins and there is a workspace, and otherwise without. `factors`
-    /// are the caller's A and B.
-    pub(super) fn plan_with_workspace(
+    pub(super) fn plan_copies(
         &self,
-        mut factors: [&Operand; 2],
+        packing: &Packing,
+        operands: [&Operand; 2],
         target: &Target,
         options: &Options,
-    ) -> Result<Launch> {
-        let mut launch = self.plan(target, options)?;
-        // A forced kernel is one that takes the operands as they are.
-        if options.kernel.is_some() {
-            return Ok(launch);
-        }
-        if self.swapped {
-            factors.swap(0, 1);
-        }
-        // A lower `max_threads` must not change the choice, or the bits would depend on the fold.
-        let known = launch.plan.geometry.as_ref().filter(|_| options.max_threads.is_none());
-        let Some(packing) = self.best_packing(factors, target, known.map(|known| known.cost))
-        else {
-            return Ok(launch);
-        };
-
-        let mut request = Request::new(packing.bytes, packing.purpose());
-        if let Some(workspace) = options.workspace {
-            let packing = packing.moved_to(request.grant(workspace)?);
-            let copies = packing.copied().flat_map(|i| self.copy(i, factors[i], &packing.product));
-            let mut steps: Vec<_> =
-                copies.map(|copy| copy.plan(target, options)).collect::<Result<_>>()?;
-            let shown = steps.len();
-            steps.push(packing.product.plan(target, options)?);
-            launch = Launch::sequence(steps, shown);
-        }
-        launch.plan.workspace = Some(request);
-        Ok(launch)
+    ) -> Result<Vec<Launch>> {
+        let copies = packing.copied().flat_map(|i| self.copy(i, operands[i], &packing.product));
+        copies.map(|copy| copy.plan(target, options)).collect()
     }
 
     /// `estimate` is that of the product as it is, if it has been made. Nearly every call leaves at
     /// one of the first two returns, which keeps planning quick.
-    fn best_packing(
+    pub(super) fn best_packing(
         &self,
-        factors: [&Operand; 2],
+        operands: [&Operand; 2],
         target: &Target,
         estimate: Option<f32>,
     ) -> Option<Packing> {
@@ -116,7 +88,11 @@ impl Product {
             return None;
         }
         let unpacked = match estimate {
-            Some(estimate) if self.strided_factors() == [false; 2] => estimate,
+            Some(estimate)
+                if self.strided_operands() == [false; 2] && !self.may_split(estimate) =>
+            {
+                estimate
+            }
             _ => self.time(target)?,
         };
         let mut to_beat = CLEAR_WIN * unpacked;
@@ -126,26 +102,28 @@ impl Product {
         }
 
         let choices: &[_] = match slow {
-            [true, true] if !self.factors_are_one_matrix() => &[slow, [true, false], [false, true]],
+            [true, true] if !self.operands_are_one_matrix() => {
+                &[slow, [true, false], [false, true]]
+            }
             _ => &[slow],
         };
         let mut best = None;
         for packing in choices.iter().flat_map(|&packed| self.packing(packed, target.limits)) {
-            if let Some(time) = self.time_with(&packing, factors, target, to_beat) {
+            if let Some(time) = self.time_with(&packing, operands, target, to_beat) {
                 (best, to_beat) = (Some(packing), time);
             }
         }
         best
     }
 
-    /// Whether the layout of a factor keeps it from this card's best loader.
+    /// Whether the layout of an operand keeps it from this card's best loader.
     fn is_slow_to_load(&self, index: usize, limits: &Limits) -> bool {
         let (side, lines) = (&self.sides[index], self.sides[index].lines());
         let address_bits = self.batch.address_bits(index, lines.address, lines.row_stride);
         let slow = match limits.family {
-            _ if self.strided_factors()[index] => true,
+            _ if self.strided_operands()[index] => true,
             // TMA takes no negative stride either.
-            Family::Hopper if self.input_size <= 2 => {
+            Family::Hopper if self.has_wgmma() => {
                 !self.mappable_operands()[index] || self.needs_k_major(limits) && !side.is_k_major()
             }
             // Its direct-to-LDS loads need a multiple of 4 bytes.
@@ -155,18 +133,23 @@ impl Product {
         slow && self.k > 1 && !side.stored.misses(side.matrix.rows, side.matrix.columns)
     }
 
+    fn has_wgmma(&self) -> bool {
+        use DType::*;
+        matches!(self.dtype, F16 | BF16 | I8 | U8 | Bool | F8E4M3FN | F8E5M2)
+    }
+
     /// `wgmma` transposes only 16-bit elements.
     fn needs_k_major(&self, limits: &Limits) -> bool {
-        limits.family == Family::Hopper && self.dtype == DType::I8
+        limits.family == Family::Hopper && self.has_wgmma() && self.input_size == 1
     }
 
     /// Those with no contiguous axis, which kernels gather an element at a time.
-    fn strided_factors(&self) -> [bool; 2] {
+    fn strided_operands(&self) -> [bool; 2] {
         self.sides.each_ref().map(|side| side.lines().column_stride != self.input_size as i64)
     }
 
     /// Conjugation does not count: the product does it as it reads.
-    fn factors_are_one_matrix(&self) -> bool {
+    fn operands_are_one_matrix(&self) -> bool {
         let [a, b] = self.sides.each_ref().map(|Side { matrix, stored, .. }| {
             let Matrix { address, rows, row_stride, column_stride, .. } = *matrix;
             (address, rows, row_stride, column_stride, stored.lo, stored.hi)
@@ -178,7 +161,7 @@ impl Product {
 
     /// Lays the copies out one after the other. `None` if they are too large.
     fn packing(&self, packed: [bool; 2], limits: &Limits) -> Option<Packing> {
-        let shared = packed == [true; 2] && self.factors_are_one_matrix();
+        let shared = packed == [true; 2] && self.operands_are_one_matrix();
         let (mut product, mut bytes) = (self.clone(), 0);
         for index in (0..2).filter(|&index| packed[index]) {
             let address = if shared { 0 } else { bytes };
@@ -206,9 +189,9 @@ impl Product {
         Some(Packing { product, packed, shared, bytes })
     }
 
-    /// Copies the elements of a factor that are stored, to where `packed` reads them. The rest of
+    /// Copies the elements of an operand that are stored, to where `packed` reads them. The rest of
     /// the workspace stays as it was: no product's result depends on a dead element or on padding.
-    fn copy(&self, index: usize, factor: &Operand, packed: &Product) -> Option<Copy> {
+    fn copy(&self, index: usize, operand: &Operand, packed: &Product) -> Option<Copy> {
         let Side { matrix, stored, .. } = self.sides[index];
         let [from, to] = [matrix, packed.sides[index].matrix]
             .map(|matrix| Storage::strided(Matrix { conjugate: false, ..matrix }));
@@ -217,32 +200,33 @@ impl Product {
             strides: [from.strides[index], to.strides[index]],
         });
         let batch = Batch { axes: axes.filter(|axis| axis.strides[0] != 0).collect() };
-        let (source, size) = (Source::Input(from, factor), [matrix.rows, matrix.columns]);
+        let (source, size) = (Source::Input(from, operand), [matrix.rows, matrix.columns]);
         Copy::new(source, to, size, Bands::only(stored), batch, self.dtype)
     }
 
-    /// The estimate for the best kernel, with the gathering of strided factors counted.
+    /// The estimate for the best kernel, split or not, with the gathering of strided operands counted.
     fn time(&self, target: &Target) -> Option<f32> {
         let mut estimator = Estimator::new(self, target);
-        estimator.strided = self.strided_factors();
-        let candidate = |kernel: &Kernel, variant, to_beat| {
-            estimator.contends(kernel).then(|| estimator.candidate(kernel, variant, to_beat))?
-        };
-        let chosen = target.choose(&Options::default(), Group::Matmul(self.dtype), candidate);
-        Some(chosen.ok()?.0.cost)
+        estimator.strided = self.strided_operands();
+        let options = Options::default();
+        let whole = self.choose(&estimator, target, &options).ok()?.0.cost;
+        Some(
+            self.split_beating(whole, &estimator, target, &options)
+                .map_or(whole, |split| split.cost()),
+        )
     }
 
     /// The estimate for the copies and then the product, if it is less than `to_beat`.
     fn time_with(
         &self,
         packing: &Packing,
-        factors: [&Operand; 2],
+        operands: [&Operand; 2],
         target: &Target,
         to_beat: f32,
     ) -> Option<f32> {
         let (mut copying, mut reading) = (0.0, 0.0);
         for index in packing.copied() {
-            let copy = self.copy(index, factors[index], &packing.product)?;
+            let copy = self.copy(index, operands[index], &packing.product)?;
             let one_way = copy.bytes() as f32 / memory_rate(target.limits);
             copying += LAUNCH + 2.0 * one_way * copy.cost(target)?;
             reading += one_way;

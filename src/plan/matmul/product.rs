@@ -1,5 +1,6 @@
 //! Checks a product's operands, and puts them in the form that kernels take.
 
+use super::scales::Scales;
 use super::{Problem, Scalars, Settings};
 use crate::kernels::abi::Band;
 use crate::types::dtype::DType;
@@ -7,7 +8,7 @@ use crate::types::error::{Error, Result};
 
 use crate::plan::batch::{Axis, Batch};
 use crate::plan::operand::Matrix;
-use crate::types::triangle::{Rest, Triangle};
+use crate::types::triangle::{EVERY_DIAGONAL, Rest, Triangle};
 
 /// Kernels count k in 32 bits.
 const MAX_K: u64 = i32::MAX as u64;
@@ -34,21 +35,23 @@ pub(in crate::plan) struct Product {
     pub(super) matrices: u64,
     /// Of A and B.
     pub(super) dtype: DType,
+    pub(super) output: DType,
     pub(super) input_size: u64,
     pub(super) output_size: u64,
     pub(super) scalars: Scalars,
+    pub(super) scales: Scales,
     pub(super) rest: Rest<[u32; 4]>,
     pub(super) real_diagonal: bool,
     pub(super) may_alias: bool,
 }
 
 impl Side {
-    fn new(matrix: Matrix, part: Option<Triangle>) -> Self {
+    fn new(matrix: Matrix, part: Option<Triangle>, band: [i64; 2]) -> Self {
         let (rows, columns) = (matrix.rows, matrix.columns);
         Self {
             matrix,
-            stored: Band::stored(part, rows, columns),
-            reach: Band::of(part, rows, columns),
+            stored: Band::stored(part, rows, columns).within(band),
+            reach: Band::of(part, rows, columns).within(band),
         }
     }
 
@@ -59,6 +62,12 @@ impl Side {
 
     pub(super) fn is_dense(&self) -> bool {
         self.stored.covers(self.matrix.rows, self.matrix.columns)
+    }
+
+    /// The edges of its band that cross it: one for a triangle.
+    pub(super) fn edges(&self) -> u8 {
+        let Matrix { rows, columns, .. } = self.matrix;
+        u8::from(self.stored.lo > 1 - rows as i64) + u8::from(self.stored.hi < columns as i64 - 1)
     }
 
     /// Whether k, not the row, is the axis to load along.
@@ -91,19 +100,29 @@ impl Problem<'_> {
     }
 
     fn check_output_part(&self, c: Matrix) -> Result<()> {
-        let refuse = |value: String, rule: &str| {
-            Err(Error::Argument { name: "out_part", value, rule: rule.to_owned() })
+        let refuse = |name, value: String, rule: &str| {
+            Err(Error::Argument { name, value, rule: rule.to_owned() })
         };
-        match (self.settings.out_part, self.settings.rest) {
-            (None, Rest::Keep) => Ok(()),
-            (None, _) => refuse("not set".into(), "filling or mirroring the rest needs one"),
-            (Some(part), _) if part.unit => {
-                refuse(part.to_string(), "only a and b can have a unit diagonal")
+        let Settings { out_part, bands: [.., band], rest, .. } = self.settings;
+        let [lowest, highest] = out_part.map_or(EVERY_DIAGONAL, Triangle::diagonals);
+        let live = [lowest.max(band[0]), highest.min(band[1])];
+        let is_half = matches!(live, [i64::MIN, 0] | [0, i64::MAX]);
+        match out_part {
+            None if rest != Rest::Keep && band == EVERY_DIAGONAL => {
+                refuse("out_part", "not set".into(), "filling or mirroring the rest needs one")
             }
-            (Some(part), rest) if rest.mirrors() && part.diagonal != 0 => {
-                refuse(part.to_string(), "mirroring needs the main diagonal")
+            Some(part) if part.unit => {
+                refuse("out_part", part.to_string(), "only a and b can have a unit diagonal")
             }
-            (_, rest) if rest.mirrors() && c.rows != c.columns => {
+            Some(part) if rest.mirrors() && !is_half && band == EVERY_DIAGONAL => {
+                refuse("out_part", part.to_string(), "mirroring needs the main diagonal")
+            }
+            _ if rest.mirrors() && !is_half => refuse(
+                "out_band",
+                format!("the diagonals {} to {}", band[0], band[1]),
+                "mirroring needs a whole triangle, up to the main diagonal",
+            ),
+            _ if rest.mirrors() && c.rows != c.columns => {
                 Err(self.c.shape_error("mirroring needs a square"))
             }
             _ => Ok(()),
@@ -121,28 +140,39 @@ impl Problem<'_> {
         self.check_shapes(matrices)?;
         self.check_output_part(matrices[2])?;
         let [a, b] = [&self.a, &self.b].map(|input| (input, input.own_axes()));
-        let batch = Batch::new([a, b, (&self.c, a.1 + b.1 - 2)])?;
+        let (batch, scales) =
+            self.batch_and_scales([a, b, (&self.c, a.1 + b.1 - 2)], matrices[2])?;
         self.c.placed().check_distinct_elements()?;
         self.c.check_apart_from(&self.a)?;
         self.c.check_apart_from(&self.b)?;
         if self.c.layout.is_empty() {
             return Ok(None);
         }
-        Ok(Product::new(matrices, batch, [self.a.dtype, self.c.dtype], &self.settings))
+        Ok(Product::scaled(matrices, batch, scales, [self.a.dtype, self.c.dtype], &self.settings))
     }
 }
 
 impl Product {
     /// `None` if C, which is not empty, stays as it is. The types are of the inputs and the output.
     pub(in crate::plan) fn new(
+        matrices: [Matrix; 3],
+        batch: Batch<3>,
+        dtypes: [DType; 2],
+        settings: &Settings,
+    ) -> Option<Self> {
+        Self::scaled(matrices, batch, Scales::default(), dtypes, settings)
+    }
+
+    fn scaled(
         [a, b, c]: [Matrix; 3],
         batch: Batch<3>,
+        scales: Scales,
         [dtype, output]: [DType; 2],
         settings: &Settings,
     ) -> Option<Self> {
-        let Settings { scalars, a_part, b_part, out_part, rest, .. } = *settings;
+        let Settings { scalars, a_part, b_part, out_part, bands, rest, .. } = *settings;
         let k = if scalars.alpha_is_zero { 0 } else { a.columns };
-        let band = Band::of(out_part, c.rows, c.columns);
+        let band = Band::of(out_part, c.rows, c.columns).within(bands[2]);
         let real_diagonal =
             dtype.is_complex() && (settings.real_diagonal || rest == Rest::Hermitian);
         let kept = k == 0 && scalars.beta_is_one && !real_diagonal;
@@ -150,7 +180,7 @@ impl Product {
             return None;
         }
         let mut product = Self {
-            sides: [Side::new(a, a_part), Side::new(b, b_part).transposed()],
+            sides: [Side::new(a, a_part, bands[0]), Side::new(b, b_part, bands[1]).transposed()],
             swapped: false,
             c,
             band,
@@ -158,9 +188,12 @@ impl Product {
             batch,
             matrices: 1,
             dtype,
+            output,
             input_size: dtype.size() as u64,
             output_size: output.size() as u64,
             scalars,
+            // With nothing to sum they are not read, so that one which is not finite does no harm.
+            scales: if k == 0 { Scales::default() } else { scales },
             rest,
             real_diagonal,
             may_alias: settings.may_alias,
@@ -168,10 +201,15 @@ impl Product {
         if c.row_stride != 0 && c.row_stride.abs() < c.column_stride.abs() {
             product.sides.swap(0, 1);
             product.swapped = true;
+            product.scales.transpose();
             product.batch = product.batch.reassigned([1, 0, 2]);
             (product.c, product.band) = (c.transposed(), band.transposed());
         }
-        if out_part.is_none() && !real_diagonal && product.sides[0].is_dense() {
+        if out_part.is_none()
+            && bands[2] == EVERY_DIAGONAL
+            && !real_diagonal
+            && product.sides[0].is_dense()
+        {
             product.stack_rows();
         }
         product.matrices = product.batch.matrices();
@@ -184,12 +222,14 @@ impl Product {
         let a = &mut self.sides[0];
         let rows = Axis { size: self.c.rows, strides: [a.matrix.row_stride, 0, self.c.row_stride] };
         let single = rows.size == 1 && first.strides[1] == 0;
-        if single || rows.continues_as(&first) {
+        if (single || rows.continues_as(&first))
+            && (self.scales.are_absent() || self.scales.stack_rows(rows.size))
+        {
             if single {
                 [a.matrix.row_stride, _, self.c.row_stride] = first.strides;
             }
             self.c.rows *= first.size;
-            *a = Side::new(Matrix { rows: self.c.rows, ..a.matrix }, None);
+            *a = Side::new(Matrix { rows: self.c.rows, ..a.matrix }, None, EVERY_DIAGONAL);
             self.band = Band::of(None, self.c.rows, self.c.columns);
             self.batch.axes.remove(0);
         }

@@ -88,13 +88,31 @@ pub(super) struct Clustering {
 
 pub(super) const CLUSTERING: Clustering = Clustering { start: 0.03, k_tile: 0.023 };
 
+/// The second launch of split-K.
+pub(super) struct Reduce {
+    pub start: f32,
+    /// For each byte of partial sums that a unit writes and reads again.
+    pub byte: f32,
+    /// For each element that a unit finishes.
+    pub element: f32,
+    /// A single launch that is estimated to take no longer cannot be beaten.
+    pub least_worthwhile: f32,
+}
+
+pub(super) const REDUCE: Reduce =
+    Reduce { start: 2.5, byte: 50e-6, element: 300e-6, least_worthwhile: 11.0 };
+
+/// How many times as long the widening mainloop takes over an element as another takes to load one.
+/// It is the ratio of their instructions.
+pub(super) const WIDENING: f32 = 4.0;
+
 /// Multiply-adds of 16-bit elements with `wgmma`.
 pub(super) const WGMMA_RATE: f32 = 4.09e6;
 
 /// The share of the time for moving data that adds to the arithmetic's. NVIDIA multiplies integers
 /// in every other issue slot, which leaves the rest free.
 pub(super) fn contention(family: Family, dtype: DType) -> f32 {
-    if family.is_nvidia() && dtype == DType::I32 { 0.4 } else { 1.0 }
+    if family.is_nvidia() && matches!(dtype, DType::I32 | DType::U32) { 0.4 } else { 1.0 }
 }
 
 /// Multiply-adds in the staged pipeline: a unit's nominal rate for each clock, at one clock that is
@@ -115,7 +133,7 @@ pub(super) fn peak_rate(family: Family, dtype: DType, matrix_cores: bool) -> f32
     let per_clock = match (dtype, matrix_cores) {
         // It emulates them.
         (_, true) if family == Host => 0.5,
-        (DType::I8, true) if halves > 512.0 => 2.0 * halves,
+        (_, true) if dtype.size() == 1 && halves > 512.0 => 2.0 * halves,
         (DType::F32 | DType::F64, true) => 128.0,
         (_, true) => halves,
         (DType::I8, false) => 4.0 * lanes,

@@ -6,10 +6,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use bytemuck::Pod;
 use rayon::prelude::*;
 use trihip::reference::{Comparison, Input};
-use trihip::{Buffer, DType, DynView, DynViewMut, Element, Layout, Result, Stream, native};
+use trihip::{Buffer, DType, DynView, DynViewMut, Layout, Result, Stream, native};
 
 use super::{Elements, Format, Generate, Index, Number, Oracle, Pattern, Scalar, Work, by_index};
 
@@ -312,9 +311,11 @@ impl Array {
     }
 
     /// What it held at first. `T` has the size of its elements.
-    pub fn original<T: Element + Pod>(&self) -> Result<Input<'_, T>> {
+    pub fn original<T: super::Plain>(&self) -> Result<Input<'_, T>> {
         match &self.contents {
-            Contents::Stored(values) => Input::new(bytemuck::cast_slice(values), &self.layout),
+            Contents::Stored(values) => {
+                Input::new(bytemuck::checked::cast_slice(values), &self.layout)
+            }
             Contents::Generated(generate) => super::generated(&**generate, &self.layout),
         }
     }

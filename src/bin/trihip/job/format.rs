@@ -73,8 +73,8 @@ impl Scalar {
     }
 
     /// For the reference. `T` has its size.
-    pub fn get<T: Pod>(self) -> T {
-        bytemuck::pod_read_unaligned(&self.bytes[..self.dtype.size()])
+    pub fn get<T: bytemuck::CheckedBitPattern>(self) -> T {
+        bytemuck::checked::pod_read_unaligned(&self.bytes[..self.dtype.size()])
     }
 
     /// For an operation.

@@ -16,7 +16,7 @@ pub use exact::matrix;
 pub use exact::{Index, Line};
 pub use format::{Elements, Format, Number, Scalar, map_fill, parse_rest};
 pub(crate) use oracle::by_bits;
-pub use oracle::{Oracle, erased, generated};
+pub use oracle::{Oracle, Plain, erased, generated};
 pub use pattern::{Generate, Pattern, by_index};
 pub use runner::Runner;
 use trihip::plan::{Limits, Plan};

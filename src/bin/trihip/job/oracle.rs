@@ -1,6 +1,7 @@
 //! The reference's results with their element type erased. Only the code that makes one is generic.
 
-use bytemuck::Pod;
+use bytemuck::checked::cast_slice;
+use bytemuck::{CheckedBitPattern, NoUninit};
 use trihip::reference::{Comparison, Expected, Input};
 use trihip::{DType, Element, Layout, Result, native};
 
@@ -14,14 +15,19 @@ pub trait Oracle: Sync {
     fn elements(&self) -> Result<Elements>;
 }
 
-impl<T: Element + Pod> Oracle for Expected<'_, T> {
+/// An element that can be read from its bytes. Those of a `bool` are checked.
+pub trait Plain: Element + NoUninit + CheckedBitPattern {}
+
+impl<T: Element + NoUninit + CheckedBitPattern> Plain for T {}
+
+impl<T: Plain> Oracle for Expected<'_, T> {
     fn compare_piece(
         &self,
         dtype: DType,
         first: usize,
         found: &[u8],
     ) -> Result<Comparison<Scalar>> {
-        let comparison = Expected::compare_piece(self, first, bytemuck::cast_slice(found))?;
+        let comparison = Expected::compare_piece(self, first, cast_slice(found))?;
         Ok(native::map_values(comparison, |value| Scalar::new(dtype, bytemuck::bytes_of(&value))))
     }
 
@@ -33,16 +39,21 @@ impl<T: Element + Pod> Oracle for Expected<'_, T> {
     }
 }
 
-pub fn erased<'a, T: Element + Pod>(expected: Expected<'a, T>) -> Box<dyn Oracle + 'a> {
+pub fn erased<'a, T: Plain>(expected: Expected<'a, T>) -> Box<dyn Oracle + 'a> {
     Box::new(expected)
 }
 
 /// An input of the reference, from a generator of bytes.
-pub fn generated<'a, T: Element + Pod>(
+pub fn generated<'a, T: Plain>(
     generate: &'a (dyn Fn(usize, &mut [u8]) + Send + Sync),
     layout: &Layout,
 ) -> Result<Input<'a, T>> {
-    Input::generated(move |first, run| generate(first, bytemuck::cast_slice_mut(run)), layout)
+    let fill = move |first, run: &mut [T]| {
+        let mut bytes = Elements::zeros(T::DTYPE, run.len());
+        generate(first, &mut bytes);
+        run.copy_from_slice(cast_slice(&bytes));
+    };
+    Input::generated(fill, layout)
 }
 
 /// The instance of a generic function for an operation that only moves or conjugates elements. Real

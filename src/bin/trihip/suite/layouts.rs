@@ -63,7 +63,7 @@ pub fn tangled(rng: &mut Rng, shape: &[usize], is_input: bool) -> Placement {
     let mut axes: Vec<_> = (0..shape.len()).rev().collect();
     match rng.u8(0..4) {
         0 => rng.shuffle(&mut axes),
-        1 => axes.swap(0, 1),
+        1 if axes.len() > 1 => axes.swap(0, 1),
         _ => {}
     }
     let (mut strides, mut run) = (vec![0; shape.len()], if rng.u8(0..5) == 0 { 2 } else { 1 });

@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use measure::Bench;
@@ -53,14 +53,17 @@ pub struct Options {
 }
 
 pub fn tune(options: &Options, out: &mut impl Write) -> Result<()> {
-    let dtypes = dtypes(&options.dtype)?;
+    let dtypes = dtypes(&options.dtype);
     let destination = Destination::new(&options.out)?;
     let device = args::device(options.device.as_deref())?;
     let stream = device.stream()?;
     let mut bench = Bench::new(&stream)?;
     let variants: Vec<_> = dtypes.iter().map(|&dtype| tuner::variants(&device, dtype)).collect();
     let shares: Vec<_> = dtypes.iter().copied().zip(variants.iter().map(Vec::len)).collect();
-    let (variants, seconds) = (variants.concat(), options.seconds);
+    // Some types share their kernels.
+    let (mut variants, seconds) = (variants.concat(), options.seconds);
+    variants.sort_unstable();
+    variants.dedup();
     let (card, count) = (device.name(), variants.len());
     writeln!(out, "timing {count} variants on {device} ({card}) for about {seconds} s")?;
 
@@ -90,15 +93,13 @@ pub fn tune(options: &Options, out: &mut impl Write) -> Result<()> {
     report::write(&dtypes, &trials, out)
 }
 
-fn dtypes(asked: &[DType]) -> Result<Vec<DType>> {
-    let mut all: Vec<_> = PRODUCT_TYPES.iter().map(|&(input, _)| input).collect();
-    all.dedup();
-    for dtype in asked {
-        let names = || all.iter().map(|dtype| dtype.name()).collect::<Vec<_>>().join(", ");
-        ensure!(all.contains(dtype), "--dtype has {dtype}, but a product takes {}", names());
-    }
-    all.retain(|dtype| asked.is_empty() || asked.contains(dtype));
-    Ok(all)
+/// With none asked for, enough types to run every kernel.
+fn dtypes(asked: &[DType]) -> Vec<DType> {
+    let is_wanted = |dtype: &DType| match asked {
+        [] => PRODUCT_TYPES.iter().any(|types| types.0 == *dtype),
+        _ => asked.contains(dtype),
+    };
+    DType::ALL.iter().copied().filter(is_wanted).collect()
 }
 
 /// Calls `work` until the bar's clock passes `until`, and at least `least` times for each type. A

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use trihip::{DType, Triangle};
 
-use super::job::MatmulJob;
+use super::job::{MatmulJob, NO_BAND};
 use crate::args::{Order, REST, Sizes, dtype, rest, sizes, triangle};
 use crate::job::Pattern;
 
@@ -16,10 +16,11 @@ pub struct MatmulArgs {
     /// The number of products
     #[arg(long, value_name = "B", default_value_t = 1)]
     batch: usize,
-    /// The type of A and B: f16, bf16, f32, f64, complex64, complex128, i8, i32 or i64
+    /// The type of A and B, such as bf16, f32, complex64, i8, bool or float8_e4m3fn
     #[arg(long, default_value = "f32", value_parser = dtype(), hide_possible_values = true)]
     dtype: DType,
-    /// The type of C: f32 is allowed for f16 and bf16 [default: that of A, or i32 for i8]
+    /// The type of C: also f32 for f16 and bf16, i8 for i8, and f16 or bf16 for fp8 [default: that of
+    /// A, but i32 for i8 and f32 for fp8]
     #[arg(long, value_parser = dtype(), hide_possible_values = true)]
     out_dtype: Option<DType>,
     /// The factor of the product; a complex one is written 1+2i
@@ -37,7 +38,19 @@ pub struct MatmulArgs {
     /// The half of C to compute
     #[arg(long, value_name = "PART", value_parser = triangle)]
     out_part: Option<Triangle>,
-    /// What becomes of C's other half
+    /// The live diagonals of A, such as -511:0
+    #[arg(long, value_name = "LOWEST:HIGHEST", value_parser = band, allow_hyphen_values = true)]
+    a_band: Option<[i64; 2]>,
+    /// The live diagonals of B
+    #[arg(long, value_name = "LOWEST:HIGHEST", value_parser = band, allow_hyphen_values = true)]
+    b_band: Option<[i64; 2]>,
+    /// The diagonals of C to compute
+    #[arg(long, value_name = "LOWEST:HIGHEST", value_parser = band, allow_hyphen_values = true)]
+    out_band: Option<[i64; 2]>,
+    /// Scale each row and each column by a factor of its own
+    #[arg(long)]
+    scales: bool,
+    /// What becomes of the rest of C
     #[arg(long, value_name = REST, default_value = "keep", allow_hyphen_values = true)]
     rest: String,
     /// How A is stored
@@ -60,6 +73,13 @@ pub struct MatmulArgs {
     real_diagonal: bool,
 }
 
+fn band(text: &str) -> Result<[i64; 2]> {
+    match text.split_once(':').map(|(lowest, highest)| (lowest.parse(), highest.parse())) {
+        Some((Ok(lowest), Ok(highest))) => Ok([lowest, highest]),
+        _ => bail!("write the lowest and the highest diagonal, as in -511:0"),
+    }
+}
+
 impl MatmulArgs {
     pub fn job(self) -> Result<MatmulJob> {
         let (&[m, n, k], batch) = (&self.shape.0[..], self.batch as u64) else {
@@ -70,6 +90,7 @@ impl MatmulArgs {
             "--shape has M = {m} and N = {n}, but --gram needs them equal"
         );
 
+        let scale = |length| self.scales.then(|| Order::Row.place(&[batch, length])).transpose();
         Ok(MatmulJob {
             types: (self.dtype, self.out_dtype.unwrap_or(self.dtype.product_type())),
             a: self.a_order.place(&[batch, m, k])?,
@@ -78,6 +99,8 @@ impl MatmulArgs {
             alpha: self.alpha,
             beta: self.beta,
             parts: [self.a_part, self.b_part, self.out_part],
+            bands: [self.a_band, self.b_band, self.out_band].map(|band| band.unwrap_or(NO_BAND)),
+            scales: [scale(m)?, scale(n)?],
             rest: rest(self.rest),
             conj: [self.conj_a, self.conj_b],
             real_diagonal: self.real_diagonal,

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use trihip::{DType, Rest, Triangle};
 
+use super::job::{NO_BAND, OTHER_TYPES};
 use super::{MatmulJob, PRODUCT_TYPES};
 use crate::job::{Pattern, Placement};
 use crate::suite::{Kernels, Level, Storage, Suite, any_diagonal, broadcast, edgy_size, tangled};
@@ -23,6 +24,8 @@ pub fn dense(types: Types, [a, b, c]: [Placement; 3]) -> MatmulJob {
         alpha,
         beta,
         parts: [None; 3],
+        bands: [NO_BAND; 3],
+        scales: [None, None],
         rest: Rest::Keep,
         conj: [false; 2],
         real_diagonal: false,
@@ -50,11 +53,14 @@ pub fn label_with(types: Types, orders: [bool; 2]) -> String {
 
 /// Output types share their kernels, so at the quick level they share the orders.
 pub fn least_level(types: Types, orders: [bool; 2]) -> Level {
-    let shared = types.0.size() == 2 && (types.1 == DType::F32) != orders[0];
+    let shared = match types.0 {
+        DType::F16 | DType::BF16 => (types.1 == DType::F32) != orders[0],
+        _ => false,
+    };
     if shared { Level::Full } else { Level::Quick }
 }
 
-fn label((input, output): Types) -> String {
+pub fn label((input, output): Types) -> String {
     format!("matmul/{input} to {output}")
 }
 
@@ -67,7 +73,18 @@ pub fn add(suite: &mut Suite) {
             context.check(&random(rng, types, most), Kernels::Every)
         });
     }
+    for (index, &types) in OTHER_TYPES.iter().enumerate() {
+        // Hopper takes bytes only with A by rows and B by columns.
+        add_chosen(suite, types, ORDERS[1], index);
+        suite.add_random(
+            &label(types),
+            PRODUCT_TYPES.len() + index,
+            [1, 40],
+            move |context, rng, _, most| context.check(&random(rng, types, most), Kernels::Every),
+        );
+    }
     add_structures(suite);
+    super::splits::add(suite);
     super::pipelines::add(suite);
     suite.add(Level::Quick, "matmul/eight batch axes that cannot merge", |context| {
         let place = |seed, [rows, columns]: [usize; 2]| {
@@ -120,13 +137,23 @@ pub fn add(suite: &mut Suite) {
     });
 }
 
+/// An alpha, a beta and a fill value that the type holds.
+pub fn scalars(input: DType) -> [&'static str; 3] {
+    match input {
+        DType::Bool => ["1"; 3],
+        DType::U8 | DType::U16 | DType::U32 | DType::U64 => ["254", "3", "7"],
+        _ if input.is_complex() => ["-2+i", "3-2i", "7"],
+        _ => ["-2", "3", "7"],
+    }
+}
+
 /// Between them these reach every path of every kernel: whole and ragged tiles, plain, gathered
-/// and repaired steps, and each way of writing C.
+/// and masked k-tiles, and each way of writing C.
 fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
     let k = 272 / types.0.size();
     let job = |storage, batch, size| dense(types, operands(storage, orders, batch, size));
     let [first, second] = if turn.is_multiple_of(2) { [LOWER, UPPER] } else { [UPPER, LOWER] };
-    let [alpha, beta] = if types.0.is_complex() { ["-2+i", "3-2i"] } else { ["-2", "3"] };
+    let [alpha, beta, fill] = scalars(types.0);
     let conj = [turn % 2 == 1, turn / 2 % 2 == 1];
     let scaled = |job| MatmulJob { alpha: alpha.into(), beta: beta.into(), conj, ..job };
     let mirror = || if turn.is_multiple_of(3) { Rest::Mirror } else { Rest::Hermitian };
@@ -137,15 +164,22 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
     let unit_b = [None, Some(first.diagonal(-5).unit()), Some(second.diagonal(4))];
     let mirrored = structured(unit_a, mirror(), job(Storage::ALIGNED, 1, [40, 40, k - 3]));
     let filled =
-        structured(unit_b, Rest::Fill("7".into()), job(Storage::SKEWED, 3, [21, 37, k / 3]));
+        structured(unit_b, Rest::Fill(fill.into()), job(Storage::SKEWED, 3, [21, 37, k / 3]));
     let symmetric =
         structured([None, None, Some(first)], mirror(), job(Storage::ALIGNED, 2, [530, 530, k]));
     let spacious = structured(
         [None, None, Some(second.diagonal(-9))],
-        Rest::Fill("7".into()),
+        Rest::Fill(fill.into()),
         job(Storage::ALIGNED, 2, [700, 603, k / 2]),
     );
-    let spacious = MatmulJob { alpha: "-2".into(), ..spacious };
+    let spacious =
+        MatmulJob { alpha: if types.0.is_complex() { "-2" } else { alpha }.into(), ..spacious };
+    let windows = |size @ [m, n, _]: [usize; 3], wide: i64| MatmulJob {
+        bands: [[-wide, 2 * wide], [-3 * wide, 9], [-20 - wide, wide / 2]],
+        scales: [Some(Storage::SKEWED.place(&[2, m])), Some(Storage::PACKED.place(&[n]))],
+        rest: if turn.is_multiple_of(2) { Rest::Keep } else { Rest::Fill(fill.into()) },
+        ..job(Storage::ALIGNED, 2, size)
+    };
     let deep = |storage| {
         structured(
             [Some(UPPER.diagonal(200).unit()), Some(LOWER.diagonal(-70)), None],
@@ -168,6 +202,18 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
             Kernels::EveryFolded,
             MatmulJob { conj: conj.map(|it| !it), real_diagonal: true, ..filled },
         ),
+        (
+            if orders == ORDERS[1] { Level::Quick } else { Level::Full },
+            "bands and scales",
+            Kernels::Every,
+            exact(windows([43, 56, k / 2], 30)),
+        ),
+        (
+            Level::Full,
+            "many tiles, bands and scales",
+            Kernels::EveryFolded,
+            windows([600, 520, 700], 200),
+        ),
         (Level::Full, "many tiles, mirrored", Kernels::EveryFolded, symmetric),
         (Level::Full, "many tiles, filled", Kernels::EveryFolded, spacious),
         (Level::Full, "many steps", Kernels::EveryFolded, exact(deep(Storage::ALIGNED))),
@@ -181,21 +227,23 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
     ];
     for (level, name, which, job) in jobs {
         let name = format!("{}/{name}", label_with(types, orders));
-        match level {
+        // The quick level has only the smaller cases of a type that brings no kernel of its own.
+        let is_large = job.c.layout.len() > 10_000 && OTHER_TYPES.contains(&types);
+        match if is_large { Level::Full } else { level } {
             // Here the exact cases are the mirrored one, and those of pipelines.rs.
             Level::Quick => suite.add_job(least_level(types, orders), name, which, Box::new(job)),
-            _ => suite.add(level, name, move |context| context.check_both(&job, which)),
+            level => suite.add(level, name, move |context| context.check_both(&job, which)),
         }
     }
 }
 
 fn structures() -> Vec<([Option<Triangle>; 3], Rest<String>)> {
-    let factors = [None, Some(LOWER), Some(UPPER), Some(LOWER.unit()), Some(UPPER.unit())];
+    let inputs = [None, Some(LOWER), Some(UPPER), Some(LOWER.unit()), Some(UPPER.unit())];
     let mut outputs = vec![(None, Rest::Keep)];
     for rest in [Rest::Keep, Rest::Fill("-3".to_owned()), Rest::Mirror] {
         outputs.extend([(Some(LOWER), rest.clone()), (Some(UPPER), rest)]);
     }
-    let pairs = factors.into_iter().flat_map(|a| factors.map(|b| (a, b)));
+    let pairs = inputs.into_iter().flat_map(|a| inputs.map(|b| (a, b)));
     pairs
         .flat_map(|(a, b)| outputs.clone().into_iter().map(move |(c, rest)| ([a, b, c], rest)))
         .collect()
@@ -226,7 +274,8 @@ fn add_structures(suite: &mut Suite) {
 
 fn random(rng: &mut Rng, types: Types, most: usize) -> MatmulJob {
     let [m, mut n, k] = [(); 3].map(|()| edgy_size(rng, most));
-    let rest = [Rest::Keep, Rest::Keep, Rest::Fill("5".into()), Rest::Mirror, Rest::Hermitian]
+    let [alpha, beta, fill] = scalars(types.0);
+    let rest = [Rest::Keep, Rest::Keep, Rest::Fill(fill.into()), Rest::Mirror, Rest::Hermitian]
         [rng.usize(0..5)]
     .clone();
     let mirrors = matches!(rest, Rest::Mirror | Rest::Hermitian);
@@ -238,6 +287,19 @@ fn random(rng: &mut Rng, types: Types, most: usize) -> MatmulJob {
     };
     let places = [place(m, k, true), place(k, n, true), place(m, n, false)];
 
+    let scales = [m, n].map(|length| {
+        let mut shape = broadcast(rng, &batch, [1, length], true);
+        shape.remove(shape.len() - 2);
+        (rng.u8(..3) == 0).then(|| tangled(rng, &shape, true))
+    });
+    let bands = [(m, k, true), (k, n, true), (m, n, !mirrors)].map(|(rows, columns, allowed)| {
+        let ends = [(); 2].map(|()| any_diagonal(rng, rows, columns));
+        // Now and then the ends are left the wrong way round, which makes the band empty.
+        let ends =
+            if rng.u8(..8) == 0 { ends } else { [ends[0].min(ends[1]), ends[0].max(ends[1])] };
+        if allowed && rng.u8(..3) == 0 { ends } else { NO_BAND }
+    });
+
     let mut part = |rows, columns, may_be_unit: bool| {
         let part =
             if rng.bool() { LOWER } else { UPPER }.diagonal(any_diagonal(rng, rows, columns));
@@ -246,9 +308,11 @@ fn random(rng: &mut Rng, types: Types, most: usize) -> MatmulJob {
     let [a, b, c] = [part(m, k, true), part(k, n, true), part(m, n, false)];
     let c = (if mirrors { c.0.diagonal(0) } else { c.0 }, c.1 || rest != Rest::Keep);
     MatmulJob {
-        alpha: ["1", "-3", "2", "0"][rng.usize(0..7) / 2].into(),
-        beta: ["0", "1", "-2"][rng.usize(0..3)].into(),
+        alpha: ["1", alpha, beta, "0"][rng.usize(0..7) / 2].into(),
+        beta: ["0", "1", alpha][rng.usize(0..3)].into(),
         parts: [a, b, c].map(|(part, used)| used.then_some(part)),
+        bands,
+        scales,
         rest,
         conj: [rng.bool(), rng.bool()],
         real_diagonal: rng.bool(),

@@ -1,16 +1,16 @@
 //! A product with made-up operands.
 
 use anyhow::{Result, bail};
-use bytemuck::Pod;
 use trihip::DType::{self, *};
 use trihip::{Complex, Device, DynView, DynViewMut, Element, Layout, Matmul, Multiplicand};
 use trihip::{ProductOf, Rest, Stream, Triangle, Value, bf16, f16, reference};
+use trihip::{float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz};
 
 use super::exact::Factors;
 use crate::blas;
 use crate::job::{
-    Array, Coverage, Job, Launch, Loaded, Oracle, Pattern, Placement, Scalar, Verdict, Work,
-    conj_if, erased, launchable, live_elements, map_fill, parse_rest,
+    Array, Coverage, Job, Launch, Loaded, Oracle, Pattern, Placement, Plain, Scalar, Verdict, Work,
+    conj_if, elements_where, erased, launchable, map_fill, parse_rest,
 };
 
 #[derive(Clone, Debug)]
@@ -25,6 +25,10 @@ pub struct MatmulJob {
     pub beta: String,
     /// Of A, B and C.
     pub parts: [Option<Triangle>; 3],
+    /// Their lowest and highest live diagonals.
+    pub bands: [[i64; 2]; 3],
+    /// Of the rows and of the columns, in the type of C.
+    pub scales: [Option<Placement>; 2],
     pub rest: Rest<String>,
     /// Of A and B.
     pub conj: [bool; 2],
@@ -32,11 +36,13 @@ pub struct MatmulJob {
     pub pattern: Pattern,
 }
 
+pub const NO_BAND: [i64; 2] = [i64::MIN, i64::MAX];
+
 type MakeOracle = fn(&LoadedMatmul) -> trihip::Result<Box<dyn Oracle + '_>>;
 
 macro_rules! product_types {
     ($($input:ident $output:ident => $A:ty, $C:ty;)*) => {
-        pub const PRODUCT_TYPES: &[(DType, DType)] = &[$(($input, $output)),*];
+        pub const EVERY_TYPE: &[(DType, DType)] = &[$(($input, $output)),*];
 
         /// For each of those pairs, the type of alpha and beta, and the reference.
         const TYPED: &[(DType, MakeOracle)] =
@@ -56,14 +62,41 @@ product_types! {
     I64 I64 => i64, i64;
     Complex64 Complex64 => Complex<f32>, Complex<f32>;
     Complex128 Complex128 => Complex<f64>, Complex<f64>;
+    I16 I16 => i16, i16;
+    F8E4M3FN BF16 => float8_e4m3fn, bf16;
+    F8E5M2 F32 => float8_e5m2, f32;
+    F8E4M3FNUZ F16 => float8_e4m3fnuz, f16;
+    F8E5M2FNUZ F32 => float8_e5m2fnuz, f32;
+    Bool Bool => bool, bool;
+    U8 U8 => u8, u8;
+    I8 I8 => i8, i8;
+    U16 U16 => u16, u16;
+    U32 U32 => u32, u32;
+    U64 U64 => u64, u64;
+    F8E4M3FN F16 => float8_e4m3fn, f16;
+    F8E4M3FN F32 => float8_e4m3fn, f32;
+    F8E5M2 BF16 => float8_e5m2, bf16;
+    F8E5M2 F16 => float8_e5m2, f16;
+    F8E4M3FNUZ BF16 => float8_e4m3fnuz, bf16;
+    F8E4M3FNUZ F32 => float8_e4m3fnuz, f32;
+    F8E5M2FNUZ BF16 => float8_e5m2fnuz, bf16;
+    F8E5M2FNUZ F16 => float8_e5m2fnuz, f16;
 }
+
+/// Between them these run every kernel. The others differ only in how they are stored.
+pub const PRODUCT_TYPES: &[(DType, DType)] = EVERY_TYPE.split_at(16).0;
+pub const OTHER_TYPES: &[(DType, DType)] = EVERY_TYPE.split_at(16).1;
 
 impl MatmulJob {
     /// On views with no memory.
     pub fn product(&self) -> Result<Matmul<'static, Value, Value>> {
         let (settings, (input, output)) = (Settings::of(self)?, self.types);
         let b = DynView::placeholder_as(input, self.b_layout())?;
-        Ok(settings.product(self.a.view(input)?, b, self.c.view_mut(output)?))
+        let [rows, columns] = self
+            .scales
+            .each_ref()
+            .map(|scale| scale.as_ref().map(|own| own.view(output)).transpose());
+        Ok(settings.product(self.a.view(input)?, b, self.c.view_mut(output)?, [rows?, columns?]))
     }
 
     /// The same on exact data, unless it is exact already. Any alpha or beta but 0 and 1 gives way to
@@ -74,13 +107,33 @@ impl MatmulJob {
             _ => other.to_owned(),
         };
         let [alpha, beta] = if self.types.0.is_complex() { ["-i", "2+i"] } else { ["-1", "2"] };
-        let rounds = self.pattern == Pattern::Random && !matches!(self.types.1, I32 | I64);
+        let rounds = self.pattern == Pattern::Random
+            && matches!(self.types.1, F16 | BF16 | F32 | F64 | Complex64 | Complex128);
         rounds.then(|| Self {
             alpha: scalar(&self.alpha, alpha),
             beta: scalar(&self.beta, beta),
             pattern: Pattern::SmallIntegers,
             ..self.clone()
         })
+    }
+
+    /// Whether the value stored at an element of A, B or C counts.
+    fn reads(&self, operand: usize, row: usize, column: usize) -> bool {
+        let [lowest, highest] = self.bands[operand];
+        (lowest..=highest).contains(&(column as i64 - row as i64))
+            && self.parts[operand].is_none_or(|part| part.reads(row, column))
+    }
+
+    fn live_elements(&self, operand: usize, layout: &Layout) -> f64 {
+        match (self.parts[operand], self.bands[operand]) {
+            (None, NO_BAND) => layout.len() as f64,
+            _ => elements_where(layout, |row, column| self.reads(operand, row, column)),
+        }
+    }
+
+    /// Whether it has no band and no scale, as a BLAS routine has none.
+    pub fn is_blas(&self) -> bool {
+        self.bands == [NO_BAND; 3] && self.scales.iter().all(Option::is_none)
     }
 
     fn k(&self) -> usize {
@@ -91,7 +144,9 @@ impl MatmulJob {
     /// may be. Each term is allowed a unit in the last place of a partial sum of 64. Those of a Gram
     /// product that do not telescope grow as the root of K.
     fn slack(&self, device: &Device) -> f64 {
-        if !device.limits().target().starts_with("gfx1") || !matches!(self.types.0, F16 | BF16) {
+        if !device.limits().target().starts_with("gfx1")
+            || !matches!(self.types.0, F16 | BF16 | F8E4M3FN | F8E5M2 | F8E4M3FNUZ | F8E5M2FNUZ)
+        {
             return 0.0;
         }
         let k = self.k() as f64;
@@ -112,9 +167,8 @@ impl Job for MatmulJob {
 
     fn load(&self, stream: &Stream) -> Result<Box<dyn Loaded>> {
         let (settings, (input, output)) = (Settings::of(self)?, self.types);
-        let [a_read, b_read, c_live] = self
-            .parts
-            .map(|part| move |row, column| part.is_none_or(|part| part.reads(row, column)));
+        let [a_read, b_read, c_live] =
+            [0, 1, 2].map(|operand| move |row, column| self.reads(operand, row, column));
         let (reads_old, keeps) = (settings.beta.number() != 0.0.into(), self.rest == Rest::Keep);
         // A dead half that is kept holds data, or a stray write of NaN would not show.
         let c_matters = |row, column| if c_live(row, column) { reads_old } else { keeps };
@@ -126,7 +180,14 @@ impl Job for MatmulJob {
             true => Array::from_fn(stream, input, b, move |index| factors.b(index), &b_read),
             false => Array::new(stream, input, b, (self.pattern, 2), &b_read),
         };
+        let [rows, columns] = [0, 1].map(|side| {
+            let load = |scale| {
+                Array::new(stream, output, scale, (self.pattern, 4 + side as u64), &|_, _| true)
+            };
+            self.scales[side].as_ref().map(load).transpose()
+        });
         Ok(Box::new(LoadedMatmul {
+            scales: [rows?, columns?],
             settings,
             slack: self.slack(stream.device()),
             a: match exact {
@@ -153,13 +214,13 @@ impl Job for MatmulJob {
     }
 
     fn work(&self) -> Work {
-        let ([a_part, b_part, out_part], c) = (self.parts, &self.c.layout);
+        let (c, computed) = (&self.c.layout, self.live_elements(2, &self.c.layout));
         let [input, output] = [self.types.0, self.types.1].map(|dtype| dtype.size() as f64);
-        let b = self.b.as_ref().map_or(0.0, |b| live_elements(&b.layout, b_part));
-        let old = if self.beta.parse() == Ok(0.0) { 0.0 } else { live_elements(c, out_part) };
+        let b = self.b.as_ref().map_or(0.0, |b| self.live_elements(1, &b.layout));
+        let old = if self.beta.parse() == Ok(0.0) { 0.0 } else { computed };
         Work {
-            read: input * (live_elements(&self.a.layout, a_part) + b) + output * old,
-            written: output * live_elements(c, out_part.filter(|_| self.rest == Rest::Keep)),
+            read: input * (self.live_elements(0, &self.a.layout) + b) + output * old,
+            written: output * if self.rest == Rest::Keep { computed } else { c.len() as f64 },
             operations: Work::per_term(self.types.0) * c.len() as f64 * self.k() as f64,
         }
     }
@@ -170,6 +231,7 @@ struct Settings {
     alpha: Scalar,
     beta: Scalar,
     parts: [Option<Triangle>; 3],
+    bands: [[i64; 2]; 3],
     rest: Rest<Scalar>,
     conj: [bool; 2],
     real_diagonal: bool,
@@ -178,11 +240,19 @@ struct Settings {
 
 /// The operation and its reference have the same options. `$convert` gives each its scalars.
 macro_rules! configured {
-    ($matmul:path, $a:expr, $b:expr, $c:expr, $settings:expr, $convert:path) => {{
+    ($matmul:path, $a:expr, $b:expr, $c:expr, $scales:expr, $settings:expr, $convert:path) => {{
         let Settings { alpha, beta, parts: [a, b, out], rest, conj, real_diagonal, .. } = $settings;
         let product = $matmul(conj_if!(conj[0], $a), conj_if!(conj[1], $b), $c);
         let product = product.alpha($convert(alpha)).beta($convert(beta));
         let product = product.a_part(a).b_part(b).out_part(out).rest(map_fill(rest, $convert));
+        let [a, b, out] = $settings.bands.map(|[lowest, highest]| lowest..=highest);
+        let (mut product, [rows, columns]) = (product.a_band(a).b_band(b).out_band(out), $scales);
+        if let Some(scale) = rows {
+            product = product.row_scale(scale);
+        }
+        if let Some(scale) = columns {
+            product = product.column_scale(scale);
+        }
         if real_diagonal { product.real_diagonal() } else { product }
     }};
 }
@@ -190,15 +260,20 @@ macro_rules! configured {
 impl Settings {
     fn of(job: &MatmulJob) -> Result<Self> {
         let (input, output) = job.types;
-        let Some(index) = PRODUCT_TYPES.iter().position(|&types| types == job.types) else {
-            let known: Vec<_> = PRODUCT_TYPES.iter().map(|(a, c)| format!("{a} to {c}")).collect();
-            bail!("the types are {input} to {output}, but matmul takes {}", known.join(", "))
+        let Some(index) = EVERY_TYPE.iter().position(|&types| types == job.types) else {
+            let outputs = EVERY_TYPE.iter().filter(|types| types.0 == input);
+            let known: Vec<_> = outputs.map(|types| types.1.name()).collect();
+            bail!(
+                "the types are {input} to {output}, but matmul takes {input} to {}",
+                known.join(" or ")
+            )
         };
         let (scalar, oracle) = TYPED[index];
         Ok(Self {
             alpha: Scalar::parse(scalar, "--alpha", &job.alpha)?,
             beta: Scalar::parse(scalar, "--beta", &job.beta)?,
             parts: job.parts,
+            bands: job.bands,
             rest: parse_rest(output, &job.rest)?,
             conj: job.conj,
             real_diagonal: job.real_diagonal,
@@ -211,8 +286,9 @@ impl Settings {
         a: DynView<'a>,
         b: DynView<'a>,
         c: DynViewMut<'a>,
+        scales: [Option<DynView<'a>>; 2],
     ) -> Matmul<'a, Value, Value> {
-        configured!(trihip::matmul, a, b, c, self, Scalar::value)
+        configured!(trihip::matmul, a, b, c, scales, self, Scalar::value)
     }
 }
 
@@ -222,20 +298,26 @@ struct LoadedMatmul {
     a: Array,
     b: Option<Array>,
     c: Array,
+    scales: [Option<Array>; 2],
 }
 
 impl LoadedMatmul {
     fn oracle<A, C>(&self) -> trihip::Result<Box<dyn Oracle + '_>>
     where
-        A: Multiplicand<Scalar: Pod> + Element + Pod,
-        C: ProductOf<A> + Element + Pod,
+        A: Multiplicand<Scalar: Plain> + Plain,
+        C: ProductOf<A> + Plain,
     {
         let (a, c) = (self.a.original::<A>()?, self.c.original::<C>()?);
         let b = match &self.b {
             Some(b) => b.original()?,
             None => a.clone().transpose(),
         };
-        let product = configured!(reference::matmul, a, b, c, self.settings, Scalar::get);
+        let [rows, columns] = self
+            .scales
+            .each_ref()
+            .map(|scale| scale.as_ref().map(Array::original::<C>).transpose());
+        let product =
+            configured!(reference::matmul, a, b, c, [rows?, columns?], self.settings, Scalar::get);
         product.slack(self.slack).expected().map(erased)
     }
 }
@@ -243,7 +325,14 @@ impl LoadedMatmul {
 impl Loaded for LoadedMatmul {
     fn launch(&mut self) -> trihip::Result<Box<dyn Launch + '_>> {
         let b = self.b.as_ref().map_or_else(|| Ok(self.a.view()?.transpose()), Array::view)?;
-        Ok(Box::new(self.settings.product(self.a.view()?, b, self.c.view_mut()?)))
+        let [rows, columns] =
+            self.scales.each_ref().map(|scale| scale.as_ref().map(Array::view).transpose());
+        Ok(Box::new(self.settings.product(
+            self.a.view()?,
+            b,
+            self.c.view_mut()?,
+            [rows?, columns?],
+        )))
     }
 
     fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict> {

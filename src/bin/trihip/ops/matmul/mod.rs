@@ -6,6 +6,7 @@ mod exact;
 mod job;
 mod peer;
 mod pipelines;
+mod splits;
 
 pub use args::MatmulArgs;
 pub use job::{MatmulJob, PRODUCT_TYPES};

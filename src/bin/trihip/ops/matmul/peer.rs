@@ -18,6 +18,6 @@ pub fn product(job: &MatmulJob, addresses: &[usize]) -> Option<Product> {
         conj: job.conj,
         real_diagonal: job.real_diagonal,
         keeps_rest: job.rest == Rest::Keep,
-        has_extras: false,
+        has_extras: !job.is_blas(),
     })
 }

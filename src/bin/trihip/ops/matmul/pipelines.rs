@@ -42,7 +42,9 @@ pub fn add(suite: &mut Suite) {
         let name = format!("{label}/round the buffers, {lines}, {structure}");
         suite.add(least_level(case.types, case.orders), name, move |context| case.check(context));
     }
-    let narrow = PRODUCT_TYPES.iter().filter(|(input, output)| *output == input.product_type());
+    let narrow = PRODUCT_TYPES
+        .iter()
+        .filter(|types| !matches!(types, (DType::F16 | DType::BF16, DType::F32)));
     for (index, &types) in narrow.filter(|types| types.0.size() <= 2).enumerate() {
         for (turn, orders) in ORDERS.into_iter().enumerate() {
             let level = if turn == [0, 1, 3][index % 3] { Level::Quick } else { Level::Full };
