@@ -197,6 +197,8 @@ mod program {
             (format!("matmul --shape 5x1x5 --a-order row,column --a-part {parts}"), "gemm*, gemv*, trmm, trmv"),
             (format!("matmul --shape 1x5x5 --b-order row,column --b-part {parts}"), "gemm*, gemv*, trmm, trmv"),
             ("matmul --shape 5x6x5 --a-part lower:1".to_owned(), "gemm*"),
+            ("matmul --shape 5x6x5 --a-band -1:1".to_owned(), "gemm*"),
+            ("matmul --shape 5x6x5 --a-part lower --scales".to_owned(), "gemm*, trmm*"),
             (format!("matmul --shape 5x5x7 --a-order row,column --gram --out-part lower,upper {scaled}"), "gemm*, gemmt, syrk"),
             ("matmul --shape 5x5x7 --gram --out-part lower --rest mirror,0".to_owned(), "gemm*, gemmt*, syrk*"),
             (format!("matmul --shape 5x5x7 --b-order column --out-part lower,upper {scaled}"), "gemm*, gemmt, syrkx"),

@@ -95,7 +95,7 @@ impl FromArgMatches for Grid {
 
 impl Grid {
     /// Of lines as `trihip sweep` takes them.
-    pub fn points_of(lines: &[&str]) -> Result<Points> {
+    pub fn points_of(lines: &[String]) -> Result<Points> {
         let mut parser = Self::augment_subcommands(Command::new("sweep")).no_binary_name(true);
         let mut points = Vec::new();
         for line in lines {

@@ -134,7 +134,10 @@ pub fn sweep(
         }
         Command::TryBlas { lt } => return blas::try_products(&open()?, method.blas.as_deref(), lt),
         Command::Grid(grid) => grid.points()?,
-        Command::Suite(suite) => suite.points(open()?.memory().is_some())?,
+        Command::Suite(suite) => {
+            let device = open()?;
+            suite.points(device.limits().target(), device.memory().is_some())?
+        }
     };
     let stream = open()?.stream()?;
     if let Some(path) = tuning {

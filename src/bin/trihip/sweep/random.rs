@@ -36,11 +36,12 @@ pub fn problem(rng: &mut Rng, room: Room) -> String {
     let dtype = match kind {
         // The vendors have no solve in 16 bits to compare with.
         15..18 => pick(rng, &[F32, F32, F32, F64, F64, Complex64, Complex128]),
-        _ => {
-            pick(rng, &[BF16, BF16, BF16, F16, F32, F32, F32, F64, F64, Complex64, Complex128, I8])
-        }
+        _ if rng.u8(..12) == 0 => pick(rng, &[I8, F8E4M3FN]),
+        _ => pick(rng, &[BF16, BF16, BF16, F16, F32, F32, F32, F64, F64, Complex64, Complex128]),
     };
-    let [first, second] = [(); 2].map(|()| pick(rng, &["row", "column"]));
+    let orders = [(); 2].map(|()| pick(rng, &["row", "column"]));
+    // The vendors multiply fp8 only with K contiguous.
+    let [first, second] = if dtype == F8E4M3FN && kind < 18 { ["row", "column"] } else { orders };
     let part = pick(rng, &["lower", "upper"]);
     let rest = pick(rng, &["keep", "mirror", "0"]);
     let inverts = rng.u8(..5) == 0;
@@ -84,12 +85,16 @@ pub fn problem(rng: &mut Rng, room: Room) -> String {
 /// The batch, M, N and K. Half of the problems have a batch.
 fn sizes(rng: &mut Rng, dtype: DType, axes: [usize; 3], has_k: bool, room: Room) -> [u64; 4] {
     // Half have aligned rows, as most real ones do. The vendors are slow on others, which would
-    // flatter us, and cuBLAS refuses them in i8.
-    let (has_batch, multiple) = (rng.bool(), if rng.bool() || dtype == I8 { 8 } else { 1 });
+    // flatter us, and refuse them in products of 8-bit types.
+    let (has_batch, is_aligned) = (rng.bool(), rng.bool());
+    let aligned = |size: u64| match size {
+        _ if has_k && dtype.size() == 1 => size.next_multiple_of(16),
+        8.. if is_aligned => size / 8 * 8,
+        _ => size,
+    };
     let [side, depth, count] = MOST;
     loop {
         let mut draw = |most: f64| log_uniform(rng, [1.0, most + 1.0]) as u64;
-        let aligned = |size: u64| if size < multiple { size } else { size / multiple * multiple };
         let drawn = [side, side, depth].map(|most| aligned(draw(most)));
         let ([m, n, k], batch) = (axes.map(|i| drawn[i]), if has_batch { draw(count) } else { 1 });
         let k = if has_k { k } else { 1 };

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Subcommand, value_parser};
+use trihip::DType::{F8E4M3FN, F8E4M3FNUZ};
 
 use super::grid::{Grid, MOST_POINTS, Points};
 use super::measure::Effort;
@@ -52,6 +53,11 @@ const SHAPES: &[&str] = &[
     "matmul --shape 4096x4096x4096,768x768x3072,2048x2048x8192 --dtype bf16 --gram --out-part lower --rest mirror",
     "matmul --shape 128x128x512 --batch 256 --dtype bf16 --gram --out-part lower --rest mirror",
     "matmul --shape 2048x2048x128 --batch 64 --dtype bf16 --b-order column --out-part lower --rest 0",
+    // A band, to compare with a whole triangle.
+    "matmul --shape 4096x128x4096 --batch 32 --dtype bf16 --a-band -511:0",
+    "matmul --shape 4096x128x4096 --batch 32 --dtype bf16 --a-part lower",
+    // fp8, in the card's own form.
+    "matmul --shape 8192x8192x8192 --dtype float8_e4m3fn --out-dtype bf16 --b-order column --a-part none,lower",
     // Masks of small matrices, and of narrow ones.
     "tril --shape 1048576x8x8 --in-place=no,yes",
     "tril --shape 134217728x3 --dtype i8",
@@ -70,7 +76,8 @@ impl Suite {
     }
 
     /// Sized for a GPU, or else for a CPU.
-    pub fn points(self, on_gpu: bool) -> Result<Points> {
+    pub fn points(self, target: &str, on_gpu: bool) -> Result<Points> {
+        let mut drawn = Vec::new();
         let lines: Vec<&str> = match self {
             Self::Standard if on_gpu => {
                 ops::ALL.iter().flat_map(|it| it.gpu_sweep).copied().collect()
@@ -83,15 +90,18 @@ impl Suite {
             Self::Random { sample, seed } => {
                 let room = if on_gpu { random::GPU } else { random::HOST };
                 let (rng, mut seen) = (&mut fastrand::Rng::with_seed(seed), BTreeSet::new());
-                let mut lines = Vec::new();
-                while lines.len() < sample as usize {
+                while drawn.len() < sample as usize {
                     let line = random::problem(rng, room);
-                    lines.extend(seen.insert(line.clone()).then_some(line));
+                    drawn.extend(seen.insert(line.clone()).then_some(line));
                 }
-                return Grid::points_of(&Vec::from_iter(lines.iter().map(String::as_str)));
+                drawn.iter().map(String::as_str).collect()
             }
         };
-        Grid::points_of(&lines)
+        // A vendor's library takes only the form that the card has.
+        let float8 = if target == "gfx942" { F8E4M3FNUZ } else { F8E4M3FN };
+        Grid::points_of(&Vec::from_iter(
+            lines.iter().map(|line| line.replace(F8E4M3FN.name(), float8.name())),
+        ))
     }
 }
 
@@ -101,9 +111,9 @@ fn every_point_of_every_suite_can_be_planned() -> Result<()> {
     let random = Suite::Random { sample: 360, seed: 1 };
     let suites = [(Suite::Standard, false), (Suite::Standard, true), (Suite::Shapes, true)];
     for (suite, on_gpu) in suites.into_iter().chain([(random, false), (random, true)]) {
-        let points = suite.points(on_gpu)?;
-        assert!(points.len() >= ops::ALL.len());
-        for target in ["gfx950", "sm_90"] {
+        for target in ["gfx942", "sm_90"] {
+            let points = suite.points(target, on_gpu)?;
+            assert!(points.len() >= ops::ALL.len());
             let planner = Planner::Limits(trihip::plan::Limits::for_target(target)?);
             for (case, job) in &points {
                 let plan = job.plan_lending(&planner, &Tuning::default(), true);
@@ -111,8 +121,11 @@ fn every_point_of_every_suite_can_be_planned() -> Result<()> {
             }
         }
     }
-    let with_peers =
-        random.points(true)?.iter().filter(|point| point.1.work().operations > 0.0).count();
+    let with_peers = random
+        .points("sm_90", true)?
+        .iter()
+        .filter(|point| point.1.work().operations > 0.0)
+        .count();
     assert!(with_peers >= 300, "{with_peers}");
     Ok(())
 }
