@@ -254,7 +254,7 @@ fn interleaved_parts_may_be_the_jobs_of_a_thread_pool() {
     let work = || {
         let stream = &Device::host()?.stream()?;
         let mut x = stream.zeros::<i32>(LEN)?;
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let pool = rayon_core::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
         for _ in 0..100 {
             let (left, right) = x.view_mut(SHAPE)?.split_at(1, 13)?;
             let outcomes = pool.join(|| fill(1, left, stream), || fill(1, right, stream));

@@ -4,9 +4,9 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use rayon::prelude::*;
 use trihip::reference::{Comparison, Input};
 use trihip::{Buffer, DType, DynView, DynViewMut, Layout, Result, Stream, native};
 
@@ -132,7 +132,7 @@ fn pieces(len: usize, coverage: Coverage) -> Vec<Range<usize>> {
         Coverage::Runs(runs) if len > 2 * runs * RUN => runs,
         _ => {
             let least = if coverage == Coverage::All { LEAST_PIECE } else { RUN };
-            let piece = (len / rayon::current_num_threads() + 1).clamp(least, PIECE);
+            let piece = (len / rayon_core::current_num_threads() + 1).clamp(least, PIECE);
             return (0..len).step_by(piece).map(|first| first..len.min(first + piece)).collect();
         }
     };
@@ -142,20 +142,36 @@ fn pieces(len: usize, coverage: Coverage) -> Vec<Range<usize>> {
 }
 
 /// Calls `work` with each index below `count`, on all cores. Many pieces of a whole array get streams
-/// of their own, so that copies overlap. It is not generic, as rayon takes seconds to compile for each
-/// closure.
+/// of their own, so that copies overlap.
 fn on_streams(
     stream: &Stream,
     (count, coverage): (usize, Coverage),
     work: &(dyn Fn(&Stream, usize) -> Result<()> + Sync),
 ) -> Result<()> {
     stream.synchronize()?;
-    let threads = rayon::current_num_threads();
+    let threads = rayon_core::current_num_threads();
     let streams = if count > threads && coverage == Coverage::All { threads } else { 0 };
     let own = (0..streams).map(|_| stream.device().stream()).collect::<Result<Vec<_>>>()?;
-    (0..count).into_par_iter().try_for_each(|index| {
-        work(own.get(rayon::current_thread_index().unwrap_or(0)).unwrap_or(stream), index)
-    })
+    let (next, failure) = (AtomicUsize::new(0), OnceLock::new());
+    let take_turns = |stream| {
+        while failure.get().is_none() {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            if index >= count {
+                return;
+            }
+            if let Err(error) = work(stream, index) {
+                failure.get_or_init(|| error);
+            }
+        }
+    };
+    rayon_core::in_place_scope(|scope| {
+        for thread in 1..threads.min(count) {
+            let (take_turns, stream) = (&take_turns, own.get(thread).unwrap_or(stream));
+            scope.spawn(move |_| take_turns(stream));
+        }
+        take_turns(own.first().unwrap_or(stream));
+    });
+    failure.into_inner().map_or(Ok(()), Err)
 }
 
 impl Contents {
