@@ -63,7 +63,7 @@ pub fn add(suite: &mut Suite) {
             let order = if column_major { "columns" } else { "rows" };
             add(
                 quick,
-                &format!("{dtype} factors by {order} that end their buffers"),
+                &format!("{dtype} operands by {order} that end their buffers"),
                 every,
                 Box::new(job),
             );

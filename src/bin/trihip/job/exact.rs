@@ -14,8 +14,8 @@ pub type Index = [usize; 3];
 /// A row of A or a column of B, made from a random sequence.
 ///
 /// A row of `u` is `u1 - u0, u1, u2 - u1, u2, ...` and a column of `v` is `v0, v1 - v0, v1, v2 - v1, ...`,
-/// so their product telescopes: its first `2m` terms add up to `um * vm - u0 * v0`. Those of a step
-/// of k do not cancel, so a step that is dropped or repeated shows too.
+/// so their product telescopes: its first `2m` terms add up to `um * vm - u0 * v0`. Those of a
+/// k-tile do not cancel, so a k-tile that is dropped or repeated shows too.
 #[derive(Clone, Copy)]
 pub struct Line {
     pub seed: u64,

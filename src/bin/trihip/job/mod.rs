@@ -9,7 +9,7 @@ mod runner;
 
 use std::fmt::Debug;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 pub use array::{Array, Coverage, Placement, Verdict};
 #[cfg(test)]
 pub use exact::matrix;
@@ -109,6 +109,13 @@ pub trait Loaded {
     /// Puts back what the output held at first, wherever `verify` will look.
     fn reset(&mut self, stream: &Stream, coverage: Coverage) -> trihip::Result<()>;
 
+    /// As `verify`, but a wrong element is an error.
+    fn check(&self, stream: &Stream, coverage: Coverage) -> Result<Verdict> {
+        let verdict = self.verify(stream, coverage)?;
+        ensure!(verdict.mismatches == 0, "{}", verdict.report);
+        Ok(verdict)
+    }
+
     /// Of the operands' buffers, for a vendor's library. The output is last.
     fn addresses(&self) -> Vec<usize> {
         Vec::new()
@@ -183,6 +190,10 @@ macro_rules! conj_if {
 }
 
 pub(crate) use {conj_if, launchable};
+
+pub fn is_out_of_memory(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(trihip::Error::OutOfMemory { .. }))
+}
 
 /// The elements of an array that a triangle reads.
 pub fn live_elements(layout: &Layout, part: Option<Triangle>) -> f64 {

@@ -13,7 +13,7 @@ pub enum Pattern {
     Bits,
     /// Floats in [-1, 1) that are never subnormal, or any integer.
     Random,
-    /// -2 to 2. A product's factors are instead those of exact.rs, whose sums stay small.
+    /// -2 to 2. A product's A and B are instead those of exact.rs, whose sums stay small.
     SmallIntegers,
     Constant(f64),
     /// Square matrices with a diagonal of size 1 to 2, whose triangles are all invertible. The other

@@ -8,7 +8,7 @@ use trihip::plan::Plan;
 use trihip::{Device, Stream};
 
 use super::Skipped;
-use crate::job::{Coverage, Job, Loaded, Planner, Runner, Tuning};
+use crate::job::{Coverage, Job, Loaded, Planner, Runner, Tuning, is_out_of_memory};
 
 /// A kernel that ran in any way. Cases name other feats, such as going round a pipeline's buffers.
 pub const RAN: &str = "ran";
@@ -42,10 +42,7 @@ pub fn at_least_one<T>(found: Vec<T>) -> Result<Vec<T>> {
 }
 
 pub fn skip_if_out_of_memory(error: anyhow::Error) -> anyhow::Error {
-    match error.downcast_ref() {
-        Some(trihip::Error::OutOfMemory { .. }) => Skipped(error.to_string()).into(),
-        _ => error,
-    }
+    if is_out_of_memory(&error) { Skipped(error.to_string()).into() } else { error }
 }
 
 impl Context {
@@ -89,14 +86,9 @@ impl Context {
             let limit = tuning.max_threads.unwrap_or(u32::MAX.into());
             ensure!(threads <= limit, "a launch has {threads} threads, over {limit}");
         }
-        let verdict = loaded.verify(&self.stream, Coverage::All)?;
-        ensure!(
-            verdict.mismatches == 0,
-            "{} at fold {}: {}",
-            plan.kernel(),
-            plan.fold(),
-            verdict.report
-        );
+        let verdict = loaded.check(&self.stream, Coverage::All);
+        let verdict =
+            verdict.with_context(|| format!("{} at fold {}", plan.kernel(), plan.fold()))?;
         self.reached().extend(kernels_of(&plan).into_iter().map(|name| (name, RAN)));
         Ok((plan, verdict.digest))
     }

@@ -9,7 +9,7 @@ use trihip::{Stream, native, triu, triu_in_place};
 use super::record::{Case, Machine, Point, Run};
 use super::{Method, peer};
 use crate::blas::Blas;
-use crate::job::{Coverage, Job, Loaded, Planner, Runner, Tuning, Verdict};
+use crate::job::{Coverage, Job, Loaded, Planner, Runner, Tuning, Verdict, is_out_of_memory};
 use crate::stopwatch::{Stopwatch, TIME_BUDGET};
 
 /// `all` leaves the kernel with no tiles out of larger products, which would take it minutes.
@@ -82,10 +82,9 @@ impl<'a> Bench<'a> {
     pub(super) fn measure(&mut self, case: Case, job: &dyn Job, machine: &Machine) -> Point {
         let mut point = Point { case, ..Point::default() };
         if let Err(error) = self.fill_in(&mut point, job, machine) {
-            match error.downcast_ref() {
-                Some(trihip::Error::OutOfMemory { .. }) => point.skipped = Some(describe(error)),
-                _ => point.error = Some(describe(error)),
-            }
+            let reason =
+                if is_out_of_memory(&error) { &mut point.skipped } else { &mut point.error };
+            *reason = Some(describe(error));
         }
         point
     }
@@ -189,9 +188,7 @@ impl<'a> Bench<'a> {
     ) -> Result<(Duration, Verdict)> {
         loaded.reset(self.stream, self.coverage)?;
         let time = self.stream.time(|| runner.run(loaded, self.stream))?;
-        let verdict = loaded.verify(self.stream, self.coverage)?;
-        ensure!(verdict.mismatches == 0, "{}", verdict.report);
-        Ok((time, verdict))
+        Ok((time, loaded.check(self.stream, self.coverage)?))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds the vendor's fastest routine for a point.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::record::Peer;
 use crate::blas::{Blas, Call};
@@ -29,9 +29,7 @@ pub fn time_all(
         stream.synchronize()?;
         loaded.reset(stream, coverage)?;
         run(call, true)?;
-        let verdict = loaded.verify(stream, coverage)?;
-        ensure!(verdict.mismatches == 0, "{}", verdict.report);
-        Ok(())
+        loaded.check(stream, coverage).map(drop)
     };
 
     let (mut timed, mut failed) = (Vec::new(), Vec::new());

@@ -10,7 +10,7 @@ use trihip::{DType, Stream};
 
 use super::fit::Timed;
 use super::shapes::{Room, Shape};
-use crate::job::{Coverage, Job, Loaded, Tuning};
+use crate::job::{Coverage, Job, Loaded, Tuning, is_out_of_memory};
 use crate::ops::matmul::MatmulJob;
 use crate::stopwatch::Stopwatch;
 
@@ -114,17 +114,12 @@ impl<'a> Bench<'a> {
         // Otherwise a variant that wrote nothing would pass on the result of the one before.
         loaded.reset(stream, Coverage::SAMPLE)?;
         let first = stream.time(|| loaded.run(stream, &forced))?;
-        let verdict = loaded.verify(stream, Coverage::SAMPLE)?;
-        ensure!(verdict.mismatches == 0, "its result is wrong: {}", verdict.report);
+        loaded.check(stream, Coverage::SAMPLE).context("its result is wrong")?;
         let seconds =
             self.stopwatch.repeat(first, &mut || loaded.run(stream, &forced).map(drop))?.seconds;
         ensure!(seconds > 0.0, "the device's clock gives it no time");
         Ok(seconds)
     }
-}
-
-fn is_out_of_memory(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(trihip::Error::OutOfMemory { .. }))
 }
 
 #[cfg(all(test, feature = "host"))]

@@ -23,10 +23,10 @@ pub struct MatmulArgs {
     /// A, but i32 for i8 and f32 for fp8]
     #[arg(long, value_parser = dtype(), hide_possible_values = true)]
     out_dtype: Option<DType>,
-    /// The factor of the product; a complex one is written 1+2i
+    /// What the product is scaled by; a complex one is written 1+2i
     #[arg(long, default_value = "1", allow_hyphen_values = true)]
     alpha: String,
-    /// The factor of C's old value
+    /// What C's old value is scaled by
     #[arg(long, default_value = "0", allow_hyphen_values = true)]
     beta: String,
     /// The live half of A: lower or upper, then :K for another diagonal, then :unit
@@ -47,7 +47,7 @@ pub struct MatmulArgs {
     /// The diagonals of C to compute
     #[arg(long, value_name = "LOWEST:HIGHEST", value_parser = band, allow_hyphen_values = true)]
     out_band: Option<[i64; 2]>,
-    /// Scale each row and each column by a factor of its own
+    /// Scale each row and each column by a value of its own
     #[arg(long)]
     scales: bool,
     /// What becomes of the rest of C

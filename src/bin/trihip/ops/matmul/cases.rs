@@ -216,8 +216,8 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
         ),
         (Level::Full, "many tiles, mirrored", Kernels::EveryFolded, symmetric),
         (Level::Full, "many tiles, filled", Kernels::EveryFolded, spacious),
-        (Level::Full, "many steps", Kernels::EveryFolded, exact(deep(Storage::ALIGNED))),
-        (Level::Full, "many steps, unaligned", Kernels::EveryFolded, deep(Storage::SKEWED)),
+        (Level::Full, "many k-tiles", Kernels::EveryFolded, exact(deep(Storage::ALIGNED))),
+        (Level::Full, "many k-tiles, unaligned", Kernels::EveryFolded, deep(Storage::SKEWED)),
         (
             Level::Full,
             "many tiles, three bands",

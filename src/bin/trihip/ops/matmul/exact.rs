@@ -1,4 +1,4 @@
-//! Factors whose product makes no rounding error; job/exact.rs says how.
+//! Operands whose product makes no rounding error; job/exact.rs says how.
 
 use trihip::DType;
 
@@ -8,9 +8,9 @@ use crate::job::{Index, Line, Number};
 /// any order. Complex terms are four times as large.
 const MOST_DENSE_K: usize = 1 << 21;
 
-/// The factors of a product. No sum of consecutive real terms is over 18.
+/// The operands of a product. No sum of consecutive real terms is over 18.
 #[derive(Clone, Copy)]
-pub(super) struct Factors {
+pub(super) struct ExactOperands {
     pub dtype: DType,
     pub k: usize,
     /// B is A transposed. Its odd rows are then made as columns, so that half the sums telescope.
@@ -18,7 +18,7 @@ pub(super) struct Factors {
     pub gram: bool,
 }
 
-impl Factors {
+impl ExactOperands {
     fn line(self, which: [usize; 3]) -> Line {
         let growth = if self.dtype.is_complex() { 4 } else { 1 };
         Line {
@@ -46,11 +46,11 @@ mod tests {
     use crate::job::matrix;
 
     #[test]
-    fn any_dropped_term_and_most_dropped_steps_show_in_bf16() -> Result<()> {
+    fn any_dropped_term_and_most_dropped_k_tiles_show_in_bf16() -> Result<()> {
         let (side, k) = (6, 100_001);
-        let factors = Factors { dtype: DType::BF16, k, gram: false };
-        let a = matrix([side, k], |index| bf16::from_f64(factors.a(index).re));
-        let b = matrix([k, side], |index| bf16::from_f64(factors.b(index).re));
+        let operands = ExactOperands { dtype: DType::BF16, k, gram: false };
+        let a = matrix([side, k], |index| bf16::from_f64(operands.a(index).re));
+        let b = matrix([k, side], |index| bf16::from_f64(operands.b(index).re));
         let c = vec![bf16::ZERO; side * side];
         let (left, right) = (Input::new(&a, [side, k])?, Input::new(&b, [k, side])?);
         let expected = reference::matmul(left, right, Input::new(&c, [side, side])?).expected()?;
@@ -74,8 +74,8 @@ mod tests {
     #[test]
     fn the_longest_products_are_still_exact() -> Result<()> {
         for k in [MOST_DENSE_K, 2 * MOST_DENSE_K] {
-            let factors = Factors { dtype: DType::F32, k, gram: true };
-            let a = matrix([1, k], |index| factors.a(index).re as f32);
+            let operands = ExactOperands { dtype: DType::F32, k, gram: true };
+            let a = matrix([1, k], |index| operands.a(index).re as f32);
             let (a, c) = (Input::new(&a, [1, k])?, Input::new(&[0.0f32], [1, 1])?);
             let expected = reference::matmul(a.clone(), a.transpose(), c).expected()?;
             assert_eq!(expected.compare(&[-1.0])?.examples[0].bound, Some(0.0), "K = {k}");

@@ -6,7 +6,7 @@ use trihip::{Complex, Device, DynView, DynViewMut, Element, Layout, Matmul, Mult
 use trihip::{ProductOf, Rest, Stream, Triangle, Value, bf16, f16, reference};
 use trihip::{float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz};
 
-use super::exact::Factors;
+use super::exact::ExactOperands;
 use crate::blas;
 use crate::job::{
     Array, Coverage, Job, Launch, Loaded, Oracle, Pattern, Placement, Plain, Scalar, Verdict, Work,
@@ -174,10 +174,10 @@ impl Job for MatmulJob {
         let c_matters = |row, column| if c_live(row, column) { reads_old } else { keeps };
         let a_matters =
             |row, column| a_read(row, column) || self.b.is_none() && b_read(column, row);
-        let factors = Factors { dtype: input, k: self.k(), gram: self.b.is_none() };
+        let operands = ExactOperands { dtype: input, k: self.k(), gram: self.b.is_none() };
         let exact = self.pattern == Pattern::SmallIntegers;
         let b = |b| match exact {
-            true => Array::from_fn(stream, input, b, move |index| factors.b(index), &b_read),
+            true => Array::from_fn(stream, input, b, move |index| operands.b(index), &b_read),
             false => Array::new(stream, input, b, (self.pattern, 2), &b_read),
         };
         let [rows, columns] = [0, 1].map(|side| {
@@ -195,7 +195,7 @@ impl Job for MatmulJob {
                     stream,
                     input,
                     &self.a,
-                    move |index| factors.a(index),
+                    move |index| operands.a(index),
                     &a_matters,
                 )?,
                 false => Array::new(stream, input, &self.a, (self.pattern, 1), &a_matters)?,

@@ -9,10 +9,10 @@ use super::{MatmulJob, PRODUCT_TYPES};
 use crate::job::{Coverage, Pattern, Tuning};
 use crate::suite::{Context, Kernels, Level, Storage, Suite};
 
-/// Shallower pipelines are taken to be this deep. Registers hold steps too, which the variant table
+/// Shallower pipelines are taken to be this deep. Registers hold k-tiles too, which the variant table
 /// does not count, and variants that have the same tile then share their operands and their verdict.
 const LEAST_BUFFERS: usize = 3;
-const LEAST_STEP_BYTES: usize = 128;
+const LEAST_K_TILE_BYTES: usize = 128;
 
 /// The feats that every tiled variant must be taken through.
 const WENT_ROUND: [&str; 2] = ["went round, dense", "went round with triangles"];
@@ -59,8 +59,8 @@ pub fn add(suite: &mut Suite) {
 /// ragged end of k and then through a diagonal. The tiles are neighbours across C, or down it if `tall`.
 fn staggered(types: Types, orders: [bool; 2], tall: bool) -> MatmulJob {
     let storage = Storage { line_multiple: 512 / types.0.size(), ..Storage::ALIGNED };
-    let (step, long, short) = (LEAST_STEP_BYTES / types.0.size(), 520, 21);
-    let k = 4 * step + 9;
+    let (k_tile, long, short) = (LEAST_K_TILE_BYTES / types.0.size(), 520, 21);
+    let k = 4 * k_tile + 9;
     let (size, parts) = match tall {
         true => ([long, short, k], [None, Some(Triangle::lower().diagonal(-7).unit()), None]),
         false => ([short, long, k], [Some(Triangle::upper().diagonal(7).unit()), None, None]),
@@ -73,7 +73,7 @@ fn variants(dtype: DType) -> Vec<(Pipeline, Vec<&'static str>)> {
     let mut variants = Vec::<(_, Vec<_>)>::new();
     for (name, own) in probe::pipelines(dtype) {
         let (buffers, k_tile_bytes) =
-            (own.buffers.max(LEAST_BUFFERS), own.k_tile_bytes.max(LEAST_STEP_BYTES));
+            (own.buffers.max(LEAST_BUFFERS), own.k_tile_bytes.max(LEAST_K_TILE_BYTES));
         let pipeline = Pipeline { buffers, k_tile_bytes, ..own };
         match variants.iter_mut().find(|known| known.0 == pipeline) {
             Some((_, names)) => names.push(name),
@@ -85,17 +85,17 @@ fn variants(dtype: DType) -> Vec<(Pipeline, Vec<&'static str>)> {
 
 impl Case {
     /// One tile, so that every wave's sums are checked and a host emulates no more than it must. It
-    /// takes twice its buffers in whole steps, then one more, and then part of one.
+    /// takes twice its buffers in whole k-tiles, then one more, and then part of one.
     fn job(self, Pipeline { rows, columns, k_tile_bytes, buffers }: Pipeline) -> MatmulJob {
-        let step = k_tile_bytes / self.types.0.size();
-        let mut size = [rows, columns, (2 * buffers + 1) * step + step / 2 + 1];
+        let k_tile = k_tile_bytes / self.types.0.size();
+        let mut size = [rows, columns, (2 * buffers + 1) * k_tile + k_tile / 2 + 1];
         let mut parts = [None; 3];
         if self.triangles {
-            // One factor has no live element in an extra first step, so that the loop starts at an
-            // odd one. The other loses a corner of the last steps. They take turns at each.
-            size = [rows - 3, columns - 5, size[2] + step];
+            // One operand has no live element in an extra first k-tile, so that the loop starts at an
+            // odd one. The other loses a corner of the last k-tiles. They take turns at each.
+            size = [rows - 3, columns - 5, size[2] + k_tile];
             let [m, n, k] = size.map(|size| size as i64);
-            let (skipped, corner) = (step as i64 + 1, (3 * step as i64 / 2).min(m.min(n) - 1));
+            let (skipped, corner) = (k_tile as i64 + 1, (3 * k_tile as i64 / 2).min(m.min(n) - 1));
             let [a, b] = match (self.orders[0] == self.orders[1]) == self.aligned {
                 true => [skipped, corner - k].map(|diagonal| Triangle::upper().diagonal(diagonal)),
                 false => {
@@ -156,7 +156,7 @@ mod tests {
 
     /// The coverage case says this of the device at hand. Here it is planned for those that are not.
     #[test]
-    fn every_variant_in_the_table_gets_its_steps_at_the_quick_level() -> Result<()> {
+    fn every_variant_in_the_table_gets_its_k_tiles_at_the_quick_level() -> Result<()> {
         let targets = [
             "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201", "sm_80",
             "sm_90",
@@ -175,9 +175,9 @@ mod tests {
                         && (0..pipeline.columns - 5)
                             .any(|column| parts[1].is_none_or(|part| part.reads(k, column)))
                 });
-                let (live, step) =
+                let (live, k_tile) =
                     (live.collect::<Vec<_>>(), pipeline.k_tile_bytes / case.types.0.size());
-                assert!(live.len() > (2 * pipeline.buffers + 1).max(7) * step, "{job:?}");
+                assert!(live.len() > (2 * pipeline.buffers + 1).max(7) * k_tile, "{job:?}");
                 assert!(live.last() == Some(&(k - 1)) && k % 2 == 1, "{job:?}");
                 for name in names {
                     let tuning = Tuning::forcing(name);
