@@ -1,7 +1,8 @@
 /* The parameters of hip/copy. */
 #pragma once
 
-#include "common.h"
+#include "listing.h"
+#include "periods.h"
 
 /* A matrix as lines: its rows, or its columns. Element `at` of line `line` is at
  *   address + line * line_stride + growth * ramp(line + shift) + at * element_stride,
@@ -41,6 +42,16 @@ typedef struct TileTriangle {
   uint64_t turned;      /* by half a circle, which makes it an upper one */
 } TileTriangle;
 
+/* The runs of the periodic kernel: each is a number of matrices, or one line. */
+typedef struct CopyRuns {
+  uint64_t matrices;   /* in a run, along the fastest batch axis; zero if a run is a line */
+  uint64_t start;      /* the address of the first matrix's first element */
+  int64_t output_step; /* in bytes from one period to the next */
+  Divisor area;        /* the elements of a matrix that the output holds */
+  Listing listing;     /* their order; its rows are the output's lines */
+  uint64_t rewrites;   /* kept elements may be written, unchanged, to make a sector whole */
+} CopyRuns;
+
 typedef struct CopyParams {
   Lines output;
   uint64_t input_begin; /* the bytes that may be read */
@@ -57,4 +68,6 @@ typedef struct CopyParams {
   int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][2]; /* of the input and the output */
   uint32_t nontemporal_loads;                      /* on AMD, the input goes past the caches */
   uint32_t nontemporal_stores;                     /* and the output */
+  Periods periods;
+  CopyRuns runs;
 } CopyParams;

@@ -1,7 +1,7 @@
 /* The parameters of hip/mask. */
 #pragma once
 
-#include "common.h"
+#include "periods.h"
 
 #define TRIHIP_MAX_MASK_AXES (TRIHIP_MAX_BATCH_AXES + 2)
 
@@ -49,3 +49,20 @@ typedef struct FlatMaskParams {
   uint32_t nontemporal_loads;
   uint32_t nontemporal_stores;
 } FlatMaskParams;
+
+/* Densely packed matrices, alike in both operands. A run is all of them, or one. */
+typedef struct PeriodicMaskParams {
+  const char* input;
+  char* output;
+  uint32_t fill[4];
+  Fold fold;
+  Periods periods;
+  Divisor area;
+  Divisor columns;
+  int64_t rows;
+  Band band;
+  uint32_t in_place;
+  uint32_t rewrite_mask; /* of a chunk or a sector: what is written whole or not at all */
+  uint32_t nontemporal_loads;
+  uint32_t nontemporal_stores;
+} PeriodicMaskParams;

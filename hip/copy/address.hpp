@@ -32,7 +32,17 @@ TRIHIP_DEVICE uint64_t line_address(const Lines& lines, int64_t line) {
   return address;
 }
 
-// The same in 32-bit steps, for a few hundred consecutive lines.
+TRIHIP_DEVICE uint64_t element_address(const Lines& lines, int64_t line, int64_t at) {
+  return line_address(lines, line) + uint64_t(at) * lines.element_stride;
+}
+
+// Where a pass that does not fill finds the output's element `at` of line `line`.
+TRIHIP_DEVICE uint64_t source_address(const CopyPass& pass, int64_t line, int64_t at) {
+  const bool crosses = pass.kind == TRIHIP_PASS_CROSSES;
+  return element_address(pass.source, crosses ? at : line, crosses ? line : at);
+}
+
+// As line_address(), in 32-bit steps, for a few hundred consecutive lines.
 struct NearLines {
   uint64_t first;
   int stride;

@@ -12,15 +12,11 @@ TRIHIP_DEVICE void copy_elements(const CopyParams& params) {
     const Division along = divide(item, p.pieces[0]), down = divide(along.quotient, p.pieces[1]);
     const int64_t line = down.remainder, at = along.remainder;
     const Offsets offsets = find_offsets(p, down.quotient);
-    const auto address = [](const Lines& lines, int64_t line, int64_t at) TRIHIP_LAMBDA {
-      return line_address(lines, line) + uint64_t(at) * lines.element_stride;
-    };
     for_passes(p, [&](const CopyPass& pass) TRIHIP_LAMBDA {
       if (!is_live(pass.band, at - line)) return;
       Chunk value = chunk_of(pass.flipped);
       if (pass.kind != TRIHIP_PASS_FILLS) {
-        const bool crosses = pass.kind == TRIHIP_PASS_CROSSES;
-        const uint64_t source = address(pass.source, crosses ? at : line, crosses ? line : at);
+        const uint64_t source = source_address(pass, line, at);
         Loaded<Size> loaded = load_global<Bits<Size>>(as_pointer(source + offsets.input));
         // The wait belongs inside this branch. After it, a pass that fills would wait too, and on
         // gfx9 that means waiting for the previous pass's store.
@@ -29,7 +25,7 @@ TRIHIP_DEVICE void copy_elements(const CopyParams& params) {
         put_element<Size>(value, 0, loaded);
         value = apply<Size>(pass, value);
       }
-      store_global(as_pointer(address(p.output, line, at) + offsets.output),
+      store_global(as_pointer(element_address(p.output, line, at) + offsets.output),
                    element<Size>(value, 0));
     });
   });

@@ -3,6 +3,7 @@
 pub const TRIHIP_MAX_BATCH_AXES: u32 = 8;
 pub const TRIHIP_BURST_BYTES: u32 = 64;
 pub const TRIHIP_SECTOR_BYTES: u32 = 32;
+pub const TRIHIP_MAX_ZONES: u32 = 3;
 pub const TRIHIP_PASS_FILLS: u32 = 0;
 pub const TRIHIP_PASS_FOLLOWS: u32 = 1;
 pub const TRIHIP_PASS_CROSSES: u32 = 2;
@@ -87,6 +88,72 @@ const _: () = {
 };
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
+pub struct Listing {
+    pub first_length: u64,
+    pub rising_rows: u64,
+    pub rising_entries: u64,
+    pub width: Divisor,
+    pub row_origin: i64,
+    pub column_origin: i64,
+    pub sign: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Listing"][::std::mem::size_of::<Listing>() - 72usize];
+    ["Alignment of Listing"][::std::mem::align_of::<Listing>() - 8usize];
+    ["Offset of field: Listing::first_length"]
+        [::std::mem::offset_of!(Listing, first_length) - 0usize];
+    ["Offset of field: Listing::rising_rows"]
+        [::std::mem::offset_of!(Listing, rising_rows) - 8usize];
+    ["Offset of field: Listing::rising_entries"]
+        [::std::mem::offset_of!(Listing, rising_entries) - 16usize];
+    ["Offset of field: Listing::width"][::std::mem::offset_of!(Listing, width) - 24usize];
+    ["Offset of field: Listing::row_origin"][::std::mem::offset_of!(Listing, row_origin) - 48usize];
+    ["Offset of field: Listing::column_origin"]
+        [::std::mem::offset_of!(Listing, column_origin) - 56usize];
+    ["Offset of field: Listing::sign"][::std::mem::offset_of!(Listing, sign) - 64usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct Zone {
+    pub begin: i64,
+    pub end: i64,
+    pub input_step: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Zone"][::std::mem::size_of::<Zone>() - 24usize];
+    ["Alignment of Zone"][::std::mem::align_of::<Zone>() - 8usize];
+    ["Offset of field: Zone::begin"][::std::mem::offset_of!(Zone, begin) - 0usize];
+    ["Offset of field: Zone::end"][::std::mem::offset_of!(Zone, end) - 8usize];
+    ["Offset of field: Zone::input_step"][::std::mem::offset_of!(Zone, input_step) - 16usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct Periods {
+    pub length: i64,
+    pub lanes: Divisor,
+    pub spans: Divisor,
+    pub interleaved: Divisor,
+    pub repeats: u32,
+    pub align_mask: u32,
+    pub zones: [Zone; 3usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of Periods"][::std::mem::size_of::<Periods>() - 160usize];
+    ["Alignment of Periods"][::std::mem::align_of::<Periods>() - 8usize];
+    ["Offset of field: Periods::length"][::std::mem::offset_of!(Periods, length) - 0usize];
+    ["Offset of field: Periods::lanes"][::std::mem::offset_of!(Periods, lanes) - 8usize];
+    ["Offset of field: Periods::spans"][::std::mem::offset_of!(Periods, spans) - 32usize];
+    ["Offset of field: Periods::interleaved"]
+        [::std::mem::offset_of!(Periods, interleaved) - 56usize];
+    ["Offset of field: Periods::repeats"][::std::mem::offset_of!(Periods, repeats) - 80usize];
+    ["Offset of field: Periods::align_mask"][::std::mem::offset_of!(Periods, align_mask) - 84usize];
+    ["Offset of field: Periods::zones"][::std::mem::offset_of!(Periods, zones) - 88usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
 pub struct Lines {
     pub address: u64,
     pub line_stride: i64,
@@ -150,6 +217,28 @@ const _: () = {
 };
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
+pub struct CopyRuns {
+    pub matrices: u64,
+    pub start: u64,
+    pub output_step: i64,
+    pub area: Divisor,
+    pub listing: Listing,
+    pub rewrites: u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CopyRuns"][::std::mem::size_of::<CopyRuns>() - 128usize];
+    ["Alignment of CopyRuns"][::std::mem::align_of::<CopyRuns>() - 8usize];
+    ["Offset of field: CopyRuns::matrices"][::std::mem::offset_of!(CopyRuns, matrices) - 0usize];
+    ["Offset of field: CopyRuns::start"][::std::mem::offset_of!(CopyRuns, start) - 8usize];
+    ["Offset of field: CopyRuns::output_step"]
+        [::std::mem::offset_of!(CopyRuns, output_step) - 16usize];
+    ["Offset of field: CopyRuns::area"][::std::mem::offset_of!(CopyRuns, area) - 24usize];
+    ["Offset of field: CopyRuns::listing"][::std::mem::offset_of!(CopyRuns, listing) - 48usize];
+    ["Offset of field: CopyRuns::rewrites"][::std::mem::offset_of!(CopyRuns, rewrites) - 120usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
 pub struct CopyParams {
     pub output: Lines,
     pub input_begin: u64,
@@ -166,10 +255,12 @@ pub struct CopyParams {
     pub batch_strides: [[i64; 2usize]; 8usize],
     pub nontemporal_loads: u32,
     pub nontemporal_stores: u32,
+    pub periods: Periods,
+    pub runs: CopyRuns,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 832usize];
+    ["Size of CopyParams"][::std::mem::size_of::<CopyParams>() - 1120usize];
     ["Alignment of CopyParams"][::std::mem::align_of::<CopyParams>() - 8usize];
     ["Offset of field: CopyParams::output"][::std::mem::offset_of!(CopyParams, output) - 0usize];
     ["Offset of field: CopyParams::input_begin"]
@@ -195,6 +286,9 @@ const _: () = {
         [::std::mem::offset_of!(CopyParams, nontemporal_loads) - 824usize];
     ["Offset of field: CopyParams::nontemporal_stores"]
         [::std::mem::offset_of!(CopyParams, nontemporal_stores) - 828usize];
+    ["Offset of field: CopyParams::periods"]
+        [::std::mem::offset_of!(CopyParams, periods) - 832usize];
+    ["Offset of field: CopyParams::runs"][::std::mem::offset_of!(CopyParams, runs) - 992usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
@@ -246,13 +340,7 @@ pub struct IndicesParams {
     pub fold: Fold,
     pub first: u64,
     pub count: u64,
-    pub first_length: u64,
-    pub rising_rows: u64,
-    pub rising_entries: u64,
-    pub width: Divisor,
-    pub row_origin: i64,
-    pub column_origin: i64,
-    pub sign: i64,
+    pub listing: Listing,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
@@ -268,20 +356,8 @@ const _: () = {
         [::std::mem::offset_of!(IndicesParams, first) - 40usize];
     ["Offset of field: IndicesParams::count"]
         [::std::mem::offset_of!(IndicesParams, count) - 48usize];
-    ["Offset of field: IndicesParams::first_length"]
-        [::std::mem::offset_of!(IndicesParams, first_length) - 56usize];
-    ["Offset of field: IndicesParams::rising_rows"]
-        [::std::mem::offset_of!(IndicesParams, rising_rows) - 64usize];
-    ["Offset of field: IndicesParams::rising_entries"]
-        [::std::mem::offset_of!(IndicesParams, rising_entries) - 72usize];
-    ["Offset of field: IndicesParams::width"]
-        [::std::mem::offset_of!(IndicesParams, width) - 80usize];
-    ["Offset of field: IndicesParams::row_origin"]
-        [::std::mem::offset_of!(IndicesParams, row_origin) - 104usize];
-    ["Offset of field: IndicesParams::column_origin"]
-        [::std::mem::offset_of!(IndicesParams, column_origin) - 112usize];
-    ["Offset of field: IndicesParams::sign"]
-        [::std::mem::offset_of!(IndicesParams, sign) - 120usize];
+    ["Offset of field: IndicesParams::listing"]
+        [::std::mem::offset_of!(IndicesParams, listing) - 56usize];
 };
 impl Default for IndicesParams {
     fn default() -> Self {
@@ -422,6 +498,63 @@ const _: () = {
         [::std::mem::offset_of!(FlatMaskParams, nontemporal_stores) - 156usize];
 };
 impl Default for FlatMaskParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct PeriodicMaskParams {
+    pub input: *const ::std::os::raw::c_char,
+    pub output: *mut ::std::os::raw::c_char,
+    pub fill: [u32; 4usize],
+    pub fold: Fold,
+    pub periods: Periods,
+    pub area: Divisor,
+    pub columns: Divisor,
+    pub rows: i64,
+    pub band: Band,
+    pub in_place: u32,
+    pub rewrite_mask: u32,
+    pub nontemporal_loads: u32,
+    pub nontemporal_stores: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of PeriodicMaskParams"][::std::mem::size_of::<PeriodicMaskParams>() - 296usize];
+    ["Alignment of PeriodicMaskParams"][::std::mem::align_of::<PeriodicMaskParams>() - 8usize];
+    ["Offset of field: PeriodicMaskParams::input"]
+        [::std::mem::offset_of!(PeriodicMaskParams, input) - 0usize];
+    ["Offset of field: PeriodicMaskParams::output"]
+        [::std::mem::offset_of!(PeriodicMaskParams, output) - 8usize];
+    ["Offset of field: PeriodicMaskParams::fill"]
+        [::std::mem::offset_of!(PeriodicMaskParams, fill) - 16usize];
+    ["Offset of field: PeriodicMaskParams::fold"]
+        [::std::mem::offset_of!(PeriodicMaskParams, fold) - 32usize];
+    ["Offset of field: PeriodicMaskParams::periods"]
+        [::std::mem::offset_of!(PeriodicMaskParams, periods) - 48usize];
+    ["Offset of field: PeriodicMaskParams::area"]
+        [::std::mem::offset_of!(PeriodicMaskParams, area) - 208usize];
+    ["Offset of field: PeriodicMaskParams::columns"]
+        [::std::mem::offset_of!(PeriodicMaskParams, columns) - 232usize];
+    ["Offset of field: PeriodicMaskParams::rows"]
+        [::std::mem::offset_of!(PeriodicMaskParams, rows) - 256usize];
+    ["Offset of field: PeriodicMaskParams::band"]
+        [::std::mem::offset_of!(PeriodicMaskParams, band) - 264usize];
+    ["Offset of field: PeriodicMaskParams::in_place"]
+        [::std::mem::offset_of!(PeriodicMaskParams, in_place) - 280usize];
+    ["Offset of field: PeriodicMaskParams::rewrite_mask"]
+        [::std::mem::offset_of!(PeriodicMaskParams, rewrite_mask) - 284usize];
+    ["Offset of field: PeriodicMaskParams::nontemporal_loads"]
+        [::std::mem::offset_of!(PeriodicMaskParams, nontemporal_loads) - 288usize];
+    ["Offset of field: PeriodicMaskParams::nontemporal_stores"]
+        [::std::mem::offset_of!(PeriodicMaskParams, nontemporal_stores) - 292usize];
+};
+impl Default for PeriodicMaskParams {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {

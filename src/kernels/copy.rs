@@ -7,8 +7,17 @@ use crate::types::family::Family;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CopyVariant {
     Elements,
-    Lines { chunks: u32 },
-    Tiles { tile: u32, threads: u32 },
+    /// A thread has the loads of `in_flight` periods under way at once.
+    Periodic {
+        in_flight: u32,
+    },
+    Lines {
+        chunks: u32,
+    },
+    Tiles {
+        tile: u32,
+        threads: u32,
+    },
 }
 
 impl Takes for CopyVariant {
@@ -26,6 +35,9 @@ const COPIES: &[(CopyVariant, &[u32], &[Family])] = &[
     (CopyVariant::Tiles { tile: 128, threads: 128 }, &[1], NVIDIA),
     (CopyVariant::Tiles { tile: 128, threads: 256 }, &[1], EVERYWHERE),
     (CopyVariant::Tiles { tile: 128, threads: 256 }, &[2], NVIDIA),
+    // These come last, as the planner does not weigh them if another kernel is good enough.
+    (CopyVariant::Periodic { in_flight: 8 }, &[1, 2, 4, 8], EVERYWHERE),
+    (CopyVariant::Periodic { in_flight: 4 }, &[16], EVERYWHERE),
 ];
 
 pub(super) fn table() -> Vec<Kernel> {
@@ -39,10 +51,11 @@ impl CopyVariant {
     fn kernel(self, size: u32) -> Kernel {
         let named = |method: &str| {
             let name = format!("copy_{}bit_{method}", size * 8);
-            Kernel::new(Group::Copy { size }, Body::Copy(self), name, "copy")
+            Kernel::new(Group::Mask { size }, Body::Copy(self), name, "copy")
         };
         match self {
             Self::Elements => named("elements"),
+            Self::Periodic { in_flight } => named(&format!("periodic_x{in_flight}")),
             Self::Lines { chunks } => named(&format!("lines_x{chunks}")),
             Self::Tiles { tile, threads } => {
                 // A line has room to be moved back to the start of a sector, and a word of padding.
@@ -58,6 +71,9 @@ impl CopyVariant {
         let (size, shared_bytes) = (kernel.group.element_size(), kernel.shared_bytes);
         let (header, entry, function) = match self {
             Self::Elements => ("copy/elements", Entry::Threads, format!("copy_elements<{size}>")),
+            Self::Periodic { in_flight } => {
+                ("copy/periodic", Entry::Threads, format!("copy_periodic<{size}, {in_flight}>"))
+            }
             Self::Lines { chunks } => {
                 ("copy/lines", Entry::Threads, format!("copy_lines<{size}, {chunks}>"))
             }

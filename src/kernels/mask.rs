@@ -13,6 +13,12 @@ pub(crate) struct FlatMask {
     pub gathers: bool,
 }
 
+/// A thread masks the same chunk of one period after another, `chunks` at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PeriodicMask {
+    pub chunks: u32,
+}
+
 /// The kernels that go line by line, or tile by tile. The numbers are a thread's share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MaskVariant {
@@ -24,6 +30,10 @@ pub(crate) enum MaskVariant {
 
 impl Takes for FlatMask {
     type Params = abi::FlatMaskParams;
+}
+
+impl Takes for PeriodicMask {
+    type Params = abi::PeriodicMaskParams;
 }
 
 impl Takes for MaskVariant {
@@ -53,6 +63,11 @@ pub(super) fn flat_table() -> Vec<Kernel> {
     FLAT.iter().flat_map(|flat| EVERY_SIZE.iter().map(|&size| flat.kernel(size))).collect()
 }
 
+pub(super) fn periodic_table() -> Vec<Kernel> {
+    // On an H200, eight chunks at a time are up to a tenth faster than four.
+    EVERY_SIZE.iter().map(|&size| PeriodicMask { chunks: 8 }.kernel(size)).collect()
+}
+
 pub(super) fn table() -> Vec<Kernel> {
     let rows = OTHERS.iter();
     rows.flat_map(|(variant, sizes)| sizes.iter().map(|&size| variant.kernel(size))).collect()
@@ -72,6 +87,17 @@ impl FlatMask {
         let (Self { chunks, gathers }, size) = (self, kernel.group.element_size());
         let function = format!("mask_flat<{size}, {chunks}, {FLAT_LANES}, {gathers}>");
         Source::new::<Self>("mask/flat", Entry::Threads, function)
+    }
+}
+
+impl PeriodicMask {
+    fn kernel(self, size: u32) -> Kernel {
+        kernel(size, Body::PeriodicMask(self), &format!("periodic_x{}", self.chunks))
+    }
+
+    pub(super) fn source(self, kernel: &Kernel) -> Source {
+        let function = format!("mask_periodic<{}, {}>", kernel.group.element_size(), self.chunks);
+        Source::new::<Self>("mask/periodic", Entry::Threads, function)
     }
 }
 

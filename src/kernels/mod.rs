@@ -31,10 +31,8 @@ use crate::types::family::Family;
 /// The problems that a kernel is a candidate for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Group {
+    /// Masks and copies, since one kernel serves both.
     Mask {
-        size: u32,
-    },
-    Copy {
         size: u32,
     },
     Indices {
@@ -76,6 +74,7 @@ macro_rules! operations {
 
 operations! {
     FlatMask(mask::FlatMask) from mask::flat_table,
+    PeriodicMask(mask::PeriodicMask) from mask::periodic_table,
     Mask(mask::MaskVariant) from mask::table,
     Copy(copy::CopyVariant) from copy::table,
     Indices(indices::IndicesVariant) from indices::table,
@@ -88,7 +87,7 @@ operations! {
 impl Group {
     pub(crate) fn element_size(self) -> u32 {
         match self {
-            Self::Mask { size } | Self::Copy { size } | Self::Indices { size } => size,
+            Self::Mask { size } | Self::Indices { size } => size,
             Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Solve(dtype) => dtype.size() as u32,
             Self::Probe => 4,
         }

@@ -4,7 +4,7 @@ use super::choose::Candidate;
 use super::operand::{Matrix, pointer};
 use super::{Launch, Operand, Options, Target};
 use crate::kernels::Group;
-use crate::kernels::abi::{Band, Divisor, IndicesParams};
+use crate::kernels::abi::{Band, IndicesParams, Listing};
 use crate::kernels::indices::IndicesVariant;
 use crate::kernels::mask::FLAT_LANES;
 use crate::types::dtype::DType;
@@ -76,19 +76,13 @@ impl Problem<'_> {
             return Ok(None);
         }
 
-        // Turned half round, an upper triangle is a lower one.
-        let (start, backward) = (self.start.unwrap_or(0) as u64, self.part.upper);
-        let edge = if backward { columns as i64 - rows as i64 - band.lo } else { band.hi };
-        let empty_rows = (-edge).max(0);
-        let first_length = ((edge + empty_rows + 1) as u64).min(columns);
-        let rising_rows = (columns - first_length).min(rows - empty_rows as u64);
-        let (address, stride, first, row_origin, column_origin) = if backward {
+        let start = self.start.unwrap_or(0) as u64;
+        let (address, stride, first) = if self.part.upper {
             let last =
                 output.address.wrapping_add_signed((count as i64 - 1) * output.column_stride);
-            let first = total as u64 - start - count;
-            (last, -output.column_stride, first, rows as i64 - 1 - empty_rows, columns as i64 - 1)
+            (last, -output.column_stride, total as u64 - start - count)
         } else {
-            (output.address, output.column_stride, start, empty_rows, 0)
+            (output.address, output.column_stride, start)
         };
         Ok(Some(IndicesParams {
             rows: pointer(address),
@@ -97,13 +91,7 @@ impl Problem<'_> {
             fold: Default::default(),
             first,
             count,
-            first_length,
-            rising_rows,
-            rising_entries: rising_rows * (2 * first_length + rising_rows - 1) / 2,
-            width: Divisor::new(columns),
-            row_origin,
-            column_origin,
-            sign: if backward { -1 } else { 1 },
+            listing: Listing::new(band, self.part.upper, [rows, columns]),
         }))
     }
 }

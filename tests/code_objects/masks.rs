@@ -1,7 +1,7 @@
 //! The rules for masks and copies, whose speed is that of the memory.
 
 use crate::kernels::copy::CopyVariant;
-use crate::kernels::mask::{FlatMask, MaskVariant};
+use crate::kernels::mask::{FlatMask, MaskVariant, PeriodicMask};
 use crate::kernels::{Body, CHUNK_BYTES};
 use crate::listing::{Built, WIDE_LOADS, WIDE_STORES, count};
 use crate::traffic::{Access, Paths};
@@ -15,7 +15,10 @@ const MOST_REGISTERS: u32 = 64;
 const SECTOR_BYTES: u32 = 32;
 
 fn is_mask_or_copy(built: &Built) -> bool {
-    matches!(built.kernel.body, Body::FlatMask(_) | Body::Mask(_) | Body::Copy(_))
+    matches!(
+        built.kernel.body,
+        Body::FlatMask(_) | Body::PeriodicMask(_) | Body::Mask(_) | Body::Copy(_)
+    )
 }
 
 /// The bytes of the loads, and of the stores, that move nearly all of a kernel's data. Narrower ones
@@ -27,6 +30,7 @@ fn main_widths(Built { kernel, .. }: &Built) -> (Option<u32>, u32) {
         Body::FlatMask(FlatMask { gathers: true, .. }) => (Some(element), CHUNK_BYTES),
         Body::Mask(MaskVariant::Strided { .. } | MaskVariant::Transpose { chunks: false, .. })
         | Body::Copy(CopyVariant::Elements) => (Some(element), element),
+        Body::Copy(CopyVariant::Periodic { .. }) => (Some(element), element.max(4)),
         _ => (Some(CHUNK_BYTES), CHUNK_BYTES),
     }
 }
@@ -35,7 +39,8 @@ fn main_widths(Built { kernel, .. }: &Built) -> (Option<u32>, u32) {
 fn takes_any_strides(Built { kernel, .. }: &Built) -> bool {
     matches!(
         kernel.body,
-        Body::Mask(MaskVariant::Strided { .. }) | Body::Copy(CopyVariant::Elements)
+        Body::Mask(MaskVariant::Strided { .. })
+            | Body::Copy(CopyVariant::Elements | CopyVariant::Periodic { .. })
     )
 }
 
@@ -48,9 +53,9 @@ fn masks_and_copies_move_whole_chunks() {
 fn moves_chunks(Built { kernel, code, .. }: &Built, faults: &mut Faults) {
     let (loads, stores) = match kernel.body {
         Body::FlatMask(FlatMask { chunks, gathers: true }) => (0, chunks),
-        Body::Mask(MaskVariant::Rows { chunks }) | Body::FlatMask(FlatMask { chunks, .. }) => {
-            (chunks, chunks)
-        }
+        Body::Mask(MaskVariant::Rows { chunks })
+        | Body::PeriodicMask(PeriodicMask { chunks })
+        | Body::FlatMask(FlatMask { chunks, .. }) => (chunks, chunks),
         Body::Mask(MaskVariant::InPlace { chunks }) => (1, chunks),
         Body::Mask(MaskVariant::Transpose { chunks: true, .. }) => (2, 2),
         Body::Copy(CopyVariant::Lines { chunks }) => (chunks, chunks),

@@ -1,18 +1,23 @@
 //! Plans copies of bands between strided and packed matrices: pack, unpack, and the masks that do
 //! more than copy and fill.
 
+mod bands;
 pub(crate) mod pack;
+mod periodic;
 mod storage;
 mod triangle;
 
+pub(super) use bands::Bands;
+pub(super) use periodic::GOOD_ENOUGH;
 use smallvec::SmallVec;
 pub(super) use storage::Storage;
 
 use super::batch::Batch;
 use super::caching::{Flow, nontemporal};
 use super::choose::Candidate;
+use super::launch::Geometry;
 use super::pieces::{CACHE_LINE, CHUNK, LONG_LINE, Pieces, SECTOR, longest_lead};
-use super::{Launch, Operand, Options, Target};
+use super::{Launch, Limits, Operand, Options, Target};
 use crate::kernels::abi::{
     self, Band, CopyParams, CopyPass, Divisor, Lines, TRIHIP_MAX_PASSES, TileTriangle,
 };
@@ -32,45 +37,16 @@ pub(super) enum Source<'a> {
     Value([u32; 4]),
 }
 
-/// What becomes of each band of the output.
-#[derive(Clone, Copy)]
-pub(super) struct Bands {
-    pub live: Band,
-    /// The part of `live` that comes from the source. What is left is a unit edge, and gets ones.
-    pub stored: Band,
-    pub rest: Rest<[u32; 4]>,
-}
-
-impl Bands {
-    /// Copies one band, and keeps the rest.
-    pub(super) fn only(band: Band) -> Self {
-        Self { live: band, stored: band, rest: Rest::Keep }
-    }
-
-    /// Empty unless the triangle is unit.
-    fn edge(&self) -> Band {
-        match self.stored.lo > self.live.lo {
-            true => Band { lo: self.live.lo, hi: self.stored.lo - 1 },
-            false => Band { lo: self.stored.hi + 1, hi: self.live.hi },
-        }
-    }
-
-    /// For a mirror: what it reflects, and the gap between the live half and its image.
-    fn strict_and_gap(&self) -> [Band; 2] {
-        let Band { lo, hi } = self.live;
-        match hi <= 0 {
-            true => [Band { lo, hi: hi.min(-1) }, Band { lo: hi + 1, hi: -hi - 1 }],
-            false => [Band { lo: lo.max(1), hi }, Band { lo: 1 - lo, hi: lo - 1 }],
-        }
-    }
-}
-
 /// A copy in the output's frame: the band of each pass is of `at - line`.
 pub(super) struct Copy {
     output: Lines,
+    /// As in [`Storage`].
+    start: u64,
+    held: Option<Band>,
     lines: u64,
     passes: SmallVec<[CopyPass; TRIHIP_MAX_PASSES as usize]>,
     readable: [u64; 2],
+    mirrors_in_place: bool,
     batch: Batch<2>,
     size: u64,
 }
@@ -161,23 +137,46 @@ impl Copy {
         };
         let lines = if output.by_columns { columns } else { rows };
         let size = dtype.size() as u64;
-        let copy = Self { output: output.lines, lines, passes, readable, batch, size };
+        let Storage { lines: output, start, held, .. } = output;
+        let mirrors_in_place = in_place && rest.mirrors();
+        let copy =
+            Self { output, start, held, lines, passes, readable, mirrors_in_place, batch, size };
         (!copy.passes.is_empty()).then_some(copy)
     }
 
     pub(super) fn candidates(&self, target: &Target) -> Vec<&'static str> {
-        target.candidates(self.group(), |kernel, variant| self.candidate(kernel, variant))
+        target.candidates(self.group(), |kernel, variant| {
+            self.candidate(kernel, variant, target.limits)
+        })
     }
 
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let (geometry, variant) = target
-            .choose(options, self.group(), |kernel, variant, _| self.candidate(kernel, variant))?;
+        let (geometry, variant) = self.choose(target, options)?;
+        Ok(self.launch(geometry, variant, target.limits))
+    }
+
+    fn choose(&self, target: &Target, options: &Options) -> Result<(Geometry, CopyVariant)> {
+        target.choose(options, self.group(), |kernel, variant, to_beat| match variant {
+            CopyVariant::Periodic { .. } if to_beat <= GOOD_ENOUGH => None,
+            _ => self.candidate(kernel, variant, target.limits),
+        })
+    }
+
+    pub(super) fn launch(
+        &self,
+        geometry: Geometry,
+        variant: CopyVariant,
+        limits: &Limits,
+    ) -> Launch {
+        let (periods, runs) = match variant {
+            CopyVariant::Periodic { in_flight } => self.periodic_params(in_flight, limits),
+            _ => Default::default(),
+        };
         let (Pieces { lanes, per_line, align_mask }, down) = self.pieces(variant);
         let triangle = self.triangle(variant, [down, per_line], align_mask);
         let [down, per_line] = triangle.map_or([down, per_line], |triangle| triangle.items());
         let [input_begin, input_end] = self.readable;
-        let [nontemporal_loads, nontemporal_stores] =
-            nontemporal(target.limits, || self.flows(variant));
+        let [nontemporal_loads, nontemporal_stores] = nontemporal(limits, || self.flows(variant));
         let mut params = CopyParams {
             output: self.output,
             input_begin,
@@ -194,15 +193,16 @@ impl Copy {
             batch_strides: self.batch.strides(),
             nontemporal_loads,
             nontemporal_stores,
+            periods,
+            runs,
         };
         params.passes[..self.passes.len()].copy_from_slice(&self.passes);
-        Ok(Launch::new(geometry, variant, params))
+        Launch::new(geometry, variant, params)
     }
 
     /// About its time over that of a plain copy of its [`bytes`](Self::bytes).
     pub(super) fn cost(&self, target: &Target) -> Option<f32> {
-        let candidate = |kernel: &Kernel, variant, _| self.candidate(kernel, variant);
-        Some(target.choose(&Options::default(), self.group(), candidate).ok()?.0.cost)
+        Some(self.choose(target, &Options::default()).ok()?.0.cost)
     }
 
     /// Those that it writes.
@@ -211,11 +211,16 @@ impl Copy {
     }
 
     fn group(&self) -> Group {
-        Group::Copy { size: self.size as u32 }
+        Group::Mask { size: self.size as u32 }
     }
 
     fn width(&self) -> u64 {
         self.output.width as u64
+    }
+
+    /// About the share of the lines that a diagonal crosses.
+    fn share_on_diagonal(&self) -> f32 {
+        (self.width() as f32 / self.lines as f32).min(1.0)
     }
 
     fn longest_lead(&self, align: u64) -> u64 {
@@ -226,7 +231,7 @@ impl Copy {
     /// What is read, and what is written.
     fn flows(&self, variant: CopyVariant) -> [Flow; 2] {
         let streams = |operand: usize, lines: &Lines| match variant {
-            CopyVariant::Elements => false,
+            CopyVariant::Elements | CopyVariant::Periodic { .. } => false,
             CopyVariant::Lines { .. } => self.width() * self.size >= LONG_LINE,
             // Otherwise neighbouring tiles share cache lines.
             CopyVariant::Tiles { .. } => (self.batch)
@@ -255,7 +260,7 @@ impl Copy {
     fn pieces(&self, variant: CopyVariant) -> (Pieces, u64) {
         let bytes = self.width() * self.size;
         match variant {
-            CopyVariant::Elements => {
+            CopyVariant::Elements | CopyVariant::Periodic { .. } => {
                 (Pieces { lanes: 1, per_line: self.width(), align_mask: 0 }, self.lines)
             }
             CopyVariant::Lines { chunks } => {
@@ -290,8 +295,16 @@ impl Copy {
     }
 
     /// The cost is about the time over that of a plain copy, and serves only to rank the kernels.
-    /// Its weights are assumed.
-    fn candidate(&self, kernel: &Kernel, variant: CopyVariant) -> Option<Candidate> {
+    /// The weights of cut lines and cut tiles come from sweeps of an H200, and the others are assumed.
+    pub(super) fn candidate(
+        &self,
+        kernel: &Kernel,
+        variant: CopyVariant,
+        limits: &Limits,
+    ) -> Option<Candidate> {
+        if let CopyVariant::Periodic { in_flight } = variant {
+            return self.candidate_periodic(in_flight, limits);
+        }
         let sources = self.passes.iter().filter(|pass| pass.kind != abi::TRIHIP_PASS_FILLS);
         let mut operands = sources.map(|pass| &pass.source).chain([&self.output]);
         let contiguous = operands.all(|lines| lines.element_stride == self.size as i64);
@@ -305,7 +318,12 @@ impl Copy {
             }
             CopyVariant::Lines { chunks } if contiguous && !crosses => {
                 let elements = chunks * (CHUNK / self.size) as u32;
-                (1.0 + 2.0 * pieces.waste(self.width(), elements, CHUNK), elements)
+                // A chunk that the diagonal or a line's end cuts is stored by elements.
+                let bytes = self.width() * self.size;
+                let is_ragged = self.longest_lead(CHUNK) > 0 || !bytes.is_multiple_of(CHUNK);
+                let cuts = if is_ragged { 1.0 } else { self.share_on_diagonal() };
+                let waste = pieces.waste(self.width(), elements, CHUNK);
+                (1.0 + 2.0 * waste + cuts * 600.0 / bytes as f32, elements)
             }
             CopyVariant::Tiles { tile, .. } if contiguous && crosses => {
                 let area = self.lines as f32 * self.width() as f32;
@@ -316,7 +334,10 @@ impl Copy {
                 // It waits for one pass before it starts the next, which more threads make shorter.
                 let thread_bytes = tile_bytes / kernel.threads as f32;
                 let waiting = if self.passes.len() > 1 { thread_bytes / 256.0 } else { 0.0 };
-                (0.4 + covered * (0.6 + fixed + waiting), tile * tile / kernel.threads)
+                // A tile that the diagonal cuts tests the bounds of every chunk.
+                let cut = (tile as f32 / self.lines.max(self.width()) as f32).min(1.0);
+                let cut = cut * (4.0 / self.size as f32).min(2.0);
+                (0.4 + covered * (0.6 + fixed + waiting) + cut, tile * tile / kernel.threads)
             }
             _ => return None,
         };

@@ -55,10 +55,14 @@ impl Problem<'_> {
             return Ok(None);
         }
 
+        let mut bands = Bands { live: if packs { held } else { live }, stored, rest };
+        let holds_edge = count(held) == count(live);
+        let [matrix] = bands.trim([matrix], false);
+        let held = if holds_edge { bands.live } else { bands.stored };
+        let size = [matrix.rows, matrix.columns];
         let packed = Storage::packed(vector, held, size, self.order == Packing::Column);
         let strided = Storage::strided(matrix);
         let (from, to) = if packs { (strided, packed) } else { (packed, strided) };
-        let bands = Bands { live: if packs { held } else { live }, stored, rest };
         Ok(Copy::new(Source::Input(from, input), to, size, bands, batch, output.dtype))
     }
 }

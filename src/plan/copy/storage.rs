@@ -9,6 +9,10 @@ pub(in crate::plan) struct Storage {
     pub(super) lines: Lines,
     pub(super) by_columns: bool,
     pub(super) conjugate: bool,
+    /// The address of the first element that it holds.
+    pub(super) start: u64,
+    /// For a packed triangle: the band of `at - line` that it holds.
+    pub(super) held: Option<Band>,
 }
 
 impl Storage {
@@ -23,7 +27,7 @@ impl Storage {
             width: columns as i64,
             ..Default::default()
         };
-        Self { lines, by_columns, conjugate }
+        Self { lines, by_columns, conjugate, start: address, held: None }
     }
 
     /// The triangle `band` of a matrix of `size`, held in the one row of `vector`.
@@ -45,7 +49,13 @@ impl Storage {
             shift,
             width: width as i64,
         };
-        Self { lines, by_columns, conjugate: vector.conjugate }
+        Self {
+            lines,
+            by_columns,
+            conjugate: vector.conjugate,
+            start: vector.address,
+            held: Some(band),
+        }
     }
 
     pub(super) fn transposed(self) -> Self {

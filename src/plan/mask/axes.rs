@@ -87,8 +87,10 @@ impl Axes {
         };
         let needed =
             [dead.columns_of(0..rows, columns), dead.transposed().columns_of(0..columns, rows)];
+        // Small matrices are masked several times as fast while they have no gaps.
+        let gain = if rows * columns * self.element_size <= 4096 { 8 } else { 2 };
         for (axis, range) in needed.into_iter().enumerate() {
-            if range.end - range.start < self.axes[axis].size / 2 {
+            if range.end - range.start < self.axes[axis].size / gain {
                 self.start_at(axis, range.start);
                 self.axes[axis].size = range.end - range.start;
             }
@@ -120,6 +122,12 @@ impl Axes {
             self.band = self.band.transposed();
             self.axes.iter_mut().for_each(|axis| axis.slope = -axis.slope);
         }
+    }
+
+    /// Then the work is nearly a fill, which leaves half the time of a copy for arithmetic.
+    pub(super) fn is_mostly_dead(&self) -> bool {
+        let [live, dead] = self.live_and_dead;
+        4 * live < dead
     }
 
     pub(super) fn elements(&self) -> u64 {

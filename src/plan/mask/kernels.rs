@@ -1,11 +1,11 @@
 //! What each mask kernel would cost, and its parameters.
 //!
-//! A cost is about the time over that of a plain copy, and serves only to rank the kernels. Its
-//! weights, and the line lengths at which a choice changes, are assumed.
+//! A cost is about the time over that of a plain copy, and serves only to rank the kernels. The
+//! weights that depend on the element size come from sweeps of an H200, and the others are assumed.
 
 use super::axes::{Axes, Axis};
 use crate::kernels::abi::{Divisor, FlatMaskParams, Fold, MaskAxis, MaskParams};
-use crate::kernels::mask::{FLAT_LANES, FlatMask, MaskVariant};
+use crate::kernels::mask::{FLAT_LANES, FlatMask, MaskVariant, PeriodicMask};
 use crate::kernels::{Body, CHUNK_BYTES, Kernel, Variant};
 use crate::plan::caching::{Flow, nontemporal};
 use crate::plan::choose::Candidate;
@@ -14,21 +14,24 @@ use crate::plan::operand::pointer;
 use crate::plan::pieces::{BURST, CACHE_LINE, CHUNK, LONG_LINE, Pieces, SECTOR, longest_lead};
 use crate::plan::{Launch, Limits};
 
-/// The two kinds of mask kernel compete for the same problems, and take different parameters.
+/// The kinds of mask kernel compete for the same problems, and take different parameters.
 #[derive(Clone, Copy)]
 pub(super) enum AnyMask {
     Flat(FlatMask),
+    Periodic(PeriodicMask),
     Other(MaskVariant),
 }
 
 impl Variant for AnyMask {
     fn of(body: Body) -> Option<Self> {
-        FlatMask::of(body).map(Self::Flat).or(MaskVariant::of(body).map(Self::Other))
+        (FlatMask::of(body).map(Self::Flat))
+            .or(PeriodicMask::of(body).map(Self::Periodic))
+            .or(MaskVariant::of(body).map(Self::Other))
     }
 }
 
 impl Axes {
-    fn line_bytes(&self) -> u64 {
+    pub(super) fn line_bytes(&self) -> u64 {
         self.axes[0].size * self.element_size
     }
 
@@ -37,8 +40,12 @@ impl Axes {
         self.axes[0].input == size && self.axes[0].output == size
     }
 
+    pub(super) fn operands_are_alike(&self) -> bool {
+        self.axes.iter().all(|axis| axis.input == axis.output)
+    }
+
     /// The rows and columns of each matrix, if the output has them packed with no gap.
-    fn packed_matrices(&self) -> Option<(u64, u64)> {
+    pub(super) fn packed_matrices(&self) -> Option<(u64, u64)> {
         let rows = match self.axes[1..] {
             [] => 1,
             [batch] if batch.slope == 0 => 1,
@@ -50,8 +57,7 @@ impl Axes {
         let next =
             |dense: i64, axis: &Axis| (axis.output == dense).then(|| dense * axis.size as i64);
         let packed = self.axes.iter().try_fold(self.element_size as i64, next).is_some();
-        let small = rows * columns.size < 1 << 30;
-        (columns.slope == 1 && packed && small).then_some((rows, columns.size))
+        (columns.slope == 1 && packed).then_some((rows, columns.size))
     }
 
     /// Of the other axes, the one along which the input is closest together.
@@ -117,14 +123,25 @@ impl Axes {
         if self.in_place { 0.0 } else { 0.25 * apart.max(1) as f32 }
     }
 
+    /// The cost of the chunks that the ends of short lines cut, which are done by elements.
+    fn ragged_cost(&self) -> f32 {
+        let bytes = self.line_bytes();
+        let is_ragged = || self.longest_lead(CHUNK) > 0 || !bytes.is_multiple_of(CHUNK);
+        if bytes < LONG_LINE && is_ragged() {
+            250.0 / (bytes * self.element_size) as f32
+        } else {
+            0.0
+        }
+    }
+
     fn lead(&self) -> u64 {
         self.output % CHUNK / self.element_size
     }
 
     fn candidate_flat(&self, FlatMask { chunks, gathers }: FlatMask) -> Option<Candidate> {
         let width = CHUNK_BYTES / self.element_size as u32;
-        self.packed_matrices()?;
-        if gathers == self.axes.iter().all(|axis| axis.input == axis.output) {
+        let (rows, columns) = self.packed_matrices()?;
+        if gathers == self.operands_are_alike() || rows * columns >= 1 << 30 {
             return None;
         }
         let per_group = u64::from(FLAT_LANES * chunks * width);
@@ -135,7 +152,10 @@ impl Axes {
             false if self.in_place && self.line_bytes() >= 1024 => 1.25,
             false => 0.9,
             // Whatever the strides, a block that takes in many rows uses all that it fetches.
-            true if self.line_bytes() <= 512 => 1.4,
+            true if columns <= 512 || self.line_bytes() <= 1024 => {
+                let cost = (0.8 + 1.5 / self.element_size as f32).max(1.12);
+                if self.is_mostly_dead() { 1.4 * cost } else { cost }
+            }
             true => 1.3 + 1.2 * self.input_waste(),
         };
         Some(Candidate { cost, items, elements_per_thread: chunks * width })
@@ -150,6 +170,7 @@ impl Axes {
     ) -> Option<Candidate> {
         let variant = match mask {
             AnyMask::Flat(flat) => return self.candidate_flat(flat),
+            AnyMask::Periodic(periodic) => return self.candidate_periodic(periodic, limits),
             AnyMask::Other(variant) => variant,
         };
         let width = CHUNK_BYTES / self.element_size as u32;
@@ -163,17 +184,25 @@ impl Axes {
         match variant {
             // The index arithmetic is done once for all of a thread's chunks.
             MaskVariant::Rows { chunks } if !self.in_place && self.lines_are_contiguous() => {
-                by_pieces(chunks * width, CHUNK, 1.0 + 0.1 / chunks as f32)
+                by_pieces(chunks * width, CHUNK, 1.0 + 0.1 / chunks as f32 + self.ragged_cost())
             }
             MaskVariant::InPlace { chunks } if self.in_place && self.lines_are_contiguous() => {
-                let candidate = by_pieces(chunks * width, CHUNK, 1.0 + 0.5 / chunks as f32)?;
-                Some(Candidate { items: candidate.items + self.cut_items().1, ..candidate })
+                let candidate = by_pieces(
+                    chunks * width,
+                    CHUNK,
+                    1.0 + 0.5 / chunks as f32 + self.ragged_cost(),
+                )?;
+                // The threads for a line's cut bursts take as long as a copy of a cache line.
+                let cost = candidate.cost.max(CACHE_LINE as f32 / self.line_bytes() as f32);
+                Some(Candidate { cost, items: candidate.items + self.cut_items().1, ..candidate })
             }
             MaskVariant::Rows { .. } | MaskVariant::InPlace { .. } => None,
             MaskVariant::Strided { elements } => by_pieces(
                 elements,
                 self.element_size,
-                1.5 + self.input_waste() + 0.1 / elements as f32,
+                (4.5 / self.element_size as f32).max(1.5)
+                    + self.input_waste()
+                    + 0.1 / elements as f32,
             ),
             MaskVariant::Transpose { tile, chunks } => {
                 let across = self.input_axis()?;
@@ -186,8 +215,9 @@ impl Axes {
                 }
                 let tiles = self.pieces(variant).per_line * y.size.div_ceil(tile.into());
                 let covered = tiles as f32 * (tile * tile) as f32 / (x.size * y.size) as f32;
+                let weight = if chunks { 0.6 } else { (3.0 / self.element_size as f32).max(0.7) };
                 Some(Candidate {
-                    cost: 0.4 + covered * if chunks { 0.6 } else { 0.75 },
+                    cost: 0.4 + covered * weight,
                     items: tiles * (outer(1) / y.size),
                     elements_per_thread: tile * tile / kernel.threads,
                 })
@@ -206,6 +236,7 @@ impl Axes {
         };
         let [loads, stores] = match mask {
             AnyMask::Flat(FlatMask { gathers, .. }) => [!gathers, true],
+            AnyMask::Periodic(_) => [true; 2],
             AnyMask::Other(MaskVariant::Rows { .. } | MaskVariant::InPlace { .. }) => {
                 [self.line_bytes() >= LONG_LINE; 2]
             }
@@ -236,6 +267,10 @@ impl Axes {
         match mask {
             AnyMask::Flat(flat) => {
                 Launch::new(geometry, flat, self.flat_params(flat, fold, fill, nontemporal))
+            }
+            AnyMask::Periodic(periodic) => {
+                let params = self.periodic_params(periodic, fold, fill, nontemporal, limits);
+                Launch::new(geometry, periodic, params)
             }
             AnyMask::Other(variant) => {
                 Launch::new(geometry, variant, self.params(variant, fold, fill, nontemporal))

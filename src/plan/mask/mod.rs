@@ -2,15 +2,21 @@
 
 mod axes;
 mod kernels;
+mod periodic;
+
+use std::cell::LazyCell;
 
 use axes::Axes;
+use kernels::AnyMask;
 
 use super::band::{check_mirror, refuse_diagonals};
 use super::batch::Batch;
+use super::choose::Candidate;
 use super::copy::{self, Bands, Copy, Storage};
 use super::{Launch, Operand, Options, Target};
-use crate::kernels::Group;
 use crate::kernels::abi::Band;
+use crate::kernels::copy::CopyVariant;
+use crate::kernels::{Body, Group, Kernel, Variant};
 use crate::types::error::Result;
 use crate::types::triangle::{Rest, Triangle};
 
@@ -38,17 +44,40 @@ enum Method {
     Copy(Copy),
 }
 
+/// A kernel for a mask that copies and fills. The periodic copy competes with the masks' own, for
+/// small and narrow matrices that are transposed or have gaps.
+#[derive(Clone, Copy)]
+enum Masking {
+    Own(AnyMask),
+    Copy(CopyVariant),
+}
+
+impl Variant for Masking {
+    fn of(body: Body) -> Option<Self> {
+        match body {
+            Body::Copy(periodic @ CopyVariant::Periodic { .. }) => Some(Self::Copy(periodic)),
+            _ => AnyMask::of(body).map(Self::Own),
+        }
+    }
+}
+
 impl Problem<'_> {
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         match self.method()? {
             None => Ok(Launch::nothing()),
             Some(Method::Copy(copy)) => copy.plan(target, options),
             Some(Method::Mask(axes, fill)) => {
-                let (geometry, variant) =
-                    target.choose(options, self.group(), |kernel, own, _| {
-                        axes.candidate(kernel, own, target.limits)
-                    })?;
-                Ok(axes.launch(geometry, variant, fill, target.limits))
+                let candidate = self.masking(&axes, target);
+                let chosen = target.choose(options, self.group(), candidate)?;
+                Ok(match chosen {
+                    (geometry, Masking::Own(own)) => {
+                        axes.launch(geometry, own, fill, target.limits)
+                    }
+                    (geometry, Masking::Copy(variant)) => {
+                        let copy = self.copy()?.expect("the kernel was a candidate");
+                        copy.launch(geometry, variant, target.limits)
+                    }
+                })
             }
         }
     }
@@ -57,9 +86,30 @@ impl Problem<'_> {
         Ok(match self.method()? {
             None => Vec::new(),
             Some(Method::Copy(copy)) => copy.candidates(target),
-            Some(Method::Mask(axes, _)) => target
-                .candidates(self.group(), |kernel, own| axes.candidate(kernel, own, target.limits)),
+            Some(Method::Mask(axes, _)) => {
+                let candidate = self.masking(&axes, target);
+                target.candidates(self.group(), |kernel, own| candidate(kernel, own, f32::INFINITY))
+            }
         })
+    }
+
+    /// Each kernel's candidate, given the cost to beat.
+    fn masking(
+        &self,
+        axes: &Axes,
+        target: &Target,
+    ) -> impl Fn(&Kernel, Masking, f32) -> Option<Candidate> {
+        // A mask may have more batch axes than a copy can.
+        let copy = LazyCell::new(|| self.copy().ok().flatten());
+        move |kernel, masking, to_beat| match masking {
+            Masking::Own(own) => axes.candidate(kernel, own, target.limits),
+            Masking::Copy(_) if to_beat <= copy::GOOD_ENOUGH => None,
+            Masking::Copy(variant) => copy.as_ref()?.candidate(kernel, variant, target.limits),
+        }
+    }
+
+    fn input(&self) -> &Operand<'_> {
+        if let Source::Input(input) = &self.source { input } else { &self.output }
     }
 
     fn group(&self) -> Group {
@@ -68,10 +118,10 @@ impl Problem<'_> {
 
     /// Checks the operands. `None` if there is nothing to write.
     fn method(&self) -> Result<Option<Method>> {
-        let output = &self.output;
-        let input = if let Source::Input(input) = &self.source { input } else { output };
+        let (input, output) = (self.input(), &self.output);
         output.check_type_of(input)?;
-        let (from, to, shape) = (input.matrix()?, output.matrix()?, input.layout.shape());
+        input.matrix()?;
+        let (to, shape) = (output.matrix()?, input.layout.shape());
         if output.layout.shape() != shape {
             return Err(output.shape_error(format!("it must have the input's shape, {shape:?}")));
         }
@@ -88,20 +138,34 @@ impl Problem<'_> {
             return Ok(None);
         }
 
-        let band = Band::between(self.kept, to.rows, to.columns);
-        let source = match (self.source, self.rest) {
-            (Source::Value(bits), _) => copy::Source::Value(bits),
-            (_, Rest::Fill(fill)) if !input.conjugate && self.unit.is_none() => {
+        match (self.source, self.rest) {
+            (Source::Input(_) | Source::InPlace, Rest::Fill(fill))
+                if !input.conjugate && self.unit.is_none() =>
+            {
+                let band = Band::between(self.kept, to.rows, to.columns);
                 let axes = Axes::new([input, output], band, in_place)?;
-                return Ok(axes.map(|axes| Method::Mask(axes, fill)));
+                Ok(axes.map(|axes| Method::Mask(axes, fill)))
             }
+            _ => Ok(self.copy()?.map(Method::Copy)),
+        }
+    }
+
+    /// For operands that have been checked. `None` if there is nothing to write.
+    fn copy(&self) -> Result<Option<Copy>> {
+        let (input, output) = (self.input(), &self.output);
+        let (from, to) = (input.matrix()?, output.matrix()?);
+        let live = Band::between(self.kept, to.rows, to.columns);
+        let stored = self.unit.map_or(live, |t| Band::of(Some(t.stored()), to.rows, to.columns));
+        let in_place = output.is_same_as(input) && !matches!(self.source, Source::Value(_));
+        let mut bands = Bands { live, stored, rest: self.rest };
+        let [from, to] = bands.trim([from, to], in_place);
+        let source = match self.source {
+            Source::Value(bits) => copy::Source::Value(bits),
             _ if in_place => copy::Source::InPlace(output),
             _ => copy::Source::Input(Storage::strided(from), input),
         };
         let batch = Batch::new([(input, 2), (output, 2)])?;
         let (size, storage) = ([to.rows, to.columns], Storage::strided(to));
-        let stored = self.unit.map_or(band, |t| Band::of(Some(t.stored()), to.rows, to.columns));
-        let bands = Bands { live: band, stored, rest: self.rest };
-        Ok(Copy::new(source, storage, size, bands, batch, output.dtype).map(Method::Copy))
+        Ok(Copy::new(source, storage, size, bands, batch, output.dtype))
     }
 }

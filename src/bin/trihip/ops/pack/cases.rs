@@ -20,7 +20,7 @@ fn fill() -> Rest<String> {
 }
 
 /// With no gap between its vectors, which are therefore differently aligned.
-fn packing(
+pub(super) fn packing(
     dtype: DType,
     part: Triangle,
     order: Packing,
@@ -51,6 +51,7 @@ pub fn add(suite: &mut Suite) {
             },
         );
     }
+    super::periodic::add(suite);
     suite.add(Level::Quick, "copy/triangles of tiles", |context| {
         let rng = &mut Rng::with_seed(7);
         (0..12).try_for_each(|index| {
@@ -186,18 +187,28 @@ fn add_whole_tiles(suite: &mut Suite, dtype: DType) {
 }
 
 fn random(rng: &mut Rng, dtype: DType, most: usize) -> Box<dyn Job> {
+    let longest = if rng.u8(0..6) == 0 && most > 100 { 2 * most } else { most };
+    let batch: Vec<_> = (0..rng.usize(0..3)).map(|_| rng.usize(1..3)).collect();
+    let size = [(); 2].map(|()| edgy_size(rng, longest));
+    random_of_size(rng, dtype, &batch, size)
+}
+
+/// Any operation on any layouts. A mirror takes the shorter side for both.
+pub(super) fn random_of_size(
+    rng: &mut Rng,
+    dtype: DType,
+    batch: &[usize],
+    size: [usize; 2],
+) -> Box<dyn Job> {
     let rest = [fill(), Rest::Keep, Rest::Mirror, Rest::Hermitian][rng.usize(0..4)].clone();
     let mirrors = matches!(rest, Rest::Mirror | Rest::Hermitian);
-    let longest = if rng.u8(0..6) == 0 && most > 100 { 2 * most } else { most };
-    let rows = edgy_size(rng, longest);
-    let columns = if mirrors { rows } else { edgy_size(rng, longest) };
+    let [rows, columns] = if mirrors { [size[0].min(size[1]); 2] } else { size };
     let [mut edge, other_edge] = [(); 2].map(|()| any_diagonal(rng, rows, columns));
     let (upper, unit) = (rng.bool(), rng.u8(0..4) == 0);
     if mirrors && (unit || upper != (edge > 0)) {
         edge = 0;
     }
-    let batch: Vec<_> = (0..rng.usize(0..3)).map(|_| rng.usize(1..3)).collect();
-    let shape = [&batch[..], &[rows, columns]].concat();
+    let shape = [batch, &[rows, columns]].concat();
     let place = |rng: &mut Rng, is_input| match rng.u8(0..3) {
         0 => tangled(rng, &shape, is_input),
         1 => Storage { skew: rng.usize(0..9), ..Storage::PACKED }

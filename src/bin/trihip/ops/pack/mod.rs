@@ -3,6 +3,7 @@
 mod args;
 mod cases;
 mod job;
+mod periodic;
 
 use super::{Operation, subcommands};
 
