@@ -1,15 +1,19 @@
 //! A Python array, shared through DLPack.
 
 use std::ffi::c_void;
+use std::sync::{Mutex, PoisonError};
 
 use dlpark::DlpackFlags;
-use dlpark::ffi::{DLDataType, DLDataTypeCode as Code, DLDevice, DLDeviceType as Kind};
+use dlpark::ffi::{DLDevice, DLDeviceType as Kind};
 use dlpark::python::{ImportedDlpack, from_dlpack};
+use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
 use trihip::{DType, Device, DynView, DynViewMut};
 
-use crate::errors::{Result, wrong_type, wrong_value};
+use crate::dtypes;
+use crate::errors::{HalfAligned, Result, wrong_type, wrong_value};
+use crate::helpers::ARRAYS;
 use crate::library::{self, Library, Object};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,24 +31,11 @@ pub struct Array<'py> {
     pub dtype: DType,
     pub shape: Vec<usize>,
     strides: Vec<isize>,
-    first: *mut c_void,
-    conjugate: bool,
+    /// The element whose indices are all zero.
+    pub first: *mut c_void,
+    pub conjugate: bool,
     /// It keeps the memory alive.
     shared: ImportedDlpack,
-}
-
-fn dtype_of(DLDataType { code, bits, lanes }: DLDataType) -> Option<DType> {
-    use DType::*;
-    let family: &[DType] = match code {
-        Code::BOOL => &[Bool],
-        Code::UINT => &[U8, U16, U32, U64],
-        Code::INT => &[I8, I16, I32, I64],
-        Code::FLOAT => &[F16, F32, F64],
-        Code::BFLOAT => &[BF16],
-        Code::COMPLEX => &[Complex64, Complex128],
-        _ => &[],
-    };
-    family.iter().copied().find(|dtype| lanes == 1 && 8 * dtype.size() == usize::from(bits))
 }
 
 impl Location {
@@ -66,43 +57,71 @@ impl Location {
             Self::Cuda(ordinal) => format!("cuda:{ordinal}"),
         }
     }
+
+    /// It is remembered, so that a call need not write and parse its name.
+    pub fn device(self) -> Result<Device> {
+        static OPENED: Mutex<Vec<(Location, Device)>> = Mutex::new(Vec::new());
+        let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, device)) = opened.iter().find(|(location, _)| *location == self) {
+            return Ok(device.clone());
+        }
+        let device = Device::open(&self.id())?;
+        opened.push((self, device.clone()));
+        Ok(device)
+    }
+}
+
+/// The array's memory, with its type if it was shared as integers of the same size.
+fn share(
+    library: &Library,
+    name: &str,
+    array: &Object,
+) -> PyResult<(ImportedDlpack, Option<DType>)> {
+    let py = array.py();
+    let import = |array| from_dlpack(library.export(array)?.as_borrowed(), None, None);
+    match import(array) {
+        Ok(shared) => Ok((shared, None)),
+        Err(failure) if failure.is_instance_of::<PyException>(py) => {
+            let arguments = (name, array, failure.value(py).to_string());
+            let (bits, dtype): (Object, String) =
+                ARRAYS.get(py)?.call_method1("stand_in", arguments)?.extract()?;
+            Ok((import(&bits)?, dtypes::from_name(&dtype)))
+        }
+        Err(interrupt) => Err(interrupt),
+    }
 }
 
 impl<'py> Array<'py> {
     pub fn new(name: &'static str, object: &Object<'py>) -> Result<Self> {
         let library = Library::of(name, object)?;
-        let (plain, conjugate) = library.plain(name, object)?;
+        library.check_state(name, object)?;
+        let array = Self::of_memory(name, library, object)?;
+        if array.dtype.is_complex()
+            && let Some(stored) = library.unconjugated(object)?
+        {
+            let array = Self::of_memory(name, library, &stored)?;
+            return Self { object: object.clone(), conjugate: true, ..array }.aligned();
+        }
+        array.aligned()
+    }
+
+    fn of_memory(
+        name: &'static str,
+        library: &'static Library,
+        object: &Object<'py>,
+    ) -> Result<Self> {
+        let (shared, own_type) = share(library, name, object)?;
         let attribute = |which: &str| object.getattr(which).map(|value| value.to_string());
-        let unshared = |reason: String| -> Result<String> {
-            Ok(format!(
-                "{name}, of type {}, cannot be shared through DLPack: {reason}",
-                attribute("dtype")?
-            ))
-        };
-        let shared =
-            match library.export(&plain).and_then(|it| from_dlpack(it.as_borrowed(), None, None)) {
-                Ok(shared) => shared,
-                Err(error) => return wrong_type(unshared(error.value(object.py()).to_string())?),
-            };
         let described = shared.validate().and_then(|tensor| {
-            // CuPy 14 divides a negative stride in bytes as if it were unsigned.
-            let size = isize::from(tensor.dtype().bits / 8).max(1);
-            let signed = |&stride: &i64| match library.kind {
-                library::Kind::CuPy => (stride as isize).wrapping_mul(size) / size,
-                _ => stride as isize,
-            };
-            let strides = tensor.strides_or_compact()?.iter().map(signed).collect();
+            let strides = tensor.strides_or_compact()?.iter().map(|&s| s as isize).collect();
             Ok((tensor, strides))
         });
-        let (tensor, strides) = match described {
-            Ok(described) => described,
-            Err(error) => return wrong_value(unshared(error.to_string())?),
-        };
-        let Some(dtype) = dtype_of(tensor.dtype()) else {
-            return wrong_type(format!(
-                "{name} has type {}, which trihip does not support",
-                attribute("dtype")?
-            ));
+        let (tensor, strides) = described.or_else(|error| {
+            wrong_value(format!("{name} has a bad DLPack description: {error}"))
+        })?;
+        let Some(dtype) = own_type.or(dtypes::from_dlpack(tensor.dtype())) else {
+            let dtype = attribute("dtype")?;
+            return wrong_type(format!("{name} has type {dtype}, which trihip does not support"));
         };
         let Some(location) = Location::of(tensor.device()) else {
             let device = attribute("device")?;
@@ -113,7 +132,7 @@ impl<'py> Array<'py> {
         let shape = tensor.shape().iter().map(|&size| size as usize).collect();
         let first = tensor.data_ptr().cast_mut().wrapping_byte_add(tensor.byte_offset() as usize);
         let object = object.clone();
-        Ok(Self {
+        let mut array = Self {
             name,
             object,
             library,
@@ -122,13 +141,47 @@ impl<'py> Array<'py> {
             shape,
             strides,
             first,
-            conjugate,
+            conjugate: false,
             shared,
-        })
+        };
+        if library.kind == library::Kind::CuPy {
+            array.take_strides_in_bytes()?;
+        }
+        Ok(array)
     }
 
-    pub fn dtype_object(&self) -> PyResult<Object<'py>> {
-        self.object.getattr(intern!(self.object.py(), "dtype"))
+    fn aligned(self) -> Result<Self> {
+        match self.is_half_aligned(self.first.addr()) && !self.shape.contains(&0) {
+            true => Err(HalfAligned::new_err(self.object.unbind()).into()),
+            false => Ok(self),
+        }
+    }
+
+    /// Whether an address or a stride, in bytes, suits a complex number's parts but not the whole.
+    fn is_half_aligned(&self, bytes: usize) -> bool {
+        self.dtype.is_complex() && bytes % self.dtype.size() == self.dtype.size() / 2
+    }
+
+    /// CuPy's DLPack strides cannot be trusted. It divides those in bytes as if they were unsigned,
+    /// and drops any remainder.
+    fn take_strides_in_bytes(&mut self) -> Result<()> {
+        let strides = self.object.getattr(intern!(self.object.py(), "strides"))?;
+        let size = self.dtype.size() as isize;
+        for axis in 0..self.shape.len() {
+            let bytes: isize = strides.get_item(axis)?.extract()?;
+            self.strides[axis] = bytes / size;
+            if bytes % size == 0 || self.shape[axis] == 1 || self.shape.contains(&0) {
+                continue;
+            }
+            return match self.is_half_aligned(bytes.unsigned_abs()) {
+                true => Err(HalfAligned::new_err(self.object.clone().unbind()).into()),
+                false => wrong_type(format!(
+                    "{} has strides of {strides} bytes, but each must be a multiple of {size}",
+                    self.name
+                )),
+            };
+        }
+        Ok(())
     }
 
     /// `device` is the one at its location.
@@ -156,5 +209,26 @@ impl<'py> Array<'py> {
             DynViewMut::from_raw_as(self.dtype, device, self.first, &self.shape, &self.strides)
         };
         view.or_else(|error| wrong_value(format!("in {name}, {error}")))
+    }
+
+    /// A new array of its library, on its device.
+    pub fn sibling(&self, name: &'static str, dtype: DType, shape: &[usize]) -> Result<Self> {
+        let py = self.object.py();
+        let dtype = match dtype == self.dtype {
+            true => self.object.getattr(intern!(py, "dtype"))?,
+            false => self.library.type_object(py, dtype)?,
+        };
+        Self::new(name, &self.library.empty(&self.object, shape, &dtype)?)
+    }
+
+    /// What its library means by `dtype`, which is the argument `name`.
+    pub fn type_named(&self, name: &str, dtype: &Object<'py>) -> Result<DType> {
+        let py = dtype.py();
+        let arguments = (name, self.library.module(py), dtype);
+        let found = ARRAYS.get(py)?.call_method1(intern!(py, "type_name"), arguments)?;
+        match dtypes::from_name(found.extract()?) {
+            Some(dtype) => Ok(dtype),
+            None => wrong_type(format!("{name} is {found}, which trihip does not support")),
+        }
     }
 }

@@ -1,57 +1,65 @@
-//! What every function does: gather its arrays on one device, find the output, and run or plan.
+//! What every function does: gather its arrays on one device, find the output, and then run, plan
+//! or compare.
 
 use std::ptr::with_exposed_provenance_mut;
 
 use pyo3::prelude::*;
-use trihip::{DType, Device, DynView, DynViewMut, Stream};
+use trihip::plan::Limits;
+use trihip::{DType, Device, DynViewMut};
 
 use crate::array::{Array, Location};
 use crate::errors::{Result, wrong_type, wrong_value};
+use crate::interrupt::until_interrupted;
 use crate::library::Object;
-use crate::plan::{self, Request};
+use crate::operation::{Builder, Operation};
+use crate::oracle::Oracle;
+use crate::plan::Plan;
+use crate::request::{self, Request};
+
+/// A new output of this many bytes is asked for only after the call has been checked, so that a
+/// mistake is not reported as a lack of memory. That plans the call twice, which takes microseconds:
+/// too long for a small call, and less than any device takes to write this much.
+const LARGE_OUTPUT: usize = 64 << 20;
 
 pub struct Call<'py> {
     /// It says which library and device the others must be of.
     pub first: Array<'py>,
     pub device: Device,
-    pub request: Option<Request>,
 }
 
 #[allow(clippy::large_enum_variant)] // There is one for each call.
 pub enum Output<'py> {
-    Array(Array<'py>),
-    /// A plan allocates nothing.
-    Placeholder(DType, Vec<usize>),
+    Given(Array<'py>),
+    /// It is allocated only if the call runs.
+    New(DType, Vec<usize>),
 }
 
 impl<'py> Call<'py> {
     pub fn new(name: &'static str, first: &Object<'py>) -> Result<Self> {
         let first = Array::new(name, first)?;
-        Ok(Self { device: Device::open(&first.location.id())?, first, request: plan::requested() })
+        Ok(Self { device: first.location.device()?, first })
     }
 
-    /// For a function with no input. A new array is NumPy's, unless `like` gives another kind.
+    /// For a function with no input. A new array is NumPy's, unless `like` gives another kind. Also
+    /// gives the type that `dtype` names.
     pub fn without_input(
         py: Python<'py>,
         out: Option<&Object<'py>>,
         like: Option<&Object<'py>>,
         dtype: Option<&Object<'py>>,
-    ) -> Result<Self> {
-        match (out, like, dtype) {
-            (Some(out), None, None) => Self::new("out", out),
-            (Some(_), ..) => wrong_value("out is given, so like and dtype must not be".to_owned()),
+    ) -> Result<(Self, Option<DType>)> {
+        let call = match (out, like, dtype) {
+            (Some(out), None, None) => Self::new("out", out)?,
+            (Some(_), ..) => {
+                return wrong_value("out is given, so like and dtype must not be".to_owned());
+            }
+            (None, Some(like), _) => Self::new("like", like)?,
             (None, None, _) => {
-                Self::new("dtype", &py.import("numpy")?.call_method1("empty", (0, dtype))?)
+                Self::new("like", &py.import("numpy")?.call_method1("empty", (0,))?)?
             }
-            (None, Some(like), None) => Self::new("like", like),
-            (None, Some(like), Some(dtype)) => {
-                Self::new("dtype", &Array::new("like", like)?.library.empty(like, &[0], dtype)?)
-            }
-        }
-    }
-
-    pub fn view(&self) -> Result<DynView<'_>> {
-        self.first.view(&self.device)
+        };
+        let dtype = dtype.map(|dtype| call.first.type_named("dtype", dtype)).transpose()?;
+        Ok((call, dtype))
     }
 
     pub fn another(&self, name: &'static str, object: &Object<'py>) -> Result<Array<'py>> {
@@ -70,82 +78,128 @@ impl<'py> Call<'py> {
         Ok(array)
     }
 
-    /// `out`, or else a new array. Its type is the first array's, or a signed integer.
+    /// `out`, or else a new array.
     pub fn output(
         &self,
         out: Option<&Object<'py>>,
         dtype: DType,
         shape: impl FnOnce() -> Result<Vec<usize>>,
     ) -> Result<Output<'py>> {
-        if let Some(out) = out {
-            return self.another("out", out).map(Output::Array);
+        match out {
+            Some(out) => self.another("out", out).map(Output::Given),
+            None => Ok(Output::New(dtype, shape()?)),
         }
-        let Array { library, object, .. } = &self.first;
-        let shape = shape()?;
-        // Its limits are checked before the library is asked for it.
-        DynViewMut::placeholder_as(dtype, &shape)?;
-        if self.request.is_some() {
-            return Ok(Output::Placeholder(dtype, shape));
+    }
+
+    /// Runs an operation and gives its output, unless `plan` or `compare` is calling it.
+    pub fn finish(&self, operation: &impl Operation, output: Output<'py>) -> Result<Object<'py>> {
+        self.finish_with(operation, output, Ok)
+    }
+
+    /// The same, where `present` makes the call's value from the output.
+    pub fn finish_with(
+        &self,
+        operation: &impl Operation,
+        output: Output<'py>,
+        present: impl FnOnce(Object<'py>) -> Result<Object<'py>>,
+    ) -> Result<Object<'py>> {
+        let py = self.first.object.py();
+        match request::take() {
+            None => present(self.write(operation, output)?),
+            Some(Request::Plan(limits)) => {
+                let plan = self.plan(operation, &output, limits.as_ref())?;
+                Ok(Bound::new(py, Plan(plan))?.into_any())
+            }
+            Some(Request::Compare { actual, slack }) => {
+                self.check(operation, &output)?;
+                let actual = Array::new("the result", actual.bind(py))?;
+                let oracle = Oracle::new(&self.device, &actual, &output, slack)?;
+                Ok(operation.compare(&oracle)?.into_pyobject(py)?.into_any())
+            }
         }
-        let dtype = match dtype == self.first.dtype {
-            true => self.first.dtype_object()?,
-            false => library.integer_type(object.py(), dtype)?,
+    }
+
+    /// Refuses what running would, but for faults of the output's memory.
+    fn check(&self, operation: &impl Operation, output: &Output) -> Result<()> {
+        operation.build(&self.device, output.placeholder()?)?.plan(&self.device, None)?;
+        Ok(())
+    }
+
+    fn plan(
+        &self,
+        operation: &impl Operation,
+        output: &Output,
+        limits: Option<&Limits>,
+    ) -> Result<trihip::plan::Plan> {
+        let build = || match output {
+            Output::Given(array) => operation.build(&self.device, array.view_mut(&self.device)?),
+            Output::New(..) => operation.build(&self.device, output.placeholder()?),
         };
-        Array::new("out", &library.empty(object, &shape, &dtype)?).map(Output::Array)
+        let bytes = build()?.plan(&self.device, limits)?.workspace_bytes();
+        let workspace = DynViewMut::placeholder_as(DType::U8, [bytes])?;
+        Ok(build()?.workspace(workspace).plan(&self.device, limits)?)
+    }
+
+    fn write(&self, operation: &impl Operation, output: Output<'py>) -> Result<Object<'py>> {
+        let is_given = matches!(output, Output::Given(_));
+        let out = match output {
+            Output::Given(out) => out,
+            Output::New(dtype, ref shape) => {
+                // Even an empty array can have sizes that are over the crate's limits.
+                let count = |bytes: usize, &size: &usize| bytes.saturating_mul(size.max(1));
+                if shape.iter().fold(dtype.size(), count) >= LARGE_OUTPUT {
+                    self.check(operation, &output)?;
+                }
+                self.first.sibling("out", dtype, shape)?
+            }
+        };
+        self.run_with_workspace(operation, &out)?;
+        if is_given {
+            out.library.note_written(&out.object)?;
+        }
+        Ok(out.object)
     }
 
     /// Other Python threads go on while the host computes. A launch on a GPU is too short for that.
-    pub fn run(
-        &self,
-        operation: impl FnOnce(&Stream) -> trihip::Result<trihip::plan::Plan> + Send,
-    ) -> Result<()> {
-        let py = self.first.object.py();
+    pub fn run<'a>(&self, builder: impl Builder<'a>) -> Result<()> {
+        let (py, device) = (self.first.object.py(), &self.device);
         match self.first.location {
-            Location::Host => py.detach({
-                let device = &self.device;
-                || operation(&device.stream()?)
-            })?,
+            Location::Host => until_interrupted(py, || builder.run(&device.stream()?))?,
             Location::Rocm(ordinal) | Location::Cuda(ordinal) => {
                 let raw =
                     with_exposed_provenance_mut(self.first.library.current_stream(py, ordinal)?);
                 // SAFETY: the library keeps its current stream alive, and uses the primary context.
-                operation(&unsafe { self.device.borrow_stream(raw) })?
+                builder.run(&unsafe { device.borrow_stream(raw) })?
             }
         };
         Ok(())
     }
 }
 
-impl<'py> Output<'py> {
-    pub fn view<'a>(&'a self, call: &'a Call) -> Result<DynViewMut<'a>> {
+impl Output<'_> {
+    pub fn dtype(&self) -> DType {
         match self {
-            Self::Array(array) => array.view_mut(&call.device),
-            Self::Placeholder(dtype, shape) => Ok(DynViewMut::placeholder_as(*dtype, shape)?),
+            Self::Given(array) => array.dtype,
+            Self::New(dtype, _) => *dtype,
         }
     }
 
-    pub fn written(&self) -> Result<Object<'py>> {
-        let Self::Array(array) = self else { unreachable!("only a plan has a placeholder") };
-        array.library.note_written(&array.object)?;
-        Ok(array.object.clone())
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Self::Given(array) => &array.shape,
+            Self::New(_, shape) => shape,
+        }
+    }
+
+    /// For a function that is told the size of its matrices.
+    pub fn check_matrices(&self, size: [usize; 2]) -> Result<()> {
+        match self.shape() {
+            shape if shape.ends_with(&size) => Ok(()),
+            shape => wrong_value(format!("out has shape {shape:?}, but it must end with {size:?}")),
+        }
+    }
+
+    fn placeholder<'a>(&self) -> Result<DynViewMut<'a>> {
+        Ok(DynViewMut::placeholder_as(self.dtype(), self.shape())?)
     }
 }
-
-/// Runs an operation and gives its output, or inside `plan` gives its plan.
-macro_rules! finish {
-    ($call:expr, $output:expr, $operation:expr) => {{
-        let operation = $operation;
-        match &$call.request {
-            Some(request) => {
-                let plan = match &request.limits {
-                    Some(limits) => operation.plan_for(limits)?,
-                    None => operation.plan(&$call.device)?,
-                };
-                Ok(Bound::new($call.first.object.py(), crate::plan::Plan(plan))?.into_any())
-            }
-            None => $call.run(|stream| operation.run(stream)).and_then(|()| $output.written()),
-        }
-    }};
-}
-
-pub(crate) use finish;

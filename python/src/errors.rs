@@ -1,7 +1,15 @@
 //! The crate's errors as Python's.
 
 use pyo3::PyErr;
-use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyException, PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
+
+pyo3::create_exception!(
+    trihip._core,
+    HalfAligned,
+    PyException,
+    "Its argument is a complex array that is aligned only for its parts. The package makes an \
+     aligned copy, and calls again."
+);
 
 pub enum Error {
     Python(PyErr),

@@ -1,37 +1,50 @@
-//! The Python package: it turns arrays into views, and calls the crate.
+//! The private extension under the Python package: it turns arrays into views, and calls the crate.
+//!
+//! The signatures that users see, with their defaults and documentation, are in `python/trihip/`.
+//! Each operation here takes its output first, and all its arguments by position.
 
 mod array;
 mod call;
+mod dtypes;
 mod errors;
+mod helpers;
+mod interrupt;
 mod library;
-mod linear;
 mod masks;
+mod matmul;
+mod operation;
 mod options;
+mod oracle;
 mod packing;
+mod parts;
 mod plan;
+mod request;
+mod solve;
 mod tuning;
 mod workspace;
 
-/// Triangular matrices on AMD GPUs, for PyTorch, CuPy and NumPy arrays.
-///
-/// Each function runs on its arrays' device and their library's current stream, takes any scratch
-/// memory from that library, and returns `out`, or a new array of the same kind.
-#[pyo3::pymodule(name = "trihip")]
+#[pyo3::pymodule(name = "_core")]
 mod module {
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
 
     #[pymodule_export]
-    use crate::linear::{inverse, matmul, solve_triangular};
+    use crate::errors::HalfAligned;
     #[pymodule_export]
     use crate::masks::{band, copy_triangle, mirror, tri, tril, triu};
     #[pymodule_export]
-    use crate::options::{Lower, Upper};
+    use crate::matmul::matmul;
     #[pymodule_export]
     use crate::packing::{pack, tril_indices, triu_indices, unpack};
     #[pymodule_export]
-    use crate::plan::{Plan, plan};
+    use crate::parts::{Band, Lower, Upper};
+    #[pymodule_export]
+    use crate::plan::Plan;
+    #[pymodule_export]
+    use crate::request::{compare, plan};
+    #[pymodule_export]
+    use crate::solve::{inverse, solve_triangular};
     #[pymodule_export]
     use crate::tuning::{clear_tuning, load_tuning};
 }

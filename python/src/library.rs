@@ -4,10 +4,12 @@
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
 use trihip::DType;
 
+use crate::dtypes;
 use crate::errors::{Result, wrong_type, wrong_value};
+use crate::helpers::ARRAYS;
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
@@ -22,6 +24,8 @@ pub struct Library {
     pub kind: Kind,
     module: Py<PyAny>,
     array_type: Py<PyAny>,
+    /// The types whose arrays are known to be no more than their memory.
+    plain_types: Vec<Py<PyAny>>,
 }
 
 impl Kind {
@@ -41,32 +45,53 @@ impl Kind {
             return Ok(None);
         };
         let Some(array_type) = module.getattr_opt(array_type)? else { return Ok(None) };
-        let library =
-            Library { kind: self, module: module.unbind(), array_type: array_type.unbind() };
+        let mut plain_types = vec![array_type.clone().unbind()];
+        if self == Self::PyTorch {
+            // PyTorch may still be in the middle of its import, on another thread.
+            let Some(layers) = module.getattr_opt("nn")? else { return Ok(None) };
+            plain_types.push(layers.getattr("Parameter")?.unbind());
+        }
+        let (module, array_type) = (module.unbind(), array_type.unbind());
+        let library = Library { kind: self, module, array_type, plain_types };
         Ok(Some(slot.get_or_init(py, || library)))
     }
 }
 
 impl Library {
     pub fn of(name: &str, array: &Object) -> Result<&'static Self> {
-        for kind in [Kind::PyTorch, Kind::CuPy, Kind::NumPy] {
-            if let Some(library) = kind.loaded(array.py())?
-                && array.is_instance(library.array_type.bind(array.py()))?
+        let (py, found) = (array.py(), array.get_type());
+        // The exact types come first: `isinstance` is slow to say no of a tensor's class.
+        let kinds = [Kind::PyTorch, Kind::CuPy, Kind::NumPy];
+        for kind in kinds {
+            if let Some(library) = kind.loaded(py)?
+                && library.plain_types.iter().any(|plain| found.is(plain))
             {
                 return Ok(library);
             }
         }
-        let found = array.get_type().name()?;
+        for kind in kinds {
+            if let Some(library) = kind.loaded(py)?
+                && array.is_instance(library.array_type.bind(py))?
+            {
+                ARRAYS.get(py)?.call_method1(intern!(py, "check_subclass"), (name, array))?;
+                return Ok(library);
+            }
+        }
+        let found = found.name()?;
         wrong_type(format!(
             "{name} is of type {found}, but it must be a PyTorch, CuPy or NumPy array"
         ))
     }
 
-    /// The array without any lazy conjugation, which DLPack cannot say, and whether it had one.
-    pub fn plain<'py>(&self, name: &str, array: &Object<'py>) -> Result<(Object<'py>, bool)> {
+    pub fn module<'py>(&self, py: Python<'py>) -> &Object<'py> {
+        self.module.bind(py)
+    }
+
+    /// Refuses a tensor with a state that DLPack would leave out.
+    pub fn check_state(&self, name: &str, array: &Object) -> Result<()> {
         let py = array.py();
         if self.kind != Kind::PyTorch {
-            return Ok((array.clone(), false));
+            return Ok(());
         }
         if array.getattr(intern!(py, "requires_grad"))?.is_truthy()?
             && self.module.bind(py).call_method0(intern!(py, "is_grad_enabled"))?.is_truthy()?
@@ -76,12 +101,20 @@ impl Library {
             ));
         }
         if array.call_method0(intern!(py, "is_neg"))?.is_truthy()? {
-            return wrong_value(format!("{name} is negated lazily: call resolve_neg() first"));
+            let message = format!("{name} is negated lazily: call resolve_neg() first");
+            let error = ARRAYS.get(py)?.call_method1("LazyViewError", (message,))?;
+            return Err(PyErr::from_value(error).into());
         }
-        Ok(match array.call_method0(intern!(py, "is_conj"))?.is_truthy()? {
-            true => (array.call_method0(intern!(py, "conj"))?, true),
-            false => (array.clone(), false),
-        })
+        Ok(())
+    }
+
+    /// For a complex array that is conjugated lazily, which DLPack cannot say: one that is not, of
+    /// the same memory.
+    pub fn unconjugated<'py>(&self, array: &Object<'py>) -> PyResult<Option<Object<'py>>> {
+        let py = array.py();
+        let is_lazy = self.kind == Kind::PyTorch
+            && array.call_method0(intern!(py, "is_conj"))?.is_truthy()?;
+        is_lazy.then(|| array.call_method0(intern!(py, "conj"))).transpose()
     }
 
     /// A DLPack capsule. Work goes on the library's own stream, so no streams need be ordered.
@@ -89,7 +122,8 @@ impl Library {
         let py = array.py();
         if self.kind == Kind::PyTorch {
             // Its `__dlpack__` is written in Python, and takes longer than a launch.
-            return self.module.bind(py).call_method1(intern!(py, "to_dlpack"), (array,));
+            static TO_DLPACK: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+            return TO_DLPACK.import(py, "torch", "to_dlpack")?.call1((array,));
         }
         let options = PyDict::new(py);
         options.set_item(intern!(py, "max_version"), (1, 0))?;
@@ -102,16 +136,21 @@ impl Library {
 
     /// The handle of a GPU's current stream.
     pub fn current_stream(&self, py: Python, ordinal: usize) -> PyResult<usize> {
-        let module = self.module.bind(py);
         match self.kind {
             // The public call builds a Python object; this is the one that Triton uses.
-            Kind::PyTorch => (module.getattr(intern!(py, "_C"))?)
-                .call_method1(intern!(py, "_cuda_getCurrentRawStream"), (ordinal,))?
-                .extract(),
-            Kind::CuPy => (module.getattr(intern!(py, "cuda"))?)
-                .call_method1(intern!(py, "get_current_stream"), (ordinal,))?
-                .getattr(intern!(py, "ptr"))?
-                .extract(),
+            Kind::PyTorch => {
+                static CURRENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+                CURRENT
+                    .import(py, "torch._C", "_cuda_getCurrentRawStream")?
+                    .call1((ordinal,))?
+                    .extract()
+            }
+            Kind::CuPy => {
+                static CURRENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+                let stream =
+                    CURRENT.import(py, "cupy.cuda", "get_current_stream")?.call1((ordinal,))?;
+                stream.getattr(intern!(py, "ptr"))?.extract()
+            }
             Kind::NumPy => Ok(0),
         }
     }
@@ -120,22 +159,19 @@ impl Library {
     pub fn note_written(&self, array: &Object) -> PyResult<()> {
         let py = array.py();
         if self.kind == Kind::PyTorch {
-            let autograd = self.module.bind(py).getattr(intern!(py, "autograd"))?;
-            let graph = autograd.getattr(intern!(py, "graph"))?;
-            graph.call_method1(intern!(py, "increment_version"), (array,))?;
+            static INCREMENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+            INCREMENT.import(py, "torch.autograd.graph", "increment_version")?.call1((array,))?;
         }
         Ok(())
     }
 
-    /// The library's own object for a signed integer type.
-    pub fn integer_type<'py>(&self, py: Python<'py>, dtype: DType) -> PyResult<Object<'py>> {
-        self.module.bind(py).getattr(format!("int{}", 8 * dtype.size()))
-    }
-
-    /// A new vector of bytes on the device of `like`.
-    pub fn empty_bytes<'py>(&self, like: &Object<'py>, len: usize) -> PyResult<Object<'py>> {
-        let py = like.py();
-        self.empty(like, &[len], &self.module.bind(py).getattr(intern!(py, "uint8"))?)
+    /// What its functions take as `dtype`.
+    pub fn type_object<'py>(&self, py: Python<'py>, dtype: DType) -> PyResult<Object<'py>> {
+        let name = PyString::new(py, dtypes::name_of(dtype));
+        match self.kind {
+            Kind::PyTorch => self.module.bind(py).getattr(name),
+            Kind::CuPy | Kind::NumPy => Ok(name.into_any()),
+        }
     }
 
     /// A new array on the device of `like`.

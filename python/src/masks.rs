@@ -1,103 +1,123 @@
 //! Masks.
 
+use std::ops::RangeInclusive;
+
 use pyo3::prelude::*;
-use trihip::{DynView, DynViewMut, Mask, Rest, Value};
+use trihip::{Device, DynViewMut, Rest, Triangle, Value, reference};
 
-use crate::call::{Call, finish};
-use crate::errors::{Result, wrong_value};
+use crate::array::Array;
+use crate::call::Call;
+use crate::errors::Result;
 use crate::library::Object;
-use crate::options::{Diagonal, Number, ONE, Part, RestOption, Size, ZERO, rest_of};
+use crate::operation::{Builder, Operation};
+use crate::options::{Diagonal, Number, RestOption, Size, rest_of};
+use crate::oracle::{Oracle, Outcome, element, typed_rest, with_type};
+use crate::parts::Part;
 
-fn masked<'py>(
-    x: &Object<'py>,
-    out: Option<&Object<'py>>,
-    mask: impl for<'a> FnOnce(DynView<'a>, DynViewMut<'a>) -> Mask<'a, Value>,
-) -> Result<Object<'py>> {
-    let call = Call::new("x", x)?;
-    let output = call.output(out, call.first.dtype, || Ok(call.first.shape.clone()))?;
-    finish!(call, output, mask(call.view()?, output.view(&call)?))
+struct Mask<'a> {
+    kept: Kept<'a>,
+    rest: Rest<Value>,
 }
 
-/// Keeps the elements on and above diagonal `k` of each matrix, and fills the others.
-/// `out=x` works in place.
+enum Kept<'a> {
+    Band(RangeInclusive<i64>, &'a Array<'a>),
+    Triangle(Triangle, &'a Array<'a>),
+    /// One value on a band.
+    Constant(RangeInclusive<i64>, Value),
+}
+
+impl Operation for Mask<'_> {
+    fn build<'a>(&'a self, device: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
+        let mask = match &self.kept {
+            Kept::Band(band, x) => trihip::band(band.clone(), x.view(device)?, out),
+            Kept::Triangle(part, x) => trihip::copy_triangle(*part, x.view(device)?, out),
+            Kept::Constant(band, value) => trihip::tri(*value, out).diagonals(band.clone()),
+        };
+        Ok(mask.rest(self.rest))
+    }
+
+    fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
+        with_type!(oracle.actual.dtype, T => {
+            let mask = match &self.kept {
+                Kept::Band(band, x) => reference::band(band.clone(), oracle.operand(x)?.input()?),
+                Kept::Triangle(part, x) => match oracle.operand(x)? {
+                    x if x == oracle.old => reference::mirror(*part, x.input()?),
+                    x => reference::copy_triangle(*part, x.input()?, oracle.old.input()?),
+                },
+                Kept::Constant(band, value) => {
+                    reference::tri(element(*value)?, oracle.actual.shape())?.diagonals(band.clone())
+                }
+            };
+            oracle.judge(&mask.rest(typed_rest::<T>(self.rest)?).expected()?)
+        })
+    }
+}
+
 #[pyfunction]
-#[pyo3(signature = (x, k = Diagonal(0), *, fill = ZERO, out = None))]
-#[pyo3(text_signature = "(x, k=0, *, fill=0, out=None)")]
 pub fn triu<'py>(
+    out: Option<&Object<'py>>,
     x: &Object<'py>,
     k: Diagonal,
     fill: Number,
-    out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
-    masked(x, out, |x, out| trihip::triu(x, out).diagonal(k.0).fill(fill.0))
+    band(out, x, k, Diagonal(i64::MAX), fill)
 }
 
-/// Keeps the elements on and below diagonal `k` of each matrix, and fills the others.
-/// `out=x` works in place.
 #[pyfunction]
-#[pyo3(signature = (x, k = Diagonal(0), *, fill = ZERO, out = None))]
-#[pyo3(text_signature = "(x, k=0, *, fill=0, out=None)")]
 pub fn tril<'py>(
+    out: Option<&Object<'py>>,
     x: &Object<'py>,
     k: Diagonal,
     fill: Number,
-    out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
-    masked(x, out, |x, out| trihip::tril(x, out).diagonal(k.0).fill(fill.0))
+    band(out, x, Diagonal(i64::MIN), k, fill)
 }
 
-/// Keeps the elements on diagonals `lowest` to `highest`, both included, and fills the others.
 #[pyfunction]
-#[pyo3(signature = (x, lowest, highest, *, fill = ZERO, out = None))]
-#[pyo3(text_signature = "(x, lowest, highest, *, fill=0, out=None)")]
 pub fn band<'py>(
+    out: Option<&Object<'py>>,
     x: &Object<'py>,
     lowest: Diagonal,
     highest: Diagonal,
     fill: Number,
-    out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
-    masked(x, out, |x, out| trihip::band(lowest.0..=highest.0, x, out).fill(fill.0))
+    let call = Call::new("x", x)?;
+    let x = &call.first;
+    let output = call.output(out, x.dtype, || Ok(x.shape.clone()))?;
+    let rest = Rest::Fill(fill.for_type("fill", x.dtype)?);
+    call.finish(&Mask { kept: Kept::Band(lowest.0..=highest.0, x), rest }, output)
 }
 
-/// Copies a triangle of each matrix. `rest` says what becomes of the other half, as in `matmul`.
 #[pyfunction]
-#[pyo3(signature = (x, *, part, rest = None, out = None))]
 pub fn copy_triangle<'py>(
+    out: Option<&Object<'py>>,
     x: &Object<'py>,
     part: Part,
     rest: Option<RestOption>,
-    out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
-    let rest = rest_of(rest, out.is_none());
-    masked(x, out, |x, out| trihip::copy_triangle(part.0, x, out).rest(rest))
+    let call = Call::new("x", x)?;
+    let x = &call.first;
+    let output = call.output(out, x.dtype, || Ok(x.shape.clone()))?;
+    let rest = rest_of(rest, out.is_none(), x.dtype)?;
+    call.finish(&Mask { kept: Kept::Triangle(part.0, x), rest }, output)
 }
 
-/// The symmetric, or Hermitian, matrices that have this half of `x`. `out=x` works in place.
 #[pyfunction]
-#[pyo3(signature = (x, *, part, hermitian = false, out = None))]
 pub fn mirror<'py>(
+    out: Option<&Object<'py>>,
     x: &Object<'py>,
     part: Part,
     hermitian: bool,
-    out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
-    let rest = if hermitian { Rest::Hermitian } else { Rest::Mirror };
-    masked(x, out, |x, out| trihip::copy_triangle(part.0, x, out).rest(rest))
+    let rest = if hermitian { RestOption::Hermitian } else { RestOption::Mirror };
+    copy_triangle(out, x, part, Some(rest))
 }
 
-/// An `n` by `m` matrix with `value` on diagonals `lowest` to `k`, and `fill` elsewhere. It has the
-/// library, device and type of `like`, or is NumPy's; `dtype` gives another type. `out` may be a batch.
 #[pyfunction]
-#[pyo3(signature = (
-    n, m = None, k = Diagonal(0), *, lowest = None, value = ONE, fill = ZERO, dtype = None, like = None, out = None
-))]
-#[pyo3(
-    text_signature = "(n, m=None, k=0, *, lowest=None, value=1, fill=0, dtype=None, like=None, out=None)"
-)]
 #[allow(clippy::too_many_arguments)]
 pub fn tri<'py>(
     py: Python<'py>,
+    out: Option<&Object<'py>>,
     n: Size,
     m: Option<Size>,
     k: Diagonal,
@@ -106,16 +126,12 @@ pub fn tri<'py>(
     fill: Number,
     dtype: Option<&Object<'py>>,
     like: Option<&Object<'py>>,
-    out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
-    let (call, size) = (Call::without_input(py, out, like, dtype)?, [n.0, m.unwrap_or(n).0]);
-    if out.is_some() && !call.first.shape.ends_with(&size) {
-        return wrong_value(format!(
-            "out has shape {:?}, but it must end with {size:?}",
-            call.first.shape
-        ));
-    }
-    let output = call.output(out, call.first.dtype, || Ok(size.to_vec()))?;
-    let kept = lowest.map_or(i64::MIN, |lowest| lowest.0)..=k.0;
-    finish!(call, output, trihip::tri(value.0, output.view(&call)?).diagonals(kept).fill(fill.0))
+    let (call, dtype) = Call::without_input(py, out, like, dtype)?;
+    let (dtype, size) = (dtype.unwrap_or(call.first.dtype), [n.0, m.unwrap_or(n).0]);
+    let output = call.output(out, dtype, || Ok(size.to_vec()))?;
+    output.check_matrices(size)?;
+    let band = lowest.map_or(i64::MIN, |lowest| lowest.0)..=k.0;
+    let kept = Kept::Constant(band, value.for_type("value", dtype)?);
+    call.finish(&Mask { kept, rest: Rest::Fill(fill.for_type("fill", dtype)?) }, output)
 }

@@ -1,62 +1,14 @@
 //! Python's values as the crate's options.
 
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyComplex, PyFloat, PyString, PyType};
-use trihip::{Complex, Packing, Rest, Triangle, Value};
+use pyo3::types::{PyComplex, PyFloat, PyInt, PyString};
+use trihip::{Complex, DType, Packing, Rest, Value};
 
-use crate::errors::{Error, Result, wrong_type, wrong_value};
+use crate::dtypes;
+use crate::errors::{Error, Result, wrong_value};
+use crate::helpers::NUMBERS;
 use crate::library::Object;
-
-macro_rules! triangle {
-    ($(#[$doc:meta])* $Name:ident, $half:expr) => {
-        $(#[$doc])*
-        #[pyclass(frozen, eq, hash, get_all, module = "trihip")]
-        #[derive(PartialEq, Hash)]
-        pub struct $Name {
-            k: i64,
-            unit: bool,
-        }
-
-        #[pymethods]
-        impl $Name {
-            #[new]
-            #[pyo3(signature = (k = Diagonal(0), unit = false), text_signature = "(k=0, unit=False)")]
-            fn new(k: Diagonal, unit: bool) -> Self {
-                Self { k: k.0, unit }
-            }
-
-            /// The elements of a matrix that are in the triangle: the length of its packed form.
-            fn count(&self, rows: Size, columns: Size) -> Result<usize> {
-                Ok(self.part().count(rows.0, columns.0)?)
-            }
-
-            fn __getnewargs__(&self) -> (i64, bool) {
-                (self.k, self.unit)
-            }
-
-            fn __repr__(&self) -> String {
-                let unit = if self.unit { "True" } else { "False" };
-                format!("{}(k={}, unit={unit})", stringify!($Name), self.k)
-            }
-        }
-
-        impl $Name {
-            fn part(&self) -> Triangle {
-                if self.unit { $half.diagonal(self.k).unit() } else { $half.diagonal(self.k) }
-            }
-        }
-    };
-}
-
-triangle! {
-    /// Diagonal `k` and what is below it. With `unit`, that diagonal is taken to be ones.
-    Lower, Triangle::lower()
-}
-triangle! {
-    /// Diagonal `k` and what is above it. With `unit`, that diagonal is taken to be ones.
-    Upper, Triangle::upper()
-}
 
 /// Declares an argument type, with how to get it from a Python object.
 macro_rules! argument {
@@ -65,42 +17,28 @@ macro_rules! argument {
         pub struct $Name(pub $Inner);
 
         impl<'py> FromPyObject<'_, 'py> for $Name {
-            type Error = Error;
+            type Error = crate::errors::Error;
 
             fn extract($object: Borrowed<'_, 'py, PyAny>) -> Result<Self> {
-                let $object: &Object = &$object;
+                let $object: &crate::library::Object = &$object;
                 $body.map(Self)
             }
         }
     };
 }
 
-argument!(Part(Triangle), |object| match (object.cast::<Lower>(), object.cast::<Upper>()) {
-    (Ok(lower), _) => Ok(lower.get().part()),
-    (_, Ok(upper)) => Ok(upper.get().part()),
-    _ => wrong_type(format!("a part is {object:?}, but it must be a Lower or an Upper")),
-});
+pub(crate) use argument;
 
 // No matrix reaches the ends of i64, so they stand for all that lies beyond.
-argument!(Diagonal(i64), |object| match object.extract() {
+argument!(Diagonal(i64), |object| integer(object).and_then(|k| match k.extract() {
     Ok(k) => Ok(k),
-    Err(_) => integer(object).and_then(|k| Ok(if k.lt(0)? { i64::MIN } else { i64::MAX })),
-});
-
-argument!(Size(usize), |object| object.extract().or_else(|_| {
-    wrong_value(format!("a size is {}, but it must be from 0 to 2^58", integer(object)?))
+    Err(_) => Ok(if k.lt(0)? { i64::MIN } else { i64::MAX }),
 }));
 
-argument!(Number(Value), |object| number(object));
-
-argument!(RestOption(Rest<Value>), |object| match object.cast::<PyString>() {
-    Err(_) => number(object).map(Rest::Fill),
-    Ok(name) if name == "mirror" => Ok(Rest::Mirror),
-    Ok(name) if name == "hermitian" => Ok(Rest::Hermitian),
-    Ok(_) => wrong_value(format!(
-        "rest is {object:?}, but it must be None, a number, 'mirror' or 'hermitian'"
-    )),
-});
+argument!(Size(usize), |object| integer(object).and_then(|size| {
+    let refuse = |_| wrong_value(format!("a size is {size}, but it must be from 0 to 2^58"));
+    size.extract().or_else(refuse)
+}));
 
 argument!(PackingOption(Packing), |object| match object.cast::<PyString>() {
     Ok(name) if name == "row" => Ok(Packing::Row),
@@ -108,34 +46,91 @@ argument!(PackingOption(Packing), |object| match object.cast::<PyString>() {
     _ => wrong_value(format!("packing is {object:?}, but it must be 'row' or 'column'")),
 });
 
-pub const ZERO: Number = Number(Value::Int(0));
-pub const ONE: Number = Number(Value::Int(1));
+fn integer<'py>(object: &Object<'py>) -> Result<Object<'py>> {
+    let py = object.py();
+    match object.is_instance_of::<PyInt>() {
+        true => Ok(object.clone()),
+        false => Ok(NUMBERS.get(py)?.call_method1(intern!(py, "integer"), (object,))?),
+    }
+}
+
+/// A scalar, as the nearest `Value`.
+#[derive(Clone, Copy)]
+pub struct Number {
+    nearest: Value,
+    /// It is not a whole number, though `nearest` may be one.
+    was_rounded: bool,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Number {
+    type Error = Error;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> Result<Self> {
+        let (py, object): (_, &Object) = (object.py(), &object);
+        let nearest = if let Ok(whole) = object.cast::<PyInt>() {
+            match whole.extract().map(Value::Int).or_else(|_| whole.extract().map(Value::Float)) {
+                Ok(value) => value,
+                Err(_) => {
+                    return wrong_value(format!("{object:?} is too large for any element type"));
+                }
+            }
+        } else if let Ok(float) = object.cast::<PyFloat>() {
+            Value::Float(float.value())
+        } else if let Ok(complex) = object.cast::<PyComplex>() {
+            Value::Complex(Complex::new(complex.real(), complex.imag()))
+        } else {
+            let plain = NUMBERS.get(py)?.call_method1(intern!(py, "number"), (object,))?;
+            let (Self { nearest, .. }, is_exact): (Self, bool) = plain.extract()?;
+            return Ok(Self { nearest, was_rounded: !is_exact });
+        };
+        Ok(Self { nearest, was_rounded: false })
+    }
+}
+
+impl Number {
+    /// The crate rounds it to a floating-point `dtype`, and refuses what an integer one cannot hold.
+    pub fn for_type(self, name: &str, dtype: DType) -> Result<Value> {
+        if self.was_rounded && dtypes::is_integer(dtype) {
+            return wrong_value(format!(
+                "{name} is only near {}, but for {dtype} it must be a whole number",
+                self.nearest
+            ));
+        }
+        Ok(self.nearest)
+    }
+}
+
+/// `rest`, unless it is None.
+#[derive(Clone, Copy)]
+pub enum RestOption {
+    Fill(Number),
+    Mirror,
+    Hermitian,
+}
+
+impl<'py> FromPyObject<'_, 'py> for RestOption {
+    type Error = Error;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> Result<Self> {
+        let object: &Object = &object;
+        match object.cast::<PyString>() {
+            Err(_) => object.extract().map(Self::Fill),
+            Ok(name) if name == "mirror" => Ok(Self::Mirror),
+            Ok(name) if name == "hermitian" => Ok(Self::Hermitian),
+            Ok(_) => wrong_value(format!(
+                "rest is {object:?}, but it must be None, a number, 'mirror' or 'hermitian'"
+            )),
+        }
+    }
+}
 
 /// With no `rest`, an output keeps its dead half, and a new one has zeros there.
-pub fn rest_of(rest: Option<RestOption>, is_new: bool) -> Rest<Value> {
-    rest.map_or(if is_new { Rest::Fill(ZERO.0) } else { Rest::Keep }, |rest| rest.0)
-}
-
-fn integer<'py>(object: &Object<'py>) -> Result<Object<'py>> {
-    Ok(object.py().import("operator")?.call_method1("index", (object,))?)
-}
-
-fn number(object: &Object) -> Result<Value> {
-    static NUMBER: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-    if let Ok(float) = object.cast::<PyFloat>() {
-        return Ok(Value::Float(float.value()));
-    }
-    // Reading an array of one element would wait for its device.
-    if !object.is_instance(NUMBER.import(object.py(), "numbers", "Number")?)? {
-        let refuse = |_| wrong_type(format!("{object:?} is not a number"));
-        return object.extract::<bool>().map(Value::from).or_else(refuse);
-    }
-    if let Ok(whole) = object.extract::<i128>() {
-        return Ok(Value::Int(whole));
-    }
-    match object.py().get_type::<PyComplex>().call1((object,)).map(Bound::cast_into::<PyComplex>) {
-        Ok(Ok(value)) if value.imag() == 0.0 => Ok(Value::Float(value.real())),
-        Ok(Ok(value)) => Ok(Value::Complex(Complex::new(value.real(), value.imag()))),
-        _ => wrong_value(format!("{object:?} is too large for any element type")),
-    }
+pub fn rest_of(rest: Option<RestOption>, is_new: bool, dtype: DType) -> Result<Rest<Value>> {
+    Ok(match rest {
+        None if is_new => Rest::Fill(Value::Int(0)),
+        None => Rest::Keep,
+        Some(RestOption::Fill(number)) => Rest::Fill(number.for_type("rest", dtype)?),
+        Some(RestOption::Mirror) => Rest::Mirror,
+        Some(RestOption::Hermitian) => Rest::Hermitian,
+    })
 }

@@ -1,95 +1,153 @@
 //! Packed triangles, and their indices.
 
 use pyo3::prelude::*;
-use trihip::{DType, Packing, Triangle};
+use pyo3::types::PyTuple;
+use trihip::{DType, Device, DynViewMut, Packing, Rest, Triangle, Value, reference};
 
-use crate::call::{Call, finish};
+use crate::array::Array;
+use crate::call::Call;
 use crate::errors::{Result, wrong_value};
 use crate::library::Object;
-use crate::options::{Diagonal, PackingOption, Part, RestOption, Size, rest_of};
+use crate::operation::{Builder, Operation};
+use crate::options::{Diagonal, PackingOption, RestOption, Size, rest_of};
+use crate::oracle::{Oracle, Outcome, typed_rest, with_type};
+use crate::parts::Part;
 
-/// A triangle of each matrix as a vector: row by row, or with `packing="column"` as LAPACK has it.
+struct Pack<'a> {
+    x: &'a Array<'a>,
+    part: Triangle,
+    packing: Packing,
+}
+
+impl Operation for Pack<'_> {
+    fn build<'a>(&'a self, device: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
+        Ok(trihip::pack(self.part, self.x.view(device)?, out).packing(self.packing))
+    }
+
+    fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
+        let (x, mut part) = (oracle.operand(self.x)?, self.part);
+        // A vector with no places for a unit edge holds the strict triangle.
+        if oracle.actual.shape() != packed_shape(x.shape(), part)? {
+            part = match part.is_lower() {
+                true => Triangle::lower().diagonal(part.edge() - 1),
+                false => Triangle::upper().diagonal(part.edge() + 1),
+            };
+        }
+        with_type!(x.dtype, T => {
+            oracle.judge(&reference::pack(part, x.input::<T>()?).packing(self.packing).expected()?)
+        })
+    }
+}
+
+fn packed_shape(matrices: &[usize], part: Triangle) -> Result<Vec<usize>> {
+    match matrices {
+        [batch @ .., rows, columns] => Ok([batch, &[part.count(*rows, *columns)?]].concat()),
+        shape => wrong_value(format!("x has shape {shape:?}, but it needs at least two axes")),
+    }
+}
+
 #[pyfunction]
-#[pyo3(signature = (x, *, part, packing = PackingOption(Packing::Row), out = None))]
-#[pyo3(text_signature = "(x, *, part, packing='row', out=None)")]
 pub fn pack<'py>(
+    out: Option<&Object<'py>>,
     x: &Object<'py>,
     part: Part,
     packing: PackingOption,
-    out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
     let call = Call::new("x", x)?;
-    let shape = || match &call.first.shape[..] {
-        [batch @ .., rows, columns] => Ok([batch, &[part.0.count(*rows, *columns)?]].concat()),
-        shape => wrong_value(format!("x has shape {shape:?}, but it needs at least two axes")),
-    };
-    let output = call.output(out, call.first.dtype, shape)?;
-    finish!(
-        call,
-        output,
-        trihip::pack(part.0, call.view()?, output.view(&call)?).packing(packing.0)
-    )
+    let x = &call.first;
+    let output = call.output(out, x.dtype, || packed_shape(&x.shape, part.0))?;
+    call.finish(&Pack { x, part: part.0, packing: packing.0 }, output)
 }
 
-/// The reverse of `pack`, into `n` by `m` matrices. `rest` is as in `matmul`.
+struct Unpack<'a> {
+    x: &'a Array<'a>,
+    part: Triangle,
+    packing: Packing,
+    rest: Rest<Value>,
+}
+
+impl Operation for Unpack<'_> {
+    fn build<'a>(&'a self, device: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
+        let unpack = trihip::unpack(self.part, self.x.view(device)?, out);
+        Ok(unpack.packing(self.packing).rest(self.rest))
+    }
+
+    fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
+        // The vectors' batch axes broadcast to the output's.
+        let (matrices, length) = (oracle.old.shape(), self.x.shape[self.x.shape.len() - 1]);
+        let shape = [&matrices[..matrices.len() - 2], &[length]].concat();
+        let x = oracle.operand(self.x)?.broadcast_to(&shape)?;
+        with_type!(x.dtype, T => {
+            let unpack = reference::unpack(self.part, x.input::<T>()?, oracle.old.input()?);
+            oracle.judge(&unpack.packing(self.packing).rest(typed_rest(self.rest)?).expected()?)
+        })
+    }
+}
+
 #[pyfunction]
-#[pyo3(signature = (x, n, m = None, *, part, packing = PackingOption(Packing::Row), rest = None, out = None))]
-#[pyo3(text_signature = "(x, n, m=None, *, part, packing='row', rest=None, out=None)")]
 pub fn unpack<'py>(
+    out: Option<&Object<'py>>,
     x: &Object<'py>,
     n: Size,
     m: Option<Size>,
     part: Part,
     packing: PackingOption,
     rest: Option<RestOption>,
-    out: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
     let (call, size) = (Call::new("x", x)?, [n.0, m.unwrap_or(n).0]);
-    let batch = call.first.shape.split_last().map_or(&[][..], |(_, batch)| batch);
-    let output = call.output(out, call.first.dtype, || Ok([batch, &size].concat()))?;
-    let matrices = output.view(&call)?;
-    if !matrices.shape().ends_with(&size) {
-        return wrong_value(format!(
-            "out has shape {:?}, but it must end with {size:?}",
-            matrices.shape()
-        ));
+    let x = &call.first;
+    let batch = x.shape.split_last().map_or(&[][..], |(_, batch)| batch);
+    let output = call.output(out, x.dtype, || Ok([batch, &size].concat()))?;
+    output.check_matrices(size)?;
+    let rest = rest_of(rest, out.is_none(), x.dtype)?;
+    call.finish(&Unpack { x, part: part.0, packing: packing.0, rest }, output)
+}
+
+struct Indices {
+    part: Triangle,
+    rows: usize,
+    columns: usize,
+}
+
+impl Operation for Indices {
+    fn build<'a>(&'a self, _: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
+        let list = if self.part.is_lower() { trihip::tril_indices } else { trihip::triu_indices };
+        Ok(list(self.rows, self.columns, out).diagonal(self.part.edge()))
     }
-    let unpack = trihip::unpack(part.0, call.view()?, matrices).packing(packing.0);
-    finish!(call, output, unpack.rest(rest_of(rest, out.is_none())))
+
+    fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
+        let list =
+            if self.part.is_lower() { reference::tril_indices } else { reference::triu_indices };
+        let list = list(self.rows, self.columns).diagonal(self.part.edge());
+        with_type!(oracle.actual.dtype, [i32, i64], T => oracle.judge(&list.expected::<T>()?))
+    }
 }
 
 macro_rules! indices {
-    ($(#[$doc:meta])* $name:ident, $half:expr) => {
-        $(#[$doc])*
-        ///
-        /// The result has shape (2, count), with the rows first. It has the library and device of
-        /// `like`, or is NumPy's, and is int64 unless `dtype` is int32.
+    ($name:ident, $half:expr) => {
         #[pyfunction]
-        #[pyo3(signature = (n, k = Diagonal(0), m = None, *, dtype = None, like = None, out = None))]
-        #[pyo3(text_signature = "(n, k=0, m=None, *, dtype=None, like=None, out=None)")]
+        #[allow(clippy::too_many_arguments)]
         pub fn $name<'py>(
             py: Python<'py>,
+            out: Option<&Object<'py>>,
             n: Size,
             k: Diagonal,
             m: Option<Size>,
+            as_tuple: bool,
             dtype: Option<&Object<'py>>,
             like: Option<&Object<'py>>,
-            out: Option<&Object<'py>>,
         ) -> Result<Object<'py>> {
-            let (call, m) = (Call::without_input(py, out, like, dtype)?, m.unwrap_or(n));
-            let dtype = if dtype.is_some() { call.first.dtype } else { DType::I64 };
-            let shape = || Ok(vec![2, $half.diagonal(k.0).count(n.0, m.0)?]);
-            let output = call.output(out, dtype, shape)?;
-            finish!(call, output, trihip::$name(n.0, m.0, output.view(&call)?).diagonal(k.0))
+            let (call, dtype) = Call::without_input(py, out, like, dtype)?;
+            let (part, rows, columns) = ($half.diagonal(k.0), n.0, m.unwrap_or(n).0);
+            let shape = || Ok(vec![2, part.count(rows, columns)?]);
+            let output = call.output(out, dtype.unwrap_or(DType::I64), shape)?;
+            call.finish_with(&Indices { part, rows, columns }, output, |list| match as_tuple {
+                true => Ok(PyTuple::new(py, [list.get_item(0)?, list.get_item(1)?])?.into_any()),
+                false => Ok(list),
+            })
         }
     };
 }
 
-indices! {
-    /// The elements on and below diagonal `k` of an `n` by `m` matrix, row by row.
-    tril_indices, Triangle::lower()
-}
-indices! {
-    /// The elements on and above diagonal `k` of an `n` by `m` matrix, row by row.
-    triu_indices, Triangle::upper()
-}
+indices!(tril_indices, Triangle::lower());
+indices!(triu_indices, Triangle::upper());

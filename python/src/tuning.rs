@@ -16,17 +16,12 @@ fn device(like: Option<&Object>) -> Result<Device> {
     }
 }
 
-/// Corrects the planner's choice of kernel with a file that `trihip tune` saved, for every later
-/// call on one device: that of the array `like`, or else the first GPU, or else the CPU.
 #[pyfunction]
-#[pyo3(signature = (path, *, like = None))]
-pub fn load_tuning(path: PathBuf, like: Option<&Object>) -> Result<()> {
+pub fn load_tuning(like: Option<&Object>, path: PathBuf) -> Result<()> {
     Ok(device(like)?.load_tuning(path)?)
 }
 
-/// Goes back to the built-in estimates, on the device that `load_tuning` would take.
 #[pyfunction]
-#[pyo3(signature = (*, like = None))]
 pub fn clear_tuning(like: Option<&Object>) -> Result<()> {
     device(like)?.clear_tuning();
     Ok(())

@@ -12,43 +12,41 @@ use trihip::{DType, DynViewMut};
 use crate::array::Array;
 use crate::call::Call;
 use crate::errors::{Error, Result};
-use crate::library::Object;
+use crate::operation::{Builder, Operation};
 
 impl<'py> Call<'py> {
-    /// `attempt` runs or plans the operation. It is first given an empty workspace, so a call that
-    /// wants none is planned only once. The others are refused, with the size that they need.
-    pub fn with_workspace(
-        &self,
-        attempt: impl Fn(Option<DynViewMut>) -> Result<Object<'py>>,
-    ) -> Result<Object<'py>> {
+    /// The operation is first given an empty workspace, so one that wants none is planned only once.
+    /// The others are refused, with the size that they need.
+    pub fn run_with_workspace(&self, operation: &impl Operation, out: &Array) -> Result<()> {
+        let (device, py) = (&self.device, self.first.object.py());
         // SAFETY: it has no element.
         let empty = unsafe {
-            DynViewMut::from_raw_as(DType::U8, &self.device, std::ptr::null_mut(), &[0], &[1])?
+            DynViewMut::from_raw_as(DType::U8, device, std::ptr::null_mut(), &[0], &[1])?
         };
-        let needed = match attempt(Some(empty)) {
-            Err(Error::Trihip(trihip::Error::WorkspaceTooSmall { needed, .. })) => needed,
-            outcome => return outcome,
-        };
-        if self.request.is_some() {
-            return attempt(Some(DynViewMut::placeholder_as(DType::U8, [needed])?));
-        }
+        let needed =
+            match self.run(operation.build(device, out.view_mut(device)?)?.workspace(empty)) {
+                Err(Error::Trihip(trihip::Error::WorkspaceTooSmall { needed, .. })) => needed,
+                outcome => return outcome,
+            };
 
-        let (Array { library, object, .. }, py) = (&self.first, self.first.object.py());
-        match library.empty_bytes(object, needed) {
-            Ok(bytes) => {
-                attempt(Some(Array::new("the workspace", &bytes)?.view_mut(&self.device)?))
-            }
+        let workspace = self.first.sibling("the workspace", DType::U8, &[needed]);
+        let builder = operation.build(device, out.view_mut(device)?)?;
+        match &workspace {
+            Ok(bytes) => self.run(builder.workspace(bytes.view_mut(device)?)),
             // The libraries have no one exception for a full device.
-            Err(cause) if cause.is_instance_of::<PyException>(py) => {
+            Err(Error::Python(cause)) if cause.is_instance_of::<PyException>(py) => {
                 let message = format!(
                     "cannot allocate a workspace of {needed} bytes, so this call is slower and may \
                      round differently: {cause}"
                 );
                 let message = CString::new(message).map_err(PyErr::from)?;
                 PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), &message, 1)?;
-                attempt(None)
+                self.run(builder)
             }
-            Err(interrupt) => Err(interrupt.into()),
+            Err(_) => {
+                drop(builder);
+                workspace.map(drop)
+            }
         }
     }
 }

@@ -50,6 +50,23 @@ class Library:
             return array.cpu().numpy()
         return array.get() if self.name == "cupy" else array
 
+    def narrow(self, values, dtype):
+        """The same, as a type that NumPy may have only from ml_dtypes."""
+        if self.name == "torch":
+            return self.array(np.float32(values)).to(getattr(self.module, dtype))
+        load("ml_dtypes", "cpu")
+        narrowed = np.float32(values).astype(dtype)
+        try:
+            return self.array(narrowed.view(f"uint{8 * narrowed.itemsize}")).view(dtype)
+        except (TypeError, ValueError) as error:
+            pytest.skip(f"{self.name} has no {dtype}: {error}")
+
+    def widened(self, array):
+        if self.name == "torch":
+            return array.cpu().double().numpy()
+        bits = self.numpy(array.view(f"uint{8 * array.itemsize}"))
+        return bits.view(array.dtype).astype("float64")
+
     @contextlib.contextmanager
     def side_stream(self):
         if self.device == "cpu":
@@ -81,6 +98,11 @@ def library(request):
     chosen = load(*request.param)
     with chosen.side_stream():
         yield chosen
+
+
+@pytest.fixture(scope="session")
+def ml_dtypes():
+    return load("ml_dtypes", "cpu").module
 
 
 @pytest.fixture(scope="session")

@@ -77,7 +77,7 @@ def test_a_plan_neither_allocates_nor_writes():
         (TypeError, ">f8.*DLPack", lambda out: trihip.triu(X.astype(">f8"), out=out)),
         (TypeError, "type f64.*f32", lambda out: trihip.triu(X.astype("float32"), out=out)),
         (TypeError, "b has type f32", lambda out: trihip.matmul(X, X.astype("float32"), out=out)),
-        (TypeError, "a has type u8", lambda out: trihip.matmul(X.astype("uint8"), X, out=out)),
+        (TypeError, "of u8", lambda out: trihip.matmul(*[X.astype("uint8")] * 2, out=out)),
         (TypeError, "a has type i64", lambda out: trihip.inverse(X.astype(int), part=Lower())),
         (TypeError, "i32 or i64", lambda out: trihip.tril_indices(2, out=out[:2])),
         (ValueError, "multiple of 8", lambda out: trihip.triu(UNALIGNED, out=out)),

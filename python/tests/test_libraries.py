@@ -37,7 +37,7 @@ def test_lazy_views(torch):
 
 def test_tensors_that_cannot_be_shared(torch):
     x = torch.ones(2, 2)
-    for tensor in [x.to_sparse(), x.to("meta"), x.to(torch.float8_e4m3fn)]:
+    for tensor in [x.to_sparse(), x.to("meta"), x.to(torch.float8_e8m0fnu)]:
         with pytest.raises((TypeError, ValueError), match="^x"):
             trihip.triu(tensor)
     with pytest.raises(TypeError, match="b is a NumPy array, but a is a PyTorch one"):

@@ -1,4 +1,4 @@
-"""Products take their workspace from the arrays' own library."""
+"""Calls take their workspace from the arrays' own library."""
 
 import numpy as np
 import pytest

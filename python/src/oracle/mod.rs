@@ -1,0 +1,135 @@
+//! Under `trihip.testing`: compares someone's result with what the crate's oracle expects.
+
+mod elements;
+mod operand;
+
+pub(crate) use elements::with_type;
+pub use elements::{element, typed_rest};
+pub use operand::Operand;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyComplex;
+use trihip::reference::{self, Comparison, Expected};
+use trihip::{Device, Element, Value};
+
+use crate::array::Array;
+use crate::call::Output;
+use crate::errors::{Result, wrong_type, wrong_value};
+
+/// The elements that are compared between two looks for Ctrl-C: under a second for a K of 4096.
+const PIECE: usize = 1 << 16;
+
+pub struct Oracle<'a> {
+    py: Python<'a>,
+    host: &'a Device,
+    /// It has the output's shape and type.
+    pub actual: Operand<'a>,
+    /// What the output held before the call. A new one counts as zeros.
+    pub old: Operand<'a>,
+    pub slack: f64,
+}
+
+/// The fields of `trihip.testing.Comparison`.
+#[derive(IntoPyObject)]
+pub struct Outcome {
+    checked: u64,
+    pub mismatches: u64,
+    pub examples: Vec<Example>,
+    pub is_residual: bool,
+    is_strict_match: bool,
+    worst_error: Option<f64>,
+    rms_error: Option<f64>,
+}
+
+#[derive(IntoPyObject)]
+pub struct Example {
+    /// In row-major order, which the axes that a vector gains do not change.
+    pub position: usize,
+    pub actual: Py<PyAny>,
+    pub expected: Py<PyAny>,
+    bound: Option<f64>,
+}
+
+impl<'a> Oracle<'a> {
+    pub fn new(
+        host: &'a Device,
+        actual: &'a Array<'a>,
+        output: &'a Output<'a>,
+        slack: f64,
+    ) -> Result<Self> {
+        let (dtype, shape) = (output.dtype(), output.shape());
+        if actual.dtype != dtype {
+            return wrong_type(format!(
+                "the result has type {}, but this call's has type {dtype}",
+                actual.dtype
+            ));
+        }
+        if actual.shape != shape {
+            return wrong_value(format!(
+                "the result has shape {:?}, but this call's has shape {shape:?}",
+                actual.shape
+            ));
+        }
+        let old = match output {
+            Output::Given(array) => Operand::new(array, host)?,
+            Output::New(..) => Operand::zeros(dtype, shape)?,
+        };
+        Ok(Self { py: actual.object.py(), host, actual: Operand::new(actual, host)?, old, slack })
+    }
+
+    pub fn operand<'b>(&self, array: &'b Array) -> Result<Operand<'b>> {
+        Operand::new(array, self.host)
+    }
+
+    pub fn judge<T: Element>(&self, expected: &Expected<T>) -> Result<Outcome> {
+        self.judge_values(expected, self.actual.clone())
+    }
+
+    /// The same for other values than the result's.
+    pub fn judge_values<T: Element>(
+        &self,
+        expected: &Expected<T>,
+        values: Operand,
+    ) -> Result<Outcome> {
+        // A mask that keeps everything lists them in row-major order.
+        let shape = [&[1, 1], values.shape()].concat();
+        let matrices = values.broadcast_to(&shape)?;
+        let values = reference::band(.., matrices.input::<T>()?).expected()?.to_vec()?;
+        let mut comparison = Comparison::default();
+        for (first, piece) in (0..).step_by(PIECE).zip(values.chunks(PIECE)) {
+            comparison = comparison.merge(self.py.detach(|| expected.compare_piece(first, piece))?);
+            self.py.check_signals()?;
+        }
+        let mut examples = Vec::new();
+        for example in &comparison.examples {
+            let values = [example.actual, example.expected].map(elements::value_of);
+            examples.push(self.example(&example.index, expected.shape(), values, example.bound)?);
+        }
+        Ok(Outcome {
+            checked: comparison.checked,
+            mismatches: comparison.mismatches,
+            examples,
+            is_residual: false,
+            is_strict_match: comparison.is_strict_match(),
+            worst_error: comparison.worst_error(),
+            rms_error: comparison.rms_error(),
+        })
+    }
+
+    fn example(
+        &self,
+        index: &[usize],
+        shape: &[usize],
+        values: [Value; 2],
+        bound: Option<f64>,
+    ) -> PyResult<Example> {
+        let [actual, expected] = values.map(|value| match value {
+            Value::Int(whole) => whole.into_py_any(self.py),
+            Value::Float(real) => real.into_py_any(self.py),
+            Value::Complex(z) => PyComplex::from_doubles(self.py, z.re, z.im).into_py_any(self.py),
+            other => other.to_string().into_py_any(self.py),
+        });
+        let position = index.iter().zip(shape).fold(0, |sum, (index, size)| sum * size + index);
+        Ok(Example { position, actual: actual?, expected: expected?, bound })
+    }
+}

@@ -1,0 +1,40 @@
+"""Triangular matrices on AMD GPUs, for PyTorch, CuPy and NumPy arrays.
+
+Each function runs on its arrays' device and their library's current stream, takes any scratch
+memory from that library, and returns `out`, or a new array of the same kind.
+
+Arrays in host memory, which include all of NumPy's, run on the CPU. It runs the GPU's kernels in
+order to test them, and its products are about 100 times slower than NumPy's.
+"""
+
+from . import testing
+from ._core import Band, Lower, Plan, Upper, __version__
+from ._linear import inverse, matmul, solve_triangular
+from ._masks import band, copy_triangle, mirror, tri, tril, triu
+from ._packing import pack, tril_indices, triu_indices, unpack
+from ._planning import clear_tuning, load_tuning, plan
+
+__all__ = [
+    "Band",
+    "Lower",
+    "Plan",
+    "Upper",
+    "__version__",
+    "band",
+    "clear_tuning",
+    "copy_triangle",
+    "inverse",
+    "load_tuning",
+    "matmul",
+    "mirror",
+    "pack",
+    "plan",
+    "solve_triangular",
+    "testing",
+    "tri",
+    "tril",
+    "tril_indices",
+    "triu",
+    "triu_indices",
+    "unpack",
+]

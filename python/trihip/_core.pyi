@@ -1,0 +1,160 @@
+import os
+from collections.abc import Callable
+from typing import Any, SupportsIndex, final
+
+from ._types import Array, Number, Packing, Part, Rest, Shared, Triangle
+
+__all__ = [
+    "Band",
+    "HalfAligned",
+    "Lower",
+    "Plan",
+    "Upper",
+    "__version__",
+    "band",
+    "clear_tuning",
+    "compare",
+    "copy_triangle",
+    "inverse",
+    "load_tuning",
+    "matmul",
+    "mirror",
+    "pack",
+    "plan",
+    "solve_triangular",
+    "tri",
+    "tril",
+    "tril_indices",
+    "triu",
+    "triu_indices",
+    "unpack",
+]
+
+__version__: str
+
+class HalfAligned(Exception): ...
+
+@final
+class Lower:
+    def __new__(cls, k: SupportsIndex = 0, unit: bool = False) -> Lower: ...
+    @property
+    def k(self) -> int: ...
+    @property
+    def unit(self) -> bool: ...
+    @property
+    def is_lower(self) -> bool: ...
+    @property
+    def T(self) -> Upper: ...
+    def count(self, rows: SupportsIndex, columns: SupportsIndex) -> int: ...
+
+@final
+class Upper:
+    def __new__(cls, k: SupportsIndex = 0, unit: bool = False) -> Upper: ...
+    @property
+    def k(self) -> int: ...
+    @property
+    def unit(self) -> bool: ...
+    @property
+    def is_lower(self) -> bool: ...
+    @property
+    def T(self) -> Lower: ...
+    def count(self, rows: SupportsIndex, columns: SupportsIndex) -> int: ...
+
+@final
+class Band:
+    def __new__(cls, lowest: SupportsIndex, highest: SupportsIndex) -> Band: ...
+    @property
+    def lowest(self) -> int: ...
+    @property
+    def highest(self) -> int: ...
+    @property
+    def T(self) -> Band: ...
+
+@final
+class Plan:
+    @property
+    def kernel(self) -> str: ...
+    @property
+    def grid(self) -> tuple[int, int, int]: ...
+    @property
+    def block(self) -> tuple[int, int, int]: ...
+    @property
+    def fold(self) -> int: ...
+    @property
+    def elements_per_thread(self) -> int: ...
+    @property
+    def work_share(self) -> float | None: ...
+    @property
+    def workspace_bytes(self) -> int: ...
+    @property
+    def launches(self) -> list[Plan]: ...
+
+def triu(out: Array | None, x: Array, k: SupportsIndex, fill: Number) -> Array: ...
+def tril(out: Array | None, x: Array, k: SupportsIndex, fill: Number) -> Array: ...
+def band(
+    out: Array | None, x: Array, lowest: SupportsIndex, highest: SupportsIndex, fill: Number
+) -> Array: ...
+def copy_triangle(out: Array | None, x: Array, part: Triangle, rest: Rest) -> Array: ...
+def mirror(out: Array | None, x: Array, part: Triangle, hermitian: bool) -> Array: ...
+def tri(
+    out: Shared | None,
+    n: SupportsIndex,
+    m: SupportsIndex | None,
+    k: SupportsIndex,
+    lowest: SupportsIndex | None,
+    value: Number,
+    fill: Number,
+    dtype: Any,
+    like: Shared | None,
+) -> Any: ...
+def matmul(
+    out: Array | None,
+    a: Array,
+    b: Array,
+    out_dtype: Any,
+    alpha: Number,
+    beta: Number,
+    row_scale: Array | None,
+    column_scale: Array | None,
+    a_part: Part | None,
+    b_part: Part | None,
+    out_part: Part | None,
+    rest: Rest,
+    real_diagonal: bool,
+) -> Array: ...
+def solve_triangular(
+    out: Array | None, a: Array, b: Array, part: Triangle, left: bool
+) -> Array: ...
+def inverse(out: Array | None, a: Array, part: Triangle) -> Array: ...
+def pack(out: Array | None, x: Array, part: Triangle, packing: Packing) -> Array: ...
+def unpack(
+    out: Array | None,
+    x: Array,
+    n: SupportsIndex,
+    m: SupportsIndex | None,
+    part: Triangle,
+    packing: Packing,
+    rest: Rest,
+) -> Array: ...
+def tril_indices(
+    out: Shared | None,
+    n: SupportsIndex,
+    k: SupportsIndex,
+    m: SupportsIndex | None,
+    as_tuple: bool,
+    dtype: Any,
+    like: Shared | None,
+) -> Any: ...
+def triu_indices(
+    out: Shared | None,
+    n: SupportsIndex,
+    k: SupportsIndex,
+    m: SupportsIndex | None,
+    as_tuple: bool,
+    dtype: Any,
+    like: Shared | None,
+) -> Any: ...
+def plan(call: Callable[[], object], target: str | None) -> Plan: ...
+def compare(actual: Shared, call: Callable[[], object], slack: float) -> dict[str, Any]: ...
+def load_tuning(like: Shared | None, path: str | os.PathLike[str]) -> None: ...
+def clear_tuning(like: Shared | None) -> None: ...

@@ -1,0 +1,20 @@
+"""The types in the functions' signatures. They name no array library but NumPy."""
+
+from typing import Any, Literal, Protocol, SupportsComplex, SupportsFloat, TypeAlias, TypeVar
+
+import numpy
+
+from ._core import Band, Lower, Upper
+
+
+class Shared(Protocol):
+    def __dlpack_device__(self) -> tuple[Any, Any]: ...
+
+
+Array = TypeVar("Array", bound=Shared)
+NumPyArray: TypeAlias = numpy.ndarray[Any, Any]
+Number: TypeAlias = complex | SupportsFloat | SupportsComplex
+Triangle: TypeAlias = Lower | Upper
+Part: TypeAlias = Lower | Upper | Band
+Rest: TypeAlias = Number | Literal["mirror", "hermitian"] | None
+Packing: TypeAlias = Literal["row", "column"]
