@@ -19,6 +19,10 @@ TRIHIP_DEVICE AccumulatorOf<Input> dot(const MatmulParams& p, const Matrices& at
   const char* b = at.b + column * p.b.row_stride + k_range.begin * p.b.k_stride;
   AccType sum = 0;
   for (int k = k_range.begin; k < k_range.end; ++k, a += p.a.k_stride, b += p.b.k_stride) {
+#if TRIHIP_HOST
+    // With no barrier, this is the host's only chance to stop a long sum for Ctrl-C.
+    if (k % 65536 == 65535) sync_wave();
+#endif
     const AccType left = conjugate_if(p.a.conjugate, widen(p.a.format, load_global<Input>(a)));
     const AccType right = conjugate_if(p.b.conjugate, widen(p.b.format, load_global<Input>(b)));
     sum = multiply_add(a_stored.holds(k) ? left : AccType(1),
