@@ -114,16 +114,20 @@ impl Copy {
         Way { unit, spans, output_step: scaled(step) }
     }
 
-    /// The one that works out its pattern least often.
-    fn best_way(&self, in_flight: u32, limits: &Limits) -> Way {
-        let within = if self.lines >= self.width() { Unit::Line } else { Unit::Element };
-        let within = self.way(within, in_flight, limits);
-        if self.batch.axes.is_empty() {
-            return within;
-        }
-        let across = self.way(Unit::Matrix, in_flight, limits);
-        let searches = |way: &Way| way.spans.searches() * way.spans.runs.elements();
-        if searches(&across) <= searches(&within) { across } else { within }
+    /// With its cost.
+    fn best_way(&self, in_flight: u32, limits: &Limits) -> (Way, f32) {
+        let weighed = |unit| {
+            let way = self.way(unit, in_flight, limits);
+            let searching = way.spans.searches() * 33.0 / self.size as f32;
+            // The three overlap, so this is a soft maximum.
+            let costs = [self.moving_cost(&way), self.crossing_cost(unit), searching];
+            (way, costs.map(|cost| cost.powi(4)).iter().sum::<f32>().sqrt().sqrt())
+        };
+        let within = weighed(if self.lines >= self.width() { Unit::Line } else { Unit::Element });
+        let across = (!self.batch.axes.is_empty()).then(|| weighed(Unit::Matrix));
+        // Whole lines of a packed output have more elements than it holds.
+        let total = |(way, cost): &(Way, f32)| cost * way.spans.runs.elements();
+        across.filter(|across| total(across) <= total(&within)).unwrap_or(within)
     }
 
     /// Whether kept elements are written again to make sectors whole. A mirror reads those sectors
@@ -150,7 +154,7 @@ impl Copy {
 
     /// A load that crosses the source's lines touches a cache line for each, up to one for each lane.
     /// In large matrices those no longer stay in the first-level cache.
-    fn crossing_cost(&self) -> f32 {
+    fn crossing_cost(&self, unit: Unit) -> f32 {
         let crosses = |pass: &&CopyPass| source_steps(pass)[1].unsigned_abs() > 4 * self.size;
         let crossing: f32 =
             self.passes.iter().filter(crosses).map(|pass| self.written_by(pass)).sum();
@@ -158,9 +162,16 @@ impl Copy {
             return 0.0;
         }
         let share = crossing / self.passes.iter().map(|pass| self.written_by(pass)).sum::<f32>();
-        let side = self.lines.min(self.width()) as f32;
-        let cached = (side / 26.0).min((0.7 + 5.0 / self.size as f32).clamp(1.5, 3.2));
-        cached * (side / 128.0).sqrt().clamp(1.0, 2.0) * (0.5 + 0.5 * share)
+        let at_side = |side: u64| {
+            let cached = (side as f32 / 26.0).min((0.7 + 5.0 / self.size as f32).clamp(1.5, 3.2));
+            cached * (side as f32 / 128.0).sqrt().clamp(1.0, 2.0)
+        };
+        let mut cost = at_side(self.lines.min(self.width()));
+        if unit == Unit::Matrix {
+            // A wide matrix's lines do not take turns then, so each fetches the whole source.
+            cost = cost.max(at_side(self.width()).min(self.lines as f32 / 4.0));
+        }
+        cost * (0.5 + 0.5 * share) * if self.mirrors_in_place { 1.5 } else { 1.0 }
     }
 
     fn written_by(&self, pass: &CopyPass) -> f32 {
@@ -168,16 +179,12 @@ impl Copy {
     }
 
     pub(super) fn candidate_periodic(&self, in_flight: u32, limits: &Limits) -> Option<Candidate> {
-        let way = self.best_way(in_flight, limits);
-        let searching = way.spans.searches() * 33.0 / self.size as f32;
-        // The three overlap, so this is a soft maximum.
-        let powers =
-            [self.moving_cost(&way), self.crossing_cost(), searching].map(|cost| cost.powi(4));
-        way.spans.candidate(powers.iter().sum::<f32>().sqrt().sqrt())
+        let (way, cost) = self.best_way(in_flight, limits);
+        way.spans.candidate(cost)
     }
 
     pub(super) fn periodic_params(&self, in_flight: u32, limits: &Limits) -> (Periods, CopyRuns) {
-        let Way { unit, spans, output_step } = self.best_way(in_flight, limits);
+        let (Way { unit, spans, output_step }, _) = self.best_way(in_flight, limits);
         let (area, size) = (self.elements_before(self.lines), [self.lines, self.width()]);
         let held = self.held.unwrap_or(Band::of(None, size[0], size[1]));
         let runs = CopyRuns {

@@ -147,9 +147,11 @@ impl Axes {
         let per_group = u64::from(FLAT_LANES * chunks * width);
         let groups = (self.elements() + self.lead()).div_ceil(per_group);
         let items = groups * u64::from(FLAT_LANES);
-        // In place, it spends as much on a chunk that it skips as on one that it writes.
+        // In place, it spends as much on a chunk that it skips as on one that it writes. But it starts a
+        // microsecond sooner than the other kernels, which counts for more up to 32 MiB.
+        let is_large = self.elements() * self.element_size > 32 << 20;
         let cost = match gathers {
-            false if self.in_place && self.line_bytes() >= 1024 => 1.25,
+            false if self.in_place && self.line_bytes() >= 1024 && is_large => 1.25,
             false => 0.9,
             // Whatever the strides, a block that takes in many rows uses all that it fetches.
             true if columns <= 512 || self.line_bytes() <= 1024 => {
@@ -184,7 +186,9 @@ impl Axes {
         match variant {
             // The index arithmetic is done once for all of a thread's chunks.
             MaskVariant::Rows { chunks } if !self.in_place && self.lines_are_contiguous() => {
-                by_pieces(chunks * width, CHUNK, 1.0 + 0.1 / chunks as f32 + self.ragged_cost())
+                let fills = self.is_mostly_dead() && self.line_bytes() < LONG_LINE;
+                let cost = if fills { 1.4 } else { 1.0 } + self.ragged_cost();
+                by_pieces(chunks * width, CHUNK, cost + 0.1 / chunks as f32)
             }
             MaskVariant::InPlace { chunks } if self.in_place && self.lines_are_contiguous() => {
                 let candidate = by_pieces(
@@ -215,7 +219,8 @@ impl Axes {
                 }
                 let tiles = self.pieces(variant).per_line * y.size.div_ceil(tile.into());
                 let covered = tiles as f32 * (tile * tile) as f32 / (x.size * y.size) as f32;
-                let weight = if chunks { 0.6 } else { (3.0 / self.element_size as f32).max(0.7) };
+                let size = self.element_size as f32;
+                let weight = if chunks { (1.8 / size).min(0.6) } else { (3.0 / size).max(0.7) };
                 Some(Candidate {
                     cost: 0.4 + covered * weight,
                     items: tiles * (outer(1) / y.size),

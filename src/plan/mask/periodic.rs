@@ -19,8 +19,11 @@ impl Axes {
     fn spans(&self, PeriodicMask { chunks }: PeriodicMask, limits: &Limits) -> Option<Spans> {
         let (rows, columns) = self.packed_matrices().filter(|_| self.operands_are_alike())?;
         let (size, area, elements) = (self.element_size, rows * columns, self.elements());
-        // In place, long lines leave many threads nothing to write, so the others take more.
-        let most_repeats = if self.in_place && self.line_bytes() > 256 { 16 } else { 8 };
+        // A thread takes more where its search is dear beside its accesses: in place, long lines
+        // leave many threads nothing to write; and a chunk of bytes may span many rows.
+        let is_dear =
+            self.in_place && self.line_bytes() > 256 || size == 1 && self.is_mostly_dead();
+        let most_repeats = if is_dear { 16 } else { 8 };
         let pace = Pace {
             element_size: size,
             access_bytes: CHUNK,

@@ -21,8 +21,8 @@ pub(super) fn add(suite: &mut Suite) {
             context.check(&random_mask(rng, dtype, &[&batch[..], &size].concat()), Kernels::Every)
         });
     }
-    let tall = [(1 << 32) / 3 + 1000, 3];
-    let far = Kept::Between(-(tall[0] as i64) + 500, -(1 << 30));
+    let tall = [(1 << 32) / 21 + 1000, 21];
+    let far = Kept::Between(-(tall[0] as i64) + 500, -(1 << 27));
     let large: [(_, Box<dyn Job>); 3] = [
         (
             "band",
