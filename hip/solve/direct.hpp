@@ -3,9 +3,8 @@
 // memory and no barrier, so it suits tiny systems, and any block size.
 #pragma once
 
-#include "../abi/solve.h"
-#include "../batch.hpp"
-#include "../number.hpp"
+#include "quotient.hpp"
+#include "system.hpp"
 
 namespace trihip {
 
@@ -16,25 +15,31 @@ TRIHIP_DEVICE void solve_direct(const SolveParams& params) {
     const Division place = divide(item, p.strips);
     const int64_t column = place.remainder;
     const Matrices at = find_matrices(p, place.quotient, {p.a.data, p.b.data, p.x.data});
-    const auto read = [](const SolveMatrix& matrix, const char* address) TRIHIP_LAMBDA {
-      return conjugate_if(matrix.conjugate, widen(load_global<T>(address)));
-    };
     // Above its diagonal an inverse is zero, and so adds nothing.
-    const int first = p.identity ? int(column) : 0;
+    const int first = p.identity ? int(column) : 0, solved = solved_rows(p, column);
     char* x = at.c + column * p.x.column_stride;
     TRIHIP_NO_UNROLL
     for (int row = 0; row < p.side; ++row) {
-      AccType sum = p.identity
-                        ? AccType(row == first)
-                        : read(p.b, at.b + row * p.b.row_stride + column * p.b.column_stride);
+#if TRIHIP_HOST
+      // With no barrier, this is the host's only chance to stop a large system for Ctrl-C.
+      if (row % 256 == 255) sync_wave();
+#endif
+      AccType sum = p.identity ? AccType(row == first)
+                               : load_right_side<T>(p, at.b, place.quotient, row, column);
       const char* a = at.a + row * p.a.row_stride;
       TRIHIP_NO_UNROLL
-      for (int k = first; k < row; ++k) {
-        sum = multiply_add(-read(p.a, a + k * p.a.column_stride),
+      for (int k = first; k < lesser(row, solved); ++k) {
+        sum = multiply_add(-load_element<T>(p.a, a + k * p.a.column_stride),
                            widen(load_global<T>(x + k * p.x.row_stride)), sum);
       }
-      if (!p.unit && row >= first) sum = sum / read(p.a, a + row * p.a.column_stride);
-      store_global(x + row * p.x.row_stride, narrow<T>(sum));
+      if (!p.unit && row >= first && row < solved) {
+        sum = quotient(sum, load_element<T>(p.a, a + row * p.a.column_stride));
+      }
+      if (kIsFloat16<T> && row >= solved) {
+        store_global(sums_at(p, place.quotient, row, column), sum);
+      } else {
+        store_global(x + row * p.x.row_stride, narrow<T>(sum));
+      }
     }
   });
 }

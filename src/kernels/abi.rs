@@ -27,6 +27,7 @@ pub const TRIHIP_REST_MIRROR: u32 = 2;
 pub const TRIHIP_BOX_LINES: u32 = 64;
 pub const TRIHIP_BOX_LINE_BYTES: u32 = 128;
 pub const TRIHIP_TMA_BATCH_AXES: u32 = 3;
+pub const TRIHIP_SYNC_SLEEP: u32 = 2;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct Divisor {
@@ -943,6 +944,35 @@ impl Default for ProbeParams {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct SolveChain {
+    pub tickets: *mut ::std::os::raw::c_char,
+    pub mail: *mut ::std::os::raw::c_char,
+    pub column_stride: i64,
+    pub tasks: Divisor,
+    pub in_x: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of SolveChain"][::std::mem::size_of::<SolveChain>() - 56usize];
+    ["Alignment of SolveChain"][::std::mem::align_of::<SolveChain>() - 8usize];
+    ["Offset of field: SolveChain::tickets"][::std::mem::offset_of!(SolveChain, tickets) - 0usize];
+    ["Offset of field: SolveChain::mail"][::std::mem::offset_of!(SolveChain, mail) - 8usize];
+    ["Offset of field: SolveChain::column_stride"]
+        [::std::mem::offset_of!(SolveChain, column_stride) - 16usize];
+    ["Offset of field: SolveChain::tasks"][::std::mem::offset_of!(SolveChain, tasks) - 24usize];
+    ["Offset of field: SolveChain::in_x"][::std::mem::offset_of!(SolveChain, in_x) - 48usize];
+};
+impl Default for SolveChain {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct SolveMatrix {
     pub data: *mut ::std::os::raw::c_char,
     pub row_stride: i64,
@@ -979,6 +1009,9 @@ pub struct SolveParams {
     pub a: SolveMatrix,
     pub b: SolveMatrix,
     pub x: SolveMatrix,
+    pub sums: SolveMatrix,
+    pub sums_stride: i64,
+    pub chain: SolveChain,
     pub fold: Fold,
     pub strips: Divisor,
     pub tasks: u64,
@@ -987,31 +1020,47 @@ pub struct SolveParams {
     pub groups_log2: u32,
     pub unit: u32,
     pub identity: u32,
+    pub reads_b: u32,
+    pub reads_sums: u32,
+    pub chained: u32,
+    pub inverse_block: i32,
     pub batch: Batch,
     pub batch_strides: [[i64; 3usize]; 8usize],
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of SolveParams"][::std::mem::size_of::<SolveParams>() - 560usize];
+    ["Size of SolveParams"][::std::mem::size_of::<SolveParams>() - 672usize];
     ["Alignment of SolveParams"][::std::mem::align_of::<SolveParams>() - 8usize];
     ["Offset of field: SolveParams::a"][::std::mem::offset_of!(SolveParams, a) - 0usize];
     ["Offset of field: SolveParams::b"][::std::mem::offset_of!(SolveParams, b) - 32usize];
     ["Offset of field: SolveParams::x"][::std::mem::offset_of!(SolveParams, x) - 64usize];
-    ["Offset of field: SolveParams::fold"][::std::mem::offset_of!(SolveParams, fold) - 96usize];
+    ["Offset of field: SolveParams::sums"][::std::mem::offset_of!(SolveParams, sums) - 96usize];
+    ["Offset of field: SolveParams::sums_stride"]
+        [::std::mem::offset_of!(SolveParams, sums_stride) - 128usize];
+    ["Offset of field: SolveParams::chain"][::std::mem::offset_of!(SolveParams, chain) - 136usize];
+    ["Offset of field: SolveParams::fold"][::std::mem::offset_of!(SolveParams, fold) - 192usize];
     ["Offset of field: SolveParams::strips"]
-        [::std::mem::offset_of!(SolveParams, strips) - 112usize];
-    ["Offset of field: SolveParams::tasks"][::std::mem::offset_of!(SolveParams, tasks) - 136usize];
+        [::std::mem::offset_of!(SolveParams, strips) - 208usize];
+    ["Offset of field: SolveParams::tasks"][::std::mem::offset_of!(SolveParams, tasks) - 232usize];
     ["Offset of field: SolveParams::columns"]
-        [::std::mem::offset_of!(SolveParams, columns) - 144usize];
-    ["Offset of field: SolveParams::side"][::std::mem::offset_of!(SolveParams, side) - 152usize];
+        [::std::mem::offset_of!(SolveParams, columns) - 240usize];
+    ["Offset of field: SolveParams::side"][::std::mem::offset_of!(SolveParams, side) - 248usize];
     ["Offset of field: SolveParams::groups_log2"]
-        [::std::mem::offset_of!(SolveParams, groups_log2) - 156usize];
-    ["Offset of field: SolveParams::unit"][::std::mem::offset_of!(SolveParams, unit) - 160usize];
+        [::std::mem::offset_of!(SolveParams, groups_log2) - 252usize];
+    ["Offset of field: SolveParams::unit"][::std::mem::offset_of!(SolveParams, unit) - 256usize];
     ["Offset of field: SolveParams::identity"]
-        [::std::mem::offset_of!(SolveParams, identity) - 164usize];
-    ["Offset of field: SolveParams::batch"][::std::mem::offset_of!(SolveParams, batch) - 168usize];
+        [::std::mem::offset_of!(SolveParams, identity) - 260usize];
+    ["Offset of field: SolveParams::reads_b"]
+        [::std::mem::offset_of!(SolveParams, reads_b) - 264usize];
+    ["Offset of field: SolveParams::reads_sums"]
+        [::std::mem::offset_of!(SolveParams, reads_sums) - 268usize];
+    ["Offset of field: SolveParams::chained"]
+        [::std::mem::offset_of!(SolveParams, chained) - 272usize];
+    ["Offset of field: SolveParams::inverse_block"]
+        [::std::mem::offset_of!(SolveParams, inverse_block) - 276usize];
+    ["Offset of field: SolveParams::batch"][::std::mem::offset_of!(SolveParams, batch) - 280usize];
     ["Offset of field: SolveParams::batch_strides"]
-        [::std::mem::offset_of!(SolveParams, batch_strides) - 368usize];
+        [::std::mem::offset_of!(SolveParams, batch_strides) - 480usize];
 };
 impl Default for SolveParams {
     fn default() -> Self {

@@ -19,6 +19,13 @@ pub(crate) struct Options {
     pub workspace: Option<Workspace>,
 }
 
+impl Options {
+    /// For the launches of a sequence other than those whose kernel is forced.
+    pub(super) fn unforced(&self) -> Self {
+        Self { kernel: None, ..*self }
+    }
+}
+
 /// What to plan for.
 pub(crate) struct Target<'a> {
     pub limits: &'a Limits,

@@ -13,7 +13,7 @@ use crate::kernels::{Kernel, Params, Takes};
 
 /// How an operation will be launched. Only the planner makes one, and it is always legal.
 ///
-/// A large solve takes several [`launches`](Self::launches), and so does a product that packs an
+/// A large solve may take several [`launches`](Self::launches), and so does a product that packs an
 /// operand or splits K. The methods about a launch then describe the first that solves, or the product's own.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {

@@ -10,4 +10,5 @@ mod periodic;
 mod range_plans;
 mod reference;
 mod schedule;
+mod solve_plans;
 mod views;

@@ -14,7 +14,9 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 use super::Call;
 use super::workers::Outcome;
 use crate::kernels::Kernel;
-use crate::kernels::abi::{HostThread, TRIHIP_EXCHANGE_BYTES, TRIHIP_SYNC_BLOCK, TRIHIP_SYNC_WAVE};
+use crate::kernels::abi::{
+    HostThread, TRIHIP_EXCHANGE_BYTES, TRIHIP_SYNC_BLOCK, TRIHIP_SYNC_SLEEP, TRIHIP_SYNC_WAVE,
+};
 
 const STACK_BYTES: usize = 256 << 10;
 
@@ -128,12 +130,31 @@ fn run_waves(mut waves: Vec<&mut [Fiber]>, mut seed: u64, stop: &AtomicBool) -> 
 fn run_to_barrier(wave: &mut [Fiber], stop: &AtomicBool) -> Result<bool, &'static str> {
     loop {
         check(stop)?;
-        let mut scopes = wave.iter_mut().map(|lane| lane.resume(()));
-        let scope = scopes.next().unwrap_or(CoroutineResult::Return(()));
+        let Some((first, others)) = wave.split_first_mut() else { return Ok(false) };
+        let scope = run_to_sync(first, stop)?;
+        for lane in others {
+            if run_to_sync(lane, stop)? != scope {
+                return Err("a wave's lanes stopped apart");
+            }
+        }
         match scope {
-            _ if scopes.any(|other| other != scope) => return Err("a wave's lanes stopped apart"),
             CoroutineResult::Yield(TRIHIP_SYNC_WAVE) => {}
             _ => return Ok(scope == CoroutineResult::Yield(TRIHIP_SYNC_BLOCK)),
         }
+    }
+}
+
+/// A lane that waits for another block gives up the core, which that block may need. If the launch is
+/// stopped it stops too, as that block will then never finish.
+fn run_to_sync(
+    lane: &mut Fiber,
+    stop: &AtomicBool,
+) -> Result<CoroutineResult<u32, ()>, &'static str> {
+    loop {
+        match lane.resume(()) {
+            CoroutineResult::Yield(TRIHIP_SYNC_SLEEP) => check(stop)?,
+            scope => return Ok(scope),
+        }
+        std::thread::yield_now();
     }
 }

@@ -13,12 +13,12 @@ use crate::suite::{
 const LOWER: Triangle = Triangle::lower();
 const UPPER: Triangle = Triangle::upper();
 
-fn left(part: Triangle) -> System {
+pub(super) fn left(part: Triangle) -> System {
     System { part, right: false, inverts: false, conj: [false; 2] }
 }
 
 /// In place. The storages are A's and X's.
-fn job(
+pub(super) fn job(
     dtype: DType,
     system: System,
     [a, x]: [Storage; 2],
@@ -32,6 +32,8 @@ pub fn add(suite: &mut Suite) {
     for (index, dtype) in SOLVE_TYPES.into_iter().enumerate() {
         add_chosen(suite, dtype);
         add_hard(suite, dtype);
+        super::methods::add(suite, dtype);
+        super::values::add(suite, dtype);
         suite.add_random(
             &format!("solve/{dtype}"),
             index,

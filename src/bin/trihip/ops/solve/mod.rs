@@ -4,6 +4,8 @@ mod args;
 mod cases;
 mod exact;
 mod job;
+mod methods;
+mod values;
 
 use super::{Operation, subcommands};
 
