@@ -108,6 +108,39 @@ fn a_16_bit_solve_uses_products_only_if_a_workspace_holds_their_sums() -> Result
 }
 
 #[test]
+fn the_host_halves_a_large_system() -> Result<()> {
+    let host = Limits::for_target("host")?;
+    for side in [300, 9000] {
+        let (a, x) = (View::<f32>::placeholder([side; 2])?, ViewMut::placeholder([side; 2])?);
+        let vector = solve(DType::F32, 1, Layout::row_major([1, side, 1])?)?;
+        for plan in [inverse(LOWER, a, x).plan_for(&host)?, vector.plan_for(&host)?] {
+            assert!(plan.launches().len() > 3, "{plan}");
+        }
+    }
+    Ok(())
+}
+
+/// The block that it waits for is stopped too, and will never finish.
+#[cfg(feature = "host")]
+#[test]
+fn an_interrupt_stops_a_block_that_waits_for_another() -> Result<()> {
+    extern "C" fn stop() -> bool {
+        true
+    }
+    let (stream, side) = (Device::open("host")?.stream()?, 1 << 16);
+    let (one, mut x) = (stream.upload(&[1.0f32])?, stream.zeros::<f32>(side)?);
+    for _ in 0..5 {
+        let (a, b) =
+            (one.view([1, 1])?.broadcast_to([side; 2])?, one.view([1])?.broadcast_to([side])?);
+        let system = solve_triangular(LOWER, a, b, x.view_mut([side])?);
+        let outcome =
+            interruptible(stop, || system.kernel("solve_f32_rows_32x4/chained").run(&stream));
+        assert!(outcome.unwrap_err().to_string().contains("interrupted"));
+    }
+    Ok(())
+}
+
+#[test]
 fn an_unknown_method_is_refused() -> Result<()> {
     let system = solve(DType::F32, 1, Layout::row_major([1, 300, 2])?)?;
     let refusal = system.kernel("solve_f32_direct/7").plan_for(&Limits::for_target("gfx942")?);

@@ -1,7 +1,7 @@
 //! Estimates of a solve's time, in microseconds.
 //!
-//! The constants are fitted to 1300 timings on an H200, with an error of 12% at the root mean square.
-//! For AMD cards they are assumed to hold for a compute unit as for an SM.
+//! The constants are fitted to 1300 timings on an H200, with an error of 13% at the root mean
+//! square. For AMD cards they are assumed to hold for a compute unit as for an SM.
 
 use super::leaf::{Leaf, Mailbox};
 use super::system::System;
@@ -44,7 +44,13 @@ impl Leaf<'_> {
         // On the host every barrier switches through all the block's fibers, and products are the
         // only kernels that spread one large system over the cores.
         let fibers = if variant == SolveVariant::Direct { 0.0 } else { 1e3 * busy };
-        (time + fibers) * if self.x.rows > PASS_ROWS.into() { 1e6 } else { 1.0 }
+        let is_large = self.solved_rows() == self.x.rows && self.x.rows > PASS_ROWS.into();
+        (time + fibers) * if is_large { 1e6 } else { 1.0 }
+    }
+
+    /// The most rows of one column that the launch solves.
+    fn solved_rows(&self) -> u64 {
+        self.inverse_block.map_or(self.x.rows, |block| block.min(self.x.rows))
     }
 
     /// The 32-bit words of a sum.
@@ -54,8 +60,8 @@ impl Leaf<'_> {
 
     fn direct_times(&self) -> Times {
         // A row's load, division and store count as three more multiply-adds.
-        let side = self.x.rows as f32;
-        let terms = side * (side + 5.0) / 2.0;
+        let (side, solved) = (self.x.rows as f32, self.solved_rows() as f32);
+        let terms = solved * (2.0 * side - solved + 5.0) / 2.0;
         // The threads of one matrix share their loads of A, and tiny matrices share cache lines.
         let loads = 7.1e-4 * (side / 8.0).min(1.0) / self.x.columns as f32;
         Times { latency: 0.085 * terms, each: (9.2e-5 + loads) * terms * self.words().sqrt() }
@@ -68,8 +74,7 @@ impl Leaf<'_> {
             DType::Complex128 => 2.0,
             _ => groups.per_lane as f32 * self.words(),
         };
-        let side = self.x.rows;
-        let solved = self.inverse_block.map_or(side, |block| block.min(side));
+        let (side, solved) = (self.x.rows, self.solved_rows());
         let [passes, solving] = [side, solved].map(|rows| rows.div_ceil(PASS_ROWS.into()) as f32);
         // The steps that solve, and those that read back: in the passes that solve, and below them.
         let steps = solved.div_ceil(groups.rows.into()) as f32;
