@@ -61,7 +61,8 @@ def test_a_plan_neither_allocates_nor_writes():
     out = np.full((3, 3), 5.0)
     assert trihip.plan(trihip.matmul, X, X, out=out, a_part=Lower()).work_share < 1
     assert (out == 5).all()
-    assert len(trihip.plan(trihip.inverse, huge[:300, :300], part=Upper()).launches) > 3
+    large = huge[:100_000, :100_000]
+    assert len(trihip.plan(trihip.inverse, large, part=Upper()).launches) > 3
     with pytest.raises(ValueError):
         trihip.plan(trihip.matmul, X, huge)
     assert_array_equal(trihip.triu(X), np.triu(X))

@@ -81,3 +81,11 @@ def test_a_graph_keeps_its_workspace(torch_gpu):
         graph.replay()
         assert torch.equal(captured.double(), a.double() @ b.double().T)
         assert not bystander.any()
+
+
+@pytest.mark.parametrize("side", [129, 1100])
+def test_a_16_bit_solve_keeps_its_sums_in_float32_unasked(library, side):
+    a, b = np.eye(side, dtype="float16"), np.zeros((side, 40), "float16")
+    a[-1, 0], a[-1, -1], b[0] = -300, 300, 300
+    x = trihip.solve_triangular(library.array(a), library.array(b), part=trihip.Lower())
+    assert_array_equal(library.numpy(x)[[0, -1]], 300)
