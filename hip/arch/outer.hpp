@@ -1,5 +1,5 @@
-// The atom for plain arithmetic on f32 and i32: 64 threads, each with the outer product of four
-// rows and four columns.
+// The atom for plain arithmetic on f32, i32 and complex64: 64 threads, each with the outer product
+// of a chunk of rows and a chunk of columns.
 //
 // Its fragments lie along the rows, because of register banks. A multiply-add stalls when its
 // operands share a bank. Here each accumulator always meets the same word of B's chunk, so the
@@ -16,17 +16,19 @@ template <class T>
 struct Outer {
   using Input = T;
   static constexpr bool kAlongK = false;
-  static constexpr int kLanes = 64, kSide = 32, kPieces = 1, kAccumulators = 16, kAccRun = 4;
+  static constexpr int kWidth = kPerChunk<sizeof(T)>;
+  static constexpr int kLanes = 64, kSide = 8 * kWidth, kPieces = 1,
+                       kAccumulators = kWidth * kWidth, kAccRun = kWidth;
   // The look-ahead is assumed.
   static constexpr int kKSliceBytes = sizeof(T), kInstructions = 1, kLookAhead = 2;
   using Piece = Chunk;
   using Accumulators = T[kAccumulators];
-  static_assert(kSame<T, F32> || kSame<T, I32>);
+  static_assert(kSame<T, F32> || kSame<T, I32> || kSame<T, COMPLEX64>);
 
-  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) { return {lane / 8 * 4, 0}; }
-  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int) { return {lane % 8 * 4, 0}; }
+  static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) { return {lane / 8 * kWidth, 0}; }
+  static TRIHIP_CONSTEXPR Coord b_coord(int lane, int) { return {lane % 8 * kWidth, 0}; }
   static TRIHIP_CONSTEXPR Coord acc_coord(int lane, int index) {
-    return {lane / 8 * 4 + index / 4, lane % 8 * 4 + index % 4};
+    return {lane / 8 * kWidth + index / kWidth, lane % 8 * kWidth + index % kWidth};
   }
 
   static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
@@ -34,7 +36,8 @@ struct Outer {
   static TRIHIP_DEVICE void multiply(Accumulators& acc, const Piece* a, const Piece* b, int) {
     TRIHIP_UNROLL
     for (int i = 0; i < kAccumulators; ++i) {
-      acc[i] = multiply_add(bit_cast<T>(a->word[i / 4]), bit_cast<T>(b->word[i % 4]), acc[i]);
+      acc[i] = multiply_add(bit_cast<T>(element<sizeof(T)>(*a, i / kWidth)),
+                            bit_cast<T>(element<sizeof(T)>(*b, i % kWidth)), acc[i]);
     }
   }
 };

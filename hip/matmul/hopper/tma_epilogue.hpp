@@ -131,11 +131,15 @@ class TmaEpilogue {
       copy_subtile(acc, subtile, own);
       if (has_scales(p_)) apply_scales(own, tile, matrix);
       if constexpr (kHasTma) {
-        if (can_use_tma(tile) && (fills || tile.all_live())) {
+        if (can_use_tma(tile) && (c.rest != TRIHIP_REST_KEEP || tile.all_live())) {
           uint32_t pairs[kAccumulators / 2];
           round_pairs(own, pairs);
-          if (!tile.all_live()) fill_dead(pairs, tile.diagonals);
-          tma_store_subtile(pairs, tile.row, tile.column, batch);
+          if (fills && !tile.all_live()) fill_dead(pairs, tile.diagonals);
+          if (fills || tile.all_live()) {
+            tma_store_subtile(pairs, tile.row, tile.column, batch);
+          } else {
+            tma_store_symmetric(pairs, tile, batch);
+          }
           continue;
         }
       }
@@ -229,6 +233,27 @@ class TmaEpilogue {
     if (p_.c.rest != TRIHIP_REST_MIRROR) return;
     with_store_buffer([&](int box) TRIHIP_LAMBDA { pack<true>(pairs, box); },
                       [&](uint32_t box) TRIHIP_LAMBDA { store(box, column, row, batch); });
+  }
+
+  // A subtile on a mirror's diagonal is its own image. It is written transposed, and then its live
+  // elements are written over that.
+  TRIHIP_DEVICE void tma_store_symmetric(const uint32_t* pairs, const Tile& tile,
+                                         const BatchCoord& batch) {
+    const auto write = [&](int box) TRIHIP_LAMBDA {
+      pack<true>(pairs, box);
+      Warpgroup::sync();
+      const Coord first = pair_coord(opaque(Warpgroup::thread()), 0);
+      TRIHIP_UNROLL
+      for (int i = 0; i < kAccumulators; ++i) {
+        const Coord own = pair_coord(0, i / 2);
+        const int row = first.row + own.row, column = first.at + own.at + i % 2;
+        if (!tile.diagonals.holds(column - row)) continue;
+        store_shared(boxes_ + box + box_offset(row, own.at / 8) + (first.at + i % 2) * 2,
+                     uint16_t(pairs[i / 2] >> i % 2 * 16));
+      }
+    };
+    with_store_buffer(
+        write, [&](uint32_t box) TRIHIP_LAMBDA { store(box, tile.row, tile.column, batch); });
   }
 
   TRIHIP_DEVICE void store(uint32_t box, int row, int column, const BatchCoord& batch) const {
