@@ -7,6 +7,7 @@ mod far_offsets;
 mod float8;
 mod operation_plans;
 mod periodic;
+mod products;
 mod range_plans;
 mod reference;
 mod schedule;
