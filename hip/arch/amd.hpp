@@ -5,8 +5,8 @@
 
 #define TRIHIP_DEVICE __attribute__((device, always_inline)) inline
 #define TRIHIP_CONSTEXPR __attribute__((host, device, always_inline)) constexpr
-// A large function off the mainloop, which several kernels use. Where calls are cheap it is
-// compiled once for all of them. On AMD a call would need scratch memory.
+// A large function off the mainloop, which several kernels use. The host compiles it once for all
+// of them. On a GPU a call would need scratch memory, or make the mainloop spill.
 #define TRIHIP_SHARED TRIHIP_DEVICE
 #define TRIHIP_LAMBDA __attribute__((always_inline))
 #define TRIHIP_UNROLL _Pragma("unroll")

@@ -13,7 +13,7 @@ struct Mma {
   static constexpr bool kAlongK = true;
   static constexpr int kLanes = 32, kSide = 16, kAccumulators = 8, kAccRun = 2, kInstructions = 1;
   // Four passes are a whole k-slice of the largest tile. On an H200, reading that far ahead made a
-  // large bf16 product 5% faster. The look-aheads of the wider types below are assumed.
+  // large bf16 product 5% faster, and on an H100 one of f64 1%.
   static constexpr int kPieces = 1, kKSliceBytes = 32, kLookAhead = 4;
   using Piece = Chunk;
   using Accumulators = AccumulatorOf<T>[kAccumulators];
@@ -64,22 +64,48 @@ struct Mma {
 #endif
 };
 
+// A chunk as two doubles. Read as four words, each would be copied into a pair of registers, and
+// the copy would wait for the read.
+struct Doubles {
+  F64 first, second;
+};
+
 #if TRIHIP_NVIDIA
+TRIHIP_DEVICE Doubles read_doubles(const char* address) {
+  const double2 both = *reinterpret_cast<const double2*>(address);
+  return {both.x, both.y};
+}
+
 // Two 8 x 4 blocks of A by one 4 x 8 of B. A lane has two neighbouring accumulators of each.
-TRIHIP_DEVICE void add_f64_product(F64& upper0, F64& upper1, F64& lower0, F64& lower1, F64 upper_a,
-                                   F64 lower_a, F64 b) {
+TRIHIP_DEVICE void add_f64_product(F64& upper0, F64& upper1, F64& lower0, F64& lower1, Doubles a,
+                                   F64 b) {
 #if TRIHIP_HAS_WIDE_F64_MMA
   asm volatile(
       "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
       " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
       : "+d"(upper0), "+d"(upper1), "+d"(lower0), "+d"(lower1)
-      : "d"(upper_a), "d"(lower_a), "d"(b));
+      : "d"(a.first), "d"(a.second), "d"(b));
 #else
   asm volatile(
       "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%4}, {%6}, {%0, %1};"
       "mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%2, %3}, {%5}, {%6}, {%2, %3};"
       : "+d"(upper0), "+d"(upper1), "+d"(lower0), "+d"(lower1)
-      : "d"(upper_a), "d"(lower_a), "d"(b));
+      : "d"(a.first), "d"(a.second), "d"(b));
+#endif
+}
+
+// The same for two such products at once. On an H100 that made complex products 4% faster.
+TRIHIP_DEVICE void add_f64_products(F64& upper0, F64& upper1, F64& lower0, F64& lower1, Doubles a0,
+                                    Doubles a1, Doubles b) {
+#if TRIHIP_HAS_WIDE_F64_MMA
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(upper0), "+d"(upper1), "+d"(lower0), "+d"(lower1)
+      : "d"(a0.first), "d"(a0.second), "d"(a1.first), "d"(a1.second), "d"(b.first), "d"(b.second));
+#else
+  add_f64_product(upper0, upper1, lower0, lower1, a0, b.first);
+  add_f64_product(upper0, upper1, lower0, lower1, a1, b.second);
 #endif
 }
 #endif
@@ -91,8 +117,8 @@ struct Mma<F64> {
   using Input = F64;
   static constexpr bool kAlongK = false;
   static constexpr int kLanes = 32, kSide = 16, kAccumulators = 8, kAccRun = 2, kInstructions = 1;
-  static constexpr int kPieces = 1, kKSliceBytes = 32, kLookAhead = 2;
-  using Piece = Chunk;
+  static constexpr int kPieces = 1, kKSliceBytes = 32, kLookAhead = 4;
+  using Piece = Doubles;
   using Accumulators = F64[kAccumulators];
 
   static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) { return {lane / 4 * 2, lane % 4 * 8}; }
@@ -102,17 +128,11 @@ struct Mma<F64> {
   }
 
 #if TRIHIP_NVIDIA
-  static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
+  static TRIHIP_DEVICE Piece read(const char* address) { return read_doubles(address); }
 
-  static TRIHIP_DEVICE void multiply(Accumulators& acc, const Piece* a, const Piece* b, int) {
-    const auto at = [](const Piece* piece, int i) {
-      return bit_cast<double>(element<8>(*piece, i));
-    };
-    TRIHIP_UNROLL
-    for (int half = 0; half < 2; ++half) {
-      double* d = acc + half;
-      add_f64_product(d[0], d[2], d[4], d[6], at(a, 0), at(a, 1), at(b, half));
-    }
+  static TRIHIP_DEVICE void multiply(Accumulators& d, const Piece* a, const Piece* b, int) {
+    add_f64_product(d[0], d[2], d[4], d[6], *a, b->first);
+    add_f64_product(d[1], d[3], d[5], d[7], *a, b->second);
   }
 #endif
 };
@@ -122,9 +142,9 @@ template <>
 struct Mma<COMPLEX128> {
   using Input = COMPLEX128;
   static constexpr bool kAlongK = true;
-  static constexpr int kLanes = 32, kSide = 8, kAccumulators = 2, kAccRun = 1, kInstructions = 2;
-  static constexpr int kPieces = 1, kKSliceBytes = 64, kLookAhead = 1;
-  using Piece = Chunk;
+  static constexpr int kLanes = 32, kSide = 8, kAccumulators = 2, kAccRun = 1, kInstructions = 1;
+  static constexpr int kPieces = 1, kKSliceBytes = 64, kLookAhead = 1;  // assumed
+  using Piece = Doubles;
   using Accumulators = Input[kAccumulators];
 
   static TRIHIP_CONSTEXPR Coord a_coord(int lane, int) {
@@ -136,13 +156,19 @@ struct Mma<COMPLEX128> {
   }
 
 #if TRIHIP_NVIDIA
-  static TRIHIP_DEVICE Piece read(const char* address) { return load_shared<Chunk>(address); }
+  static TRIHIP_DEVICE Piece read(const char* address) { return read_doubles(address); }
 
-  static TRIHIP_DEVICE void multiply(Accumulators& d, const Piece* a, const Piece* b, int part) {
-    const Input left = bit_cast<Input>(*a), right = bit_cast<Input>(*b);
-    const Input turned = part == 0 ? left : Input(-left.imaginary, left.real);
-    add_f64_product(d[0].real, d[1].real, d[0].imaginary, d[1].imaginary, turned.real,
-                    turned.imaginary, part == 0 ? right.real : right.imaginary);
+  static TRIHIP_DEVICE void multiply(Accumulators& d, const Piece* a, const Piece* b, int) {
+    const Doubles times_i = {copy_of(a->second, 1u << 31), copy_of(a->first, 0)};
+    add_f64_products(d[0].real, d[1].real, d[0].imaginary, d[1].imaginary, *a, times_i, *b);
+  }
+
+ private:
+  // ptxas would see through a plain copy, and make it again for each instruction that uses it. It
+  // does not know that grids have one dimension.
+  static TRIHIP_DEVICE F64 copy_of(F64 value, uint32_t sign) {
+    const uint32_t zero = blockIdx.z;
+    return __hiloint2double(__double2hiint(value) ^ (zero | sign), __double2loint(value) ^ zero);
   }
 #endif
 };

@@ -5,7 +5,9 @@
 
 #define TRIHIP_DEVICE __device__ __forceinline__
 #define TRIHIP_CONSTEXPR __host__ __device__ __forceinline__ constexpr
-#define TRIHIP_SHARED __device__ __noinline__
+#define TRIHIP_SHARED TRIHIP_DEVICE
+// Left to itself nvcc inlines lambdas late, which takes longer and can put accumulators on the
+// stack.
 #define TRIHIP_LAMBDA __attribute__((always_inline))
 #define TRIHIP_UNROLL _Pragma("unroll")
 #define TRIHIP_NO_UNROLL _Pragma("unroll 1")

@@ -12,7 +12,8 @@ where
     let stream = Device::best()?.stream()?;
     let (a, b) = (stream.upload(row)?, stream.upload(column)?);
     let (k, mut c, mut results) = (row.len(), stream.zeros::<C>(1)?, Vec::new());
-    let names = matmul(a.view([1, k])?, b.view([k, 1])?, c.view_mut([1, 1])?).kernels(stream.device())?;
+    let names =
+        matmul(a.view([1, k])?, b.view([k, 1])?, c.view_mut([1, 1])?).kernels(stream.device())?;
     for name in names {
         let product = matmul(a.view([1, k])?, b.view([k, 1])?, c.view_mut([1, 1])?);
         product.kernel(name).run(&stream)?;
@@ -20,7 +21,9 @@ where
     }
     let inputs = (Input::new(row, [1, k])?, Input::new(column, [k, 1])?);
     let old = [results[0]];
-    results.extend(reference::matmul(inputs.0, inputs.1, Input::new(&old, [1, 1])?).expected()?.to_vec()?);
+    results.extend(
+        reference::matmul(inputs.0, inputs.1, Input::new(&old, [1, 1])?).expected()?.to_vec()?,
+    );
     Ok(results)
 }
 
@@ -53,7 +56,11 @@ fn each_form_of_fp8_is_read_as_itself() -> Result<()> {
     assert_dot(&[float8_e4m3fn::from_bits(0x40)], &[float8_e4m3fn::from_bits(0x40)], 4.0f32);
     assert_dot(&[float8_e4m3fnuz::from_bits(0x40)], &[float8_e4m3fnuz::from_bits(0x7f)], 240.0f32);
     assert_dot(&[float8_e5m2::from_bits(0x44)], &[float8_e5m2::from_bits(0x01)], 2.0f32.powi(-14));
-    assert_dot(&[float8_e5m2fnuz::from_bits(0x44)], &[float8_e5m2fnuz::from_bits(0x7f)], 114_688.0f32);
+    assert_dot(
+        &[float8_e5m2fnuz::from_bits(0x44)],
+        &[float8_e5m2fnuz::from_bits(0x7f)],
+        114_688.0f32,
+    );
     assert_dot(&[float8_e4m3fn::from_bits(0x80)], &[float8_e4m3fn::from_bits(0x40)], 0.0f32);
     let [ocp, fnuz] = [
         dots::<_, f32>(&[float8_e4m3fn::from_bits(0x7f)], &[float8_e4m3fn::from_bits(0x40)])?,
@@ -85,9 +92,12 @@ fn a_real_alpha_or_beta_keeps_an_infinity_in_its_own_part() -> Result<()> {
 fn scales_apply_before_the_sum_is_rounded() -> Result<()> {
     let stream = Device::best()?.stream()?;
     let a = stream.upload(&[f16::from_f32(256.0); 4])?;
-    let (rows, columns) = (stream.upload(&[0.25f32, 1e-30])?, stream.upload(&[1.0, 0.5].map(f16::from_f32))?);
+    let (rows, columns) =
+        (stream.upload(&[0.25f32, 1e-30])?, stream.upload(&[1.0, 0.5].map(f16::from_f32))?);
     let mut c = stream.zeros::<f16>(4)?;
-    for name in matmul(a.view([2, 2])?, a.view([2, 2])?, c.view_mut([2, 2])?).kernels(stream.device())? {
+    for name in
+        matmul(a.view([2, 2])?, a.view([2, 2])?, c.view_mut([2, 2])?).kernels(stream.device())?
+    {
         let product = matmul(a.view([2, 2])?, a.view([2, 2])?, c.view_mut([2, 2])?).kernel(name);
         product.row_scale(rows.view([2])?).column_scale(columns.view([2])?).run(&stream)?;
         assert_eq!(stream.download(&c)?, [32768.0, 16384.0, 0.0, 0.0].map(f16::from_f32), "{name}");
@@ -100,7 +110,11 @@ fn bad_scales_and_bands_are_refused() -> Result<()> {
     let limits = plan::Limits::for_target("gfx942")?;
     let product = || -> Result<_> {
         let input = |shape| DynView::placeholder_as(DType::F32, shape);
-        Ok(matmul(input([2, 4, 3])?, input([2, 3, 4])?, DynViewMut::placeholder_as(DType::F32, [2, 4, 4])?))
+        Ok(matmul(
+            input([2, 4, 3])?,
+            input([2, 3, 4])?,
+            DynViewMut::placeholder_as(DType::F32, [2, 4, 4])?,
+        ))
     };
     let scale = |dtype, shape: &[usize]| DynView::placeholder_as(dtype, Layout::row_major(shape)?);
     for (refused, words) in [
@@ -118,9 +132,14 @@ fn bad_scales_and_bands_are_refused() -> Result<()> {
 #[test]
 fn a_bands_work_is_in_proportion_to_it() -> Result<()> {
     for target in ["gfx942", "gfx1201", "sm_90"] {
-        let (scores, values) = (View::<bf16>::placeholder([32, 4096, 4096])?, View::placeholder([32, 4096, 128])?);
+        let (scores, values) =
+            (View::<bf16>::placeholder([32, 4096, 4096])?, View::placeholder([32, 4096, 128])?);
         let product = matmul(scores, values, ViewMut::<bf16>::placeholder([32, 4096, 128])?);
-        let share = product.a_band(-511..=0).plan_for(&plan::Limits::for_target(target)?)?.work_share().unwrap();
+        let share = product
+            .a_band(-511..=0)
+            .plan_for(&plan::Limits::for_target(target)?)?
+            .work_share()
+            .unwrap();
         assert!((0.11..0.19).contains(&share), "{target}: {share}");
     }
     Ok(())
@@ -131,7 +150,8 @@ fn a_long_k_asks_for_a_workspace_and_is_then_spread_over_many_blocks() -> Result
     for target in ["gfx942", "gfx950", "gfx1100", "gfx1201", "sm_90"] {
         let limits = plan::Limits::for_target(target)?;
         let x = View::<f32>::placeholder([1 << 20, 256])?.transpose();
-        let gram = syrk(Triangle::lower(), x, ViewMut::<f32>::placeholder([256, 256])?).rest(Rest::Mirror);
+        let gram =
+            syrk(Triangle::lower(), x, ViewMut::<f32>::placeholder([256, 256])?).rest(Rest::Mirror);
         let bytes = gram.plan_for(&limits)?.workspace_bytes();
         assert!((1..64 << 20).contains(&bytes), "{target}: {bytes}");
         let plan = gram.workspace(ViewMut::<u8>::placeholder([bytes])?).plan_for(&limits)?;

@@ -48,6 +48,15 @@ class Producer {
                              : 0;
   }
 
+  // Nor are those with no live element in the k-tile at `k`, which the consumers zero unread.
+  static TRIHIP_DEVICE Span live_boxes(const MatmulOperand& operand, int row, int k, int count) {
+    const Band& stored = operand.stored;
+    const Span rows =
+        live_span({-stored.hi, kTileK - 1 - stored.lo}, row - k, {0, count * kBoxLines});
+    return rows.empty() ? Span{0, 0}
+                        : Span{rows.begin / kBoxLines, (rows.end + kBoxLines - 1) / kBoxLines};
+  }
+
   TRIHIP_DEVICE void load_tile(const WorkTile& work, bool is_leader) {
     if (work.k_tiles.empty()) return;
     const TileIndex& index = work.index;
@@ -63,14 +72,19 @@ class Producer {
       const int k = k_tile * kTileK;
       const uint32_t a_boxes = state_.shared + state_.a_offset();
       const uint32_t b_boxes = state_.shared + state_.b_offset();
+      Span a_live = {0, a_count}, b_live = {0, b_count};
+      if (!work.interior.holds(k_tile)) {
+        a_live = live_boxes(p_.a, row, k, a_count), b_live = live_boxes(p_.b, column, k, b_count);
+      }
       state_.wait_empty();
       if (is_leader && elect_one()) {
-        state_.full_barrier().arrive_expect_tx((a_count + b_count) * kBoxBytes);
-        load<kABoxes, false>(p_.a, maps_.a, a_batch, row, k, a_boxes, a_count);
+        state_.full_barrier().arrive_expect_tx(
+            (a_live.end - a_live.begin + b_live.end - b_live.begin) * kBoxBytes);
+        load<kABoxes, false>(p_.a, maps_.a, a_batch, row, k, a_boxes, a_live);
         if (is_clustered<Shape>(p_)) {
-          load<kBBoxes, true>(p_.b, maps_.b, b_batch, column, k, b_boxes, b_count);
+          load<kBBoxes, true>(p_.b, maps_.b, b_batch, column, k, b_boxes, b_live);
         } else {
-          load<kBBoxes, false>(p_.b, maps_.b, b_batch, column, k, b_boxes, b_count);
+          load<kBBoxes, false>(p_.b, maps_.b, b_batch, column, k, b_boxes, b_live);
         }
       }
       if constexpr (Shape::kRealigns) {
@@ -98,10 +112,11 @@ class Producer {
   template <int Boxes, bool Multicast>
   TRIHIP_DEVICE void load(const MatmulOperand& operand, const TensorMap& map,
                           const BatchCoord& batch, int row, int k, uint32_t boxes,
-                          int count) const {
+                          Span live) const {
     TRIHIP_UNROLL
     for (int box = 0; box < Boxes; ++box) {
-      if (box >= count || (Multicast && (box + state_.stage + block_index()) % 2 != 0)) continue;
+      if (!live.holds(box) || (Multicast && (box + state_.stage + block_index()) % 2 != 0))
+        continue;
       const int own = row + box * kBoxLines;
       tma_load<Multicast>(boxes + box * kBoxBytes, state_.full_barrier(), map,
                           operand.k_major ? k : own, operand.k_major ? own : k, batch);

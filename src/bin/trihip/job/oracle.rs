@@ -48,10 +48,15 @@ pub fn generated<'a, T: Plain>(
     generate: &'a (dyn Fn(usize, &mut [u8]) + Send + Sync),
     layout: &Layout,
 ) -> Result<Input<'a, T>> {
+    // A strided row is asked for an element at a time, so this must not allocate.
     let fill = move |first, run: &mut [T]| {
-        let mut bytes = Elements::zeros(T::DTYPE, run.len());
-        generate(first, &mut bytes);
-        run.copy_from_slice(cast_slice(&bytes));
+        let mut words = [0u64; 32];
+        let count = size_of_val(&words) / size_of::<T>();
+        for (index, piece) in run.chunks_mut(count).enumerate() {
+            let bytes = &mut bytemuck::bytes_of_mut(&mut words)[..size_of_val(piece)];
+            generate(first + index * count, bytes);
+            piece.copy_from_slice(cast_slice(bytes));
+        }
     };
     Input::generated(fill, layout)
 }
