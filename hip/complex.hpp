@@ -20,17 +20,6 @@ struct alignas(2 * sizeof(T)) Complex {
     return {multiply_add(real, by.real, -imaginary * by.imaginary),
             multiply_add(real, by.imaginary, imaginary * by.real)};
   }
-
-  // Smith's method, which squares nothing and so does not overflow early.
-  TRIHIP_DEVICE Complex operator/(Complex by) const {
-    const auto size = [](T part) TRIHIP_LAMBDA { return part < 0 ? -part : part; };
-    const bool turns = size(by.real) < size(by.imaginary);
-    const Complex top = {turns ? imaginary : real, turns ? -real : imaginary};
-    const T large = turns ? by.imaginary : by.real, small = turns ? -by.real : by.imaginary;
-    const T ratio = small / large, scale = multiply_add(small, ratio, large);
-    return {multiply_add(top.imaginary, ratio, top.real) / scale,
-            multiply_add(-top.real, ratio, top.imaginary) / scale};
-  }
 };
 
 template <class T>

@@ -142,8 +142,9 @@ struct DoubleBufferedMainloop {
       });
     };
     // The moves take only the first 9/16 of the slots, so that their stores have landed by the time
-    // the wave reaches the barrier. The fraction is assumed.
-    constexpr int kParts = Atom::kInstructions, kMoveSlots = (9 * kPasses * kParts + 15) / 16;
+    // the wave reaches the barrier, and never the last slot. The fraction is assumed.
+    constexpr int kParts = Atom::kInstructions, kSlots = kPasses * kParts;
+    constexpr int kMoveSlots = lesser((9 * kSlots + 15) / 16, kSlots - 1);
     // With a look-ahead of four the moves start one slot later, so that the first reads do not
     // queue behind a store. The threshold is assumed.
     constexpr int kFirstMove = kAhead >= 4;
@@ -151,7 +152,7 @@ struct DoubleBufferedMainloop {
     // keep_order() prevents that. It is free on AMD, but costs an instruction on NVIDIA, which is
     // assumed to pay only in a k-tile of 16 passes or more.
     constexpr bool kWorthOrdering = kAhead > 0 && kPasses >= 16;
-    unrolled<kPasses * kParts>([&](auto slot) TRIHIP_LAMBDA {
+    unrolled<kSlots>([&](auto slot) TRIHIP_LAMBDA {
       const int pass = slot / kParts, part = slot % kParts;
       if (part == 0) {
         if (pass % kDown < kBPasses) read_b(pass);

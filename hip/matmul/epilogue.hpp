@@ -76,8 +76,16 @@ class Epilogue {
   TRIHIP_DEVICE void write(char* first, uint32_t set, const Chunk& chunk) const {
     if (c_.vectors && set == kWhole) {
       write_whole(first, chunk);
-    } else if (set != 0) {
-      scatter_chunk<kSize>(first, c_.column_stride, set, chunk);
+    } else if constexpr (kSize > 1) {
+      if (set != 0) scatter_chunk<kSize>(first, c_.column_stride, set, chunk);
+    } else {
+      // Unrolled, the 16 addresses would be hoisted out of the loop over rows, and spill.
+      uint64_t low = element<8>(chunk, 0), high = element<8>(chunk, 1);
+      TRIHIP_NO_UNROLL
+      for (; set != 0; set >>= 1, first += c_.column_stride) {
+        if (set & 1) store_global(first, uint8_t(low));
+        low = low >> 8 | high << 56, high >>= 8;
+      }
     }
   }
 
