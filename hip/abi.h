@@ -9,3 +9,4 @@
 #include "abi/matmul.h"
 #include "abi/probe.h"
 #include "abi/solve.h"
+#include "abi/thin.h"

@@ -157,14 +157,19 @@ fn check_random_product<A: Sample, C: Sample + ProductOf<A>>(
     let comparison = expected.compare(&found)?;
     assert!(comparison.is_match(), "{case}\n{plan}\n{comparison}");
 
-    let copies = plan.launches().len().saturating_sub(1);
-    assert_eq!([copies > 0, changed > 0], [plan.workspace_bytes() > 0; 2], "{case}\n{plan}");
+    let splits = plan.to_string().contains("split K");
+    let copies = plan.launches().len().saturating_sub(1 + usize::from(splits));
+    let lent = plan.workspace_bytes() > 0;
+    assert!((copies > 0 || splits) == lent && (splits || (changed > 0) == lent), "{case}\n{plan}");
     // No dead element is copied, and no matrix twice. But a batch of vectors may become one matrix,
     // with a row for each.
     let repeats = if m.min(n) == 1 { batch[0] * batch[1] } else { 1 };
     let live_bytes =
         repeats * a.live_bytes + if gram && repeats == 1 { 0 } else { repeats * b.live_bytes };
-    assert!(changed <= live_bytes, "{case}\n{plan}\n{changed} bytes changed, of {live_bytes}");
+    assert!(
+        splits || changed <= live_bytes,
+        "{case}\n{plan}\n{changed} bytes changed, of {live_bytes}"
+    );
     if copies > 0 {
         let (folded, _, again) = run(rng.usize(..256), 0x55, 1024)?;
         assert!(again == found, "{case}\n{plan}\n{folded}");
@@ -172,7 +177,15 @@ fn check_random_product<A: Sample, C: Sample + ProductOf<A>>(
     Ok(copies)
 }
 
+/// At the sizes that a test can afford the thin kernels would win, and they need no packing.
+fn shun_thin_kernels(device: &Device) -> Result<()> {
+    use trihip::tuner::{Terms, apply};
+    let thin = device.kernels().into_iter().filter(|name| name.contains("_thin_"));
+    apply(device, &thin.map(|name| (name, Terms::all(1e6))).collect::<Vec<_>>())
+}
+
 fn check_random_products(device: &Device, seed: u64) -> Result<()> {
+    shun_thin_kernels(device)?;
     let (stream, rng) = (&device.stream()?, &mut Rng::with_seed(seed));
     let checks = [
         check_random_product::<i8, i32>,
@@ -201,7 +214,10 @@ fn packed_products_are_right_on_the_best_device() -> Result<()> {
 #[cfg(feature = "host")]
 #[test]
 fn packed_products_are_right_with_the_kernels_of_gfx950() -> Result<()> {
-    check_random_products(&Device::open("host:gfx950")?, 2)
+    // With all its units, the card would rather split K at these sizes.
+    let mut limits = Limits::for_target("gfx950")?;
+    (limits.units, limits.dies) = (2, 1);
+    check_random_products(&Device::host_with_limits(limits)?, 2)
 }
 
 /// Complex products pack only when they are large, so the reference checks just their last row.
@@ -254,10 +270,7 @@ fn hopper_packs_what_tma_cannot_take() -> Result<()> {
     assert!(without.to_string().contains(&format!("one of {bytes} bytes would help")), "{without}");
     assert!(with.kernel().contains("wgmma") && !with.kernel().contains("unaligned"), "{with}");
     let text = with.to_string();
-    assert!(
-        text.contains("3; the last, which multiplies") && text.contains("pack a and b"),
-        "{text}"
-    );
+    assert!(text.contains("3; the one that multiplies") && text.contains("pack a and b"), "{text}");
     assert_eq!(with.launches()[2].kernel(), with.kernel());
 
     // B's rows are aligned, but `wgmma` needs i8 along k. A column-major C exchanges the factors.
@@ -340,6 +353,7 @@ fn a_bad_workspace_is_refused_before_anything_is_written() -> Result<()> {
     // One buffer holds A, B and C, each with room after it for a workspace.
     const SPACING: usize = 1 << 20;
     let device = &Device::open("host:gfx950")?;
+    shun_thin_kernels(device)?;
     let stream = &device.stream()?;
     let memory = stream.upload(&vec![1.0f32; 3 * SPACING])?;
     let at = |position| memory.as_ptr().wrapping_add(position);

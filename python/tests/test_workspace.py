@@ -6,7 +6,7 @@ import trihip
 from numpy.testing import assert_array_equal
 
 # A GPU packs for the first, and the CPU for the second.
-LONG, WIDE = (130, 131, 1501), (16, 2000, 100)
+LONG, WIDE = (130, 131, 1501), (270, 2000, 100)
 
 
 def strided(size, dtype="float32"):

@@ -12,8 +12,11 @@ use crate::types::error::{Error, Result};
 
 /// The device's product variants for a type.
 pub fn variants(device: &Device, dtype: DType) -> Vec<&'static str> {
-    let (built, usable) = (Group::Matmul(dtype).kernels(device.limits().family), device.kernels());
-    built.iter().map(|kernel| kernel.name.as_str()).filter(|name| usable.contains(name)).collect()
+    let (family, usable) = (device.limits().family, device.kernels());
+    let built = [Group::Matmul(dtype), Group::Thin(dtype)]
+        .into_iter()
+        .flat_map(|group| group.kernels(family));
+    built.map(|kernel| kernel.name.as_str()).filter(|name| usable.contains(name)).collect()
 }
 
 /// Each variant that can do a product, with the terms of its estimate before any tuning.

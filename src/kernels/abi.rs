@@ -28,6 +28,13 @@ pub const TRIHIP_BOX_LINES: u32 = 64;
 pub const TRIHIP_BOX_LINE_BYTES: u32 = 128;
 pub const TRIHIP_TMA_BATCH_AXES: u32 = 3;
 pub const TRIHIP_SYNC_SLEEP: u32 = 2;
+pub const TRIHIP_THIN_ELEMENTS: u32 = 0;
+pub const TRIHIP_THIN_K_RUNS: u32 = 1;
+pub const TRIHIP_THIN_ROW_RUNS: u32 = 2;
+pub const TRIHIP_THIN_FROM_REGISTERS: u32 = 0;
+pub const TRIHIP_THIN_CONTIGUOUS: u32 = 1;
+pub const TRIHIP_THIN_STRIDED: u32 = 2;
+pub const TRIHIP_THIN_ANY: u32 = 3;
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct Divisor {
@@ -1063,6 +1070,134 @@ const _: () = {
         [::std::mem::offset_of!(SolveParams, batch_strides) - 480usize];
 };
 impl Default for SolveParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct ThinBand {
+    pub begin: i32,
+    pub end: i32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of ThinBand"][::std::mem::size_of::<ThinBand>() - 8usize];
+    ["Alignment of ThinBand"][::std::mem::align_of::<ThinBand>() - 4usize];
+    ["Offset of field: ThinBand::begin"][::std::mem::offset_of!(ThinBand, begin) - 0usize];
+    ["Offset of field: ThinBand::end"][::std::mem::offset_of!(ThinBand, end) - 4usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct ThinSide {
+    pub tiles: Divisor,
+    pub lanes: Divisor,
+    pub row_step: i64,
+    pub c_step: i64,
+    pub size: i32,
+    pub in_runs: u32,
+    pub loads: u32,
+    pub slot_step: u32,
+    pub stored: ThinBand,
+    pub reach: ThinBand,
+    pub unit: i32,
+    pub banded: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of ThinSide"][::std::mem::size_of::<ThinSide>() - 104usize];
+    ["Alignment of ThinSide"][::std::mem::align_of::<ThinSide>() - 8usize];
+    ["Offset of field: ThinSide::tiles"][::std::mem::offset_of!(ThinSide, tiles) - 0usize];
+    ["Offset of field: ThinSide::lanes"][::std::mem::offset_of!(ThinSide, lanes) - 24usize];
+    ["Offset of field: ThinSide::row_step"][::std::mem::offset_of!(ThinSide, row_step) - 48usize];
+    ["Offset of field: ThinSide::c_step"][::std::mem::offset_of!(ThinSide, c_step) - 56usize];
+    ["Offset of field: ThinSide::size"][::std::mem::offset_of!(ThinSide, size) - 64usize];
+    ["Offset of field: ThinSide::in_runs"][::std::mem::offset_of!(ThinSide, in_runs) - 68usize];
+    ["Offset of field: ThinSide::loads"][::std::mem::offset_of!(ThinSide, loads) - 72usize];
+    ["Offset of field: ThinSide::slot_step"][::std::mem::offset_of!(ThinSide, slot_step) - 76usize];
+    ["Offset of field: ThinSide::stored"][::std::mem::offset_of!(ThinSide, stored) - 80usize];
+    ["Offset of field: ThinSide::reach"][::std::mem::offset_of!(ThinSide, reach) - 88usize];
+    ["Offset of field: ThinSide::unit"][::std::mem::offset_of!(ThinSide, unit) - 96usize];
+    ["Offset of field: ThinSide::banded"][::std::mem::offset_of!(ThinSide, banded) - 100usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct ThinParams {
+    pub rows: ThinSide,
+    pub columns: ThinSide,
+    pub fold: Fold,
+    pub groups: Divisor,
+    pub group_size: u32,
+    pub matrices: u32,
+    pub k_lanes_log2: u32,
+    pub k_first: u32,
+    pub k_runs: u32,
+    pub piece_k: u32,
+    pub banded: u32,
+    pub reversed: u32,
+    pub stores: u32,
+    pub swizzle: u32,
+    pub by_columns: u32,
+    pub many_axes: u32,
+    pub output_size: u32,
+    pub padding: u32,
+    pub c_band: ThinBand,
+    pub matrix_strides: [i64; 3usize],
+    pub piece_stride: i64,
+    pub line_length: Divisor,
+    pub lines: Divisor,
+    pub product: MatmulParams,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of ThinParams"][::std::mem::size_of::<ThinParams>() - 1488usize];
+    ["Alignment of ThinParams"][::std::mem::align_of::<ThinParams>() - 8usize];
+    ["Offset of field: ThinParams::rows"][::std::mem::offset_of!(ThinParams, rows) - 0usize];
+    ["Offset of field: ThinParams::columns"]
+        [::std::mem::offset_of!(ThinParams, columns) - 104usize];
+    ["Offset of field: ThinParams::fold"][::std::mem::offset_of!(ThinParams, fold) - 208usize];
+    ["Offset of field: ThinParams::groups"][::std::mem::offset_of!(ThinParams, groups) - 224usize];
+    ["Offset of field: ThinParams::group_size"]
+        [::std::mem::offset_of!(ThinParams, group_size) - 248usize];
+    ["Offset of field: ThinParams::matrices"]
+        [::std::mem::offset_of!(ThinParams, matrices) - 252usize];
+    ["Offset of field: ThinParams::k_lanes_log2"]
+        [::std::mem::offset_of!(ThinParams, k_lanes_log2) - 256usize];
+    ["Offset of field: ThinParams::k_first"]
+        [::std::mem::offset_of!(ThinParams, k_first) - 260usize];
+    ["Offset of field: ThinParams::k_runs"][::std::mem::offset_of!(ThinParams, k_runs) - 264usize];
+    ["Offset of field: ThinParams::piece_k"]
+        [::std::mem::offset_of!(ThinParams, piece_k) - 268usize];
+    ["Offset of field: ThinParams::banded"][::std::mem::offset_of!(ThinParams, banded) - 272usize];
+    ["Offset of field: ThinParams::reversed"]
+        [::std::mem::offset_of!(ThinParams, reversed) - 276usize];
+    ["Offset of field: ThinParams::stores"][::std::mem::offset_of!(ThinParams, stores) - 280usize];
+    ["Offset of field: ThinParams::swizzle"]
+        [::std::mem::offset_of!(ThinParams, swizzle) - 284usize];
+    ["Offset of field: ThinParams::by_columns"]
+        [::std::mem::offset_of!(ThinParams, by_columns) - 288usize];
+    ["Offset of field: ThinParams::many_axes"]
+        [::std::mem::offset_of!(ThinParams, many_axes) - 292usize];
+    ["Offset of field: ThinParams::output_size"]
+        [::std::mem::offset_of!(ThinParams, output_size) - 296usize];
+    ["Offset of field: ThinParams::padding"]
+        [::std::mem::offset_of!(ThinParams, padding) - 300usize];
+    ["Offset of field: ThinParams::c_band"][::std::mem::offset_of!(ThinParams, c_band) - 304usize];
+    ["Offset of field: ThinParams::matrix_strides"]
+        [::std::mem::offset_of!(ThinParams, matrix_strides) - 312usize];
+    ["Offset of field: ThinParams::piece_stride"]
+        [::std::mem::offset_of!(ThinParams, piece_stride) - 336usize];
+    ["Offset of field: ThinParams::line_length"]
+        [::std::mem::offset_of!(ThinParams, line_length) - 344usize];
+    ["Offset of field: ThinParams::lines"][::std::mem::offset_of!(ThinParams, lines) - 368usize];
+    ["Offset of field: ThinParams::product"]
+        [::std::mem::offset_of!(ThinParams, product) - 392usize];
+};
+impl Default for ThinParams {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {

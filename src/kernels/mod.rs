@@ -41,6 +41,8 @@ pub(crate) enum Group {
     Matmul(DType),
     /// The second launch of a product whose k is split.
     Reduce(DType),
+    /// Products with a very short side.
+    Thin(DType),
     Solve(DType),
     Probe,
 }
@@ -80,6 +82,7 @@ operations! {
     Indices(indices::IndicesVariant) from indices::table,
     Matmul(matmul::MatmulVariant) from matmul::table,
     Reduce(matmul::Reduce) from matmul::reduce_table,
+    Thin(matmul::Thin) from matmul::thin_table,
     Solve(solve::SolveVariant) from solve::table,
     Probe(probe::Probe) from probe::table,
 }
@@ -88,7 +91,9 @@ impl Group {
     pub(crate) fn element_size(self) -> u32 {
         match self {
             Self::Mask { size } | Self::Indices { size } => size,
-            Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Solve(dtype) => dtype.size() as u32,
+            Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Thin(dtype) | Self::Solve(dtype) => {
+                dtype.size() as u32
+            }
             Self::Probe => 4,
         }
     }
@@ -96,7 +101,7 @@ impl Group {
     /// The element type as hip/number.hpp names it. Kernels that only move bits have none.
     fn cpp_type(self) -> String {
         match self {
-            Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Solve(dtype) => {
+            Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Thin(dtype) | Self::Solve(dtype) => {
                 dtype.name().to_uppercase()
             }
             _ => String::new(),

@@ -113,6 +113,41 @@ impl<'a> Target<'a> {
         Some((fold(&limits, kernel, &needs, block(&limits, kernel, &needs)?, offer).ok()?, variant))
     }
 
+    /// A group's kernels, or the one of them that is forced.
+    #[inline]
+    pub(super) fn allowed(&self, options: &Options, group: Group) -> &'static [&'static Kernel] {
+        let all = group.kernels(self.limits.family);
+        let Some(name) = &options.kernel else { return all };
+        all.iter().find(|kernel| kernel.name == *name).map_or(&[], std::slice::from_ref)
+    }
+
+    /// Whether a kernel is loaded, and a block of it fits. With [`place`](Self::place) it serves a
+    /// planner that does its own choosing.
+    pub(super) fn can_launch(&self, options: &Options, kernel: &Kernel) -> bool {
+        let fits = |needs| block(self.limits, kernel, &needs).is_some();
+        options.max_threads.is_none_or(|most| most >= kernel.threads.into())
+            && self.needs(kernel).is_some_and(fits)
+    }
+
+    /// Folds the launch of a kernel with shared memory.
+    pub(super) fn place(
+        &self,
+        options: &Options,
+        kernel: &'static Kernel,
+        offer: Candidate,
+    ) -> Result<Geometry> {
+        let limits = self.lowered(options)?;
+        let Some(needs) = self.needs(kernel) else {
+            return Err(Error::argument(
+                "the kernel",
+                &kernel.name,
+                "the device has not loaded it",
+            ));
+        };
+        require_legal(&limits, &needs, [1; 3], [kernel.threads.into(), 1, 1])?;
+        fold(&limits, kernel, &needs, kernel.threads, offer)
+    }
+
     /// Among those that fit `limits`, if there are any.
     #[inline]
     fn cheapest<V: Variant>(
@@ -122,13 +157,8 @@ impl<'a> Target<'a> {
         limits: Option<&Limits>,
         candidate: &impl Fn(&Kernel, V, f32) -> Option<Candidate>,
     ) -> Option<(&'static Kernel, V, KernelLimits, Candidate)> {
-        let mut allowed = group.kernels(self.limits.family);
-        if let Some(name) = &options.kernel {
-            let named = allowed.iter().find(|kernel| kernel.name == *name);
-            allowed = named.map_or(&[], std::slice::from_ref);
-        }
         let mut best = None::<(&'static Kernel, V, Candidate)>;
-        for &kernel in allowed {
+        for &kernel in self.allowed(options, group) {
             let usable = |needs| limits.is_none_or(|own| block(own, kernel, &needs).is_some());
             let to_beat = best.map_or(f32::INFINITY, |(.., best)| best.cost);
             if let Some(variant) = V::of(kernel.body)

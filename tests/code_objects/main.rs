@@ -9,6 +9,7 @@ mod listing;
 mod mainloops;
 mod masks;
 mod products;
+mod thin;
 mod traffic;
 
 use std::io::Write;

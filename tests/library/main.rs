@@ -12,4 +12,5 @@ mod range_plans;
 mod reference;
 mod schedule;
 mod solve_plans;
+mod thin;
 mod views;

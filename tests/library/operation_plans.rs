@@ -246,6 +246,6 @@ fn tiles_shrink_with_the_product_so_that_every_unit_has_work() {
         assert!(share([1, 256, 256, 2048]) <= 128 * 64, "{}", limits.target());
         assert!(share([1, 8192, 8192, 8192]) >= 128 * 128, "{}", limits.target());
         let tiny = product([100_000, 3, 3, 3]).plan_for(&limits).unwrap();
-        assert!(tiny.kernel().ends_with("direct"), "{tiny}");
+        assert!(tiny.kernel().contains("_thin_") || tiny.kernel().ends_with("direct"), "{tiny}");
     }
 }

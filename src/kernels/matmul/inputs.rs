@@ -61,8 +61,8 @@ impl Kernel {
     pub(super) fn input_type(&self) -> String {
         match self.group {
             _ if self.also.is_empty() => self.group.cpp_type(),
-            Group::Matmul(BF16) | Group::Reduce(BF16) => "Float16".to_owned(),
-            Group::Matmul(F8E4M3FN) => "Float8".to_owned(),
+            Group::Matmul(BF16) | Group::Reduce(BF16) | Group::Thin(BF16) => "Float16".to_owned(),
+            Group::Matmul(F8E4M3FN) | Group::Thin(F8E4M3FN) => "Float8".to_owned(),
             group => group.cpp_type(),
         }
     }

@@ -5,6 +5,7 @@ mod inputs;
 mod reduce;
 mod staged;
 mod table;
+mod thin;
 
 pub(crate) use hopper::Hopper;
 use inputs::{EVERY_INPUT, Inputs, alike, name_of};
@@ -12,6 +13,9 @@ pub(crate) use reduce::Reduce;
 pub(super) use reduce::table as reduce_table;
 #[allow(unused_imports)] // build.rs does not need them all.
 pub(crate) use staged::{Atom, MATRIX_UNIT, Mainloop, Staged, Tile};
+pub(super) use thin::table as thin_table;
+#[allow(unused_imports)] // build.rs does not need them all.
+pub(crate) use thin::{Thin, WaveAtom};
 
 use super::{Body, Entry, Group, Kernel, Source, Takes, abi};
 

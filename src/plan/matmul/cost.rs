@@ -269,16 +269,27 @@ impl<'a> Estimator<'a> {
     fn direct_candidate(&self, kernel: &Kernel) -> (Candidate, Terms) {
         let Self { product, limits, .. } = self;
         let items = product.c.rows * product.c.columns * product.matrices;
-        // Each multiply-add needs two loads, and with under 1000 threads on a unit nothing hides
-        // their latency. Finding and storing an element counts as 8 multiply-adds. These numbers,
-        // and the time for each, are part of the model that was fitted to sweeps of an H200.
-        let least = if limits.family == Family::Host { 0.0 } else { 1000.0 };
-        let (threads, per_term) = (items as f32 / limits.units as f32, 115e-6);
+        // Each multiply-add needs two loads, and a thread waits for them in turn. Threads that are in
+        // different lines of an operand touch different cache lines, and long lines leave the cache
+        // before they are used up. The times are fitted to sweeps of an H200.
+        let (threads, size) =
+            (items as f32 / limits.units as f32, product.input_size as u32 as f32);
+        let columns = product.c.columns.min(32) as u32;
+        let rows = product.c.rows.min((32 / columns).into()) as u32;
+        let matrices = product.matrices.min((32 / (rows * columns)).into()) as u32;
+        let [a, b] =
+            [(0, rows), (1, columns)].map(|(i, lines)| if self.k_major[i] { lines } else { 1 });
+        let length = (self.depths[1] * size / 128.0).min(1.0);
+        let lines = (matrices * (a + b)) as f32 * length * (1.0 + 2.5 * length);
+        let pace = peak_rate(Family::Hopper, DType::F32, false)
+            / peak_rate(limits.family, DType::F32, false);
+        let multiply_adds = pace * self.elements * self.depths[0];
         let terms = Terms {
-            start: STAGED.start,
-            arithmetic: threads * self.depths[0] * per_term,
-            loads: (least - threads).max(0.0) * (self.depths[0] + 8.0) * per_term,
-            stores: threads * 8.0 * per_term,
+            start: 4.4,
+            arithmetic: multiply_adds * 61e-6,
+            loads: multiply_adds * (size * 15e-6 + lines * 3.9e-6),
+            stores: pace * threads * 0.00155,
+            latency: if limits.family == Family::Host { 0.0 } else { self.depths[1] * 0.15 },
             ..Terms::all(0.0)
         };
         let cost = terms.total(self.target.factors(kernel));
@@ -421,7 +432,7 @@ impl super::Problem<'_> {
             )?;
             able.contains(&kernel.name.as_str()).then_some((kernel.name.as_str(), terms))
         };
-        Ok(kernels.iter().filter_map(estimate).collect())
+        Ok(kernels.iter().filter_map(estimate).chain(product.thin_estimates(target)).collect())
     }
 }
 
@@ -434,7 +445,7 @@ fn elements_per_thread(kernel: &Kernel, variant: MatmulVariant, tile: &Tile) -> 
 }
 
 /// `ceil` is a library call on the baseline x86-64, and every variant needs three.
-fn rounded_up(value: f32) -> f32 {
+pub(super) fn rounded_up(value: f32) -> f32 {
     // Adding this leaves no bits for a fraction.
     const SHIFT: f32 = (1 << 23) as f32;
     let nearest = value + SHIFT - SHIFT;

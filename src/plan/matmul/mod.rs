@@ -10,6 +10,7 @@ mod scales;
 mod schedule;
 mod speeds;
 mod split;
+mod thin;
 
 use cost::Estimator;
 use num_complex::Complex;
@@ -17,6 +18,7 @@ pub(super) use product::Product;
 use product::Side;
 use schedule::Tiling;
 use split::Split;
+use thin::Rival;
 
 use super::launch::Geometry;
 use super::operand::{Matrix, pointer};
@@ -124,7 +126,11 @@ impl Problem<'_> {
         let estimator = Estimator::new(&product, target);
         let candidate =
             |kernel: &Kernel, variant| estimator.candidate(kernel, variant, f32::INFINITY);
-        Ok(target.candidates(Group::Matmul(product.dtype), candidate))
+        Ok([
+            target.candidates(Group::Matmul(product.dtype), candidate),
+            product.thin_candidates(target),
+        ]
+        .concat())
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
@@ -145,7 +151,8 @@ impl Product {
         target: &Target,
         options: &Options,
     ) -> Result<Launch> {
-        let mut launch = self.plan(target, options)?;
+        let rival = self.rival(target, options, true)?;
+        let mut launch = self.plan_beside(rival.as_ref(), target, options)?;
         // A forced kernel is one that takes the operands as they are.
         if options.kernel.is_some() {
             return Ok(launch);
@@ -155,15 +162,21 @@ impl Product {
         }
         // A lower `max_threads` must not change the choice, or the bits would depend on the fold.
         let known = launch.plan.geometry.as_ref().filter(|_| options.max_threads.is_none());
+        let to_beat = rival.as_ref().map_or(f32::INFINITY, |rival| rival.as_tiled(rival.time()));
         let estimate = known.map(|known| known.cost);
-        let packing = self.best_packing(inputs, target, estimate);
+        let packing = self.best_packing(inputs, target, estimate, rival.as_ref());
         let split = match &packing {
-            Some(packing) => packing.product.best_split(target, options, None),
-            None => self.best_split(target, options, estimate),
+            Some(packing) => packing.product.best_split(target, options, None, f32::INFINITY),
+            None => self.best_split(target, options, estimate, to_beat),
         };
         let packed_bytes = packing.as_ref().map_or(0, |packing| packing.bytes);
         let mut request = match (&packing, &split) {
-            (None, None) => return Ok(launch),
+            (None, None) => match rival {
+                Some(rival) if rival.splits() => {
+                    return rival.improve(launch, self, target, options);
+                }
+                _ => return Ok(launch),
+            },
             (Some(packing), None) => Request::new(packed_bytes, packing.purpose()),
             (None, Some(split)) => Request::new(split.bytes(self), split::PURPOSE),
             (_, Some(split)) => Request::new(packed_bytes + split.bytes(self), "pack, and split K"),
@@ -194,7 +207,40 @@ impl Product {
 
     /// In one launch.
     pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let (geometry, variant) = self.choose(&Estimator::new(self, target), target, options)?;
+        self.plan_beside(self.rival(target, options, false)?.as_ref(), target, options)
+    }
+
+    /// In one launch, which is the rival's unless another kernel beats it.
+    #[inline]
+    fn plan_beside(
+        &self,
+        rival: Option<&Rival>,
+        target: &Target,
+        options: &Options,
+    ) -> Result<Launch> {
+        if let Some(rival) = rival.filter(|rival| rival.is_unbeatable()) {
+            return Ok(rival.launch(self, target));
+        }
+        let estimator = Estimator::new(self, target);
+        let (geometry, variant) = match rival {
+            None => self
+                .choose(&estimator, target, options)
+                .map_err(|error| self.naming_thin_kernels(error, target))?,
+            Some(rival) => {
+                let limit = rival.limits();
+                let candidate = |kernel: &Kernel, variant, to_beat: f32| {
+                    let to_beat = to_beat.min(limit(variant)?);
+                    let own = estimator
+                        .contends(kernel)
+                        .then(|| estimator.candidate(kernel, variant, to_beat))?;
+                    own.filter(|own| own.cost < to_beat)
+                };
+                match target.choose_if_any(options, Group::Matmul(self.dtype), candidate) {
+                    Some(chosen) => chosen,
+                    None => return Ok(rival.launch(self, target)),
+                }
+            }
+        };
         let (params, work) = self.params(&geometry, variant, target.limits);
         let mut launch = Launch::new(geometry, variant, params);
         launch.plan.work = Some(work);

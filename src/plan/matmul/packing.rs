@@ -6,6 +6,7 @@
 
 use super::cost::Estimator;
 use super::product::{Product, Side};
+use super::thin::Rival;
 use crate::plan::batch::{Axis, Batch};
 use crate::plan::copy::{Bands, Copy, Source, Storage};
 use crate::plan::operand::Matrix;
@@ -76,13 +77,17 @@ impl Product {
     }
 
     /// `estimate` is that of the product as it is, if it has been made. Nearly every call leaves at
-    /// one of the first two returns, which keeps planning quick.
+    /// one of the first returns, which keeps planning quick.
     pub(super) fn best_packing(
         &self,
         operands: [&Operand; 2],
         target: &Target,
         estimate: Option<f32>,
+        rival: Option<&Rival>,
     ) -> Option<Packing> {
+        if rival.is_some_and(|rival| rival.beats_any_tiled(CLEAR_WIN * rival.time() - LAUNCH)) {
+            return None;
+        }
         let slow = [0, 1].map(|index| self.is_slow_to_load(index, target.limits));
         if slow == [false; 2] {
             return None;
@@ -95,7 +100,7 @@ impl Product {
             }
             _ => self.time(target)?,
         };
-        let mut to_beat = CLEAR_WIN * unpacked;
+        let mut to_beat = CLEAR_WIN * unpacked.min(rival.map_or(f32::INFINITY, Rival::time));
         // Packing takes at least two launches.
         if to_beat < 2.0 * LAUNCH {
             return None;

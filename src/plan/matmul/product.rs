@@ -199,11 +199,7 @@ impl Product {
             may_alias: settings.may_alias,
         };
         if c.row_stride != 0 && c.row_stride.abs() < c.column_stride.abs() {
-            product.sides.swap(0, 1);
-            product.swapped = true;
-            product.scales.transpose();
-            product.batch = product.batch.reassigned([1, 0, 2]);
-            (product.c, product.band) = (c.transposed(), band.transposed());
+            product.transpose();
         }
         if out_part.is_none()
             && bands[2] == EVERY_DIAGONAL
@@ -214,6 +210,15 @@ impl Product {
         }
         product.matrices = product.batch.matrices();
         Some(product)
+    }
+
+    /// The same work, as C' = B' A'.
+    pub(super) fn transpose(&mut self) {
+        self.sides.swap(0, 1);
+        self.swapped ^= true;
+        self.scales.transpose();
+        self.batch = std::mem::take(&mut self.batch).reassigned([1, 0, 2]);
+        (self.c, self.band) = (self.c.transposed(), self.band.transposed());
     }
 
     /// Matrices of A that share one B, and follow one another, are one tall matrix: fuller tiles.

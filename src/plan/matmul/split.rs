@@ -19,7 +19,7 @@ use crate::types::error::{Error, Result};
 pub(super) const PURPOSE: &str = "split K";
 /// A split must be estimated to take at most this share of the time without it, so that a tie costs
 /// no memory.
-const CLEAR_WIN: f32 = 0.95;
+pub(super) const CLEAR_WIN: f32 = 0.95;
 /// The most pieces that a kernel's name can force. No card has use for more.
 const MOST_FORCED: u64 = 4096;
 
@@ -80,19 +80,20 @@ impl Product {
         self.k * self.input_size >= 256 && estimate > REDUCE.least_worthwhile
     }
 
-    /// `estimate` is that of a single launch, if it has been made.
+    /// `estimate` is that of a single launch, if it has been made. The split must also beat `rival`.
     pub(super) fn best_split(
         &self,
         target: &Target,
         options: &Options,
         estimate: Option<f32>,
+        rival: f32,
     ) -> Option<Split> {
-        if !self.may_split(estimate.unwrap_or(f32::INFINITY)) {
+        if !self.may_split(estimate.unwrap_or(f32::INFINITY).min(rival)) {
             return None;
         }
         let estimator = Estimator::new(self, target);
         let estimated = || Some(self.choose(&estimator, target, &Options::default()).ok()?.0.cost);
-        self.split_beating(estimate.or_else(estimated)?, &estimator, target, options)
+        self.split_beating(estimate.or_else(estimated)?.min(rival), &estimator, target, options)
     }
 
     pub(super) fn split_beating(
@@ -141,6 +142,9 @@ impl Product {
         target: &Target,
         options: &Options,
     ) -> Result<Launch> {
+        if let Some(launch) = self.plan_thin_split(pieces, target, options) {
+            return launch;
+        }
         let (mut launch, estimator) = (self.plan(target, options)?, Estimator::new(self, target));
         let chosen =
             target.choose_if_any(options, Group::Matmul(self.dtype), |kernel, variant, _| {
@@ -149,7 +153,7 @@ impl Product {
         let split =
             chosen.and_then(|(own, variant)| self.split_of(own, variant, Some(pieces), &estimator));
         let Some(split) = split else {
-            let rule = "only a tiled kernel that is not in clusters can split K";
+            let rule = "only a thin kernel, or a tiled one that is not in clusters, can split K";
             return Err(Error::argument("the kernel", launch.plan.kernel(), rule));
         };
         let mut request = Request::new(split.bytes(self), PURPOSE);
@@ -184,7 +188,7 @@ impl Product {
     }
 
     /// `product` is the first launch's parameters.
-    fn plan_reduce(
+    pub(super) fn plan_reduce(
         &self,
         product: MatmulParams,
         [rows, columns]: [u64; 2],

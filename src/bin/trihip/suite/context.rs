@@ -24,9 +24,12 @@ pub struct Context {
 #[derive(Clone, Copy)]
 pub enum Kernels {
     Planned,
+    /// Every one but the thin products, which are slow on large tiles and have their own cases.
     Every,
     /// Every one, and then again with a limit that forces a fold, to the same bits.
     EveryFolded,
+    /// The thin products, at both folds.
+    Thin,
     /// The n-th, counting round.
     One(usize),
 }
@@ -115,7 +118,8 @@ impl Context {
         match which {
             Kernels::Planned => names.clear(),
             Kernels::One(n) if !names.is_empty() => names = vec![names[n % names.len()]],
-            _ => {}
+            Kernels::Thin => names.retain(|name| name.contains("_thin_")),
+            _ => names.retain(|name| !name.contains("_thin_")),
         }
         // Some uses of a workspace, such as packing, are planned only when no kernel is forced.
         let (unforced, planner) = (Tuning::default(), Planner::Device(self.device.clone()));
@@ -131,7 +135,7 @@ impl Context {
             let tuning = Tuning::forcing(name);
             let (plan, digest) = self.run(&mut *loaded, &tuning)?;
             let (blocks, threads) = (u64::from(plan.grid()[0]), u64::from(plan.block()[0]));
-            if matches!(which, Kernels::EveryFolded) && blocks > 2 {
+            if matches!(which, Kernels::EveryFolded | Kernels::Thin) && blocks > 2 {
                 loaded.reset(&self.stream, Coverage::All)?;
                 // The smallest launch of a kernel in clusters has two blocks.
                 let max_threads = Some((blocks * 2 / 5).max(2) * threads + 1);

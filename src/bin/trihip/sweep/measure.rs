@@ -12,7 +12,7 @@ use crate::blas::Blas;
 use crate::job::{Coverage, Job, Loaded, Planner, Runner, Tuning, Verdict, is_out_of_memory};
 use crate::stopwatch::{Stopwatch, TIME_BUDGET};
 
-/// `all` leaves the kernel with no tiles out of larger products, which would take it minutes.
+/// `all` leaves the direct and thin kernels out of larger products, which could take them minutes.
 const MOST_DIRECT_OPERATIONS: f64 = 4e9;
 
 /// What is spent on each point.
@@ -118,7 +118,10 @@ impl<'a> Bench<'a> {
             self.method.kernels.iter().any(|wish| match wish.as_str() {
                 "planned" | "all" if *name == planned.kernel() => true,
                 "planned" => false,
-                "all" => !name.ends_with("direct") || work.operations < MOST_DIRECT_OPERATIONS,
+                "all" => {
+                    !(name.ends_with("direct") || name.contains("_thin_"))
+                        || work.operations < MOST_DIRECT_OPERATIONS
+                }
                 text => name.contains(text),
             })
         };

@@ -85,6 +85,7 @@ pub fn add(suite: &mut Suite) {
     }
     add_structures(suite);
     super::splits::add(suite);
+    super::thin::add(suite);
     super::pipelines::add(suite);
     suite.add(Level::Quick, "matmul/eight batch axes that cannot merge", |context| {
         let place = |seed, [rows, columns]: [usize; 2]| {
@@ -273,7 +274,12 @@ fn add_structures(suite: &mut Suite) {
 }
 
 fn random(rng: &mut Rng, types: Types, most: usize) -> MatmulJob {
-    let [m, mut n, k] = [(); 3].map(|()| edgy_size(rng, most));
+    let size = [(); 3].map(|()| edgy_size(rng, most));
+    varied(rng, types, size)
+}
+
+/// With random layouts and options. One that mirrors is made square.
+pub fn varied(rng: &mut Rng, types: Types, [m, mut n, k]: [usize; 3]) -> MatmulJob {
     let [alpha, beta, fill] = scalars(types.0);
     let rest = [Rest::Keep, Rest::Keep, Rest::Fill(fill.into()), Rest::Mirror, Rest::Hermitian]
         [rng.usize(0..5)]

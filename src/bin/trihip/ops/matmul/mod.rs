@@ -7,6 +7,7 @@ mod job;
 mod peer;
 mod pipelines;
 mod splits;
+mod thin;
 
 pub use args::MatmulArgs;
 pub use job::{MatmulJob, PRODUCT_TYPES};

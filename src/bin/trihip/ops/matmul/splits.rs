@@ -51,12 +51,22 @@ fn job(types: Types, orders: [bool; 2], side: usize, turn: usize) -> MatmulJob {
     }
 }
 
-/// Each number of pieces, at the planned fold and at a higher one, to the same bits.
 fn check_forced(context: &Context, job: &MatmulJob, counts: &[u32]) -> Result<()> {
     let (mut loaded, tiled) = (context.load(job)?, probe::pipelines(job.types.0));
     let mut names = loaded.kernels(&context.device)?;
     names.retain(|name| !name.ends_with("_cluster") && tiled.iter().any(|own| own.0 == *name));
-    for name in at_least_one(names)? {
+    check_pieces(context, job, &at_least_one(names)?, counts)
+}
+
+/// Each number of pieces, at the planned fold and at a higher one, to the same bits.
+pub fn check_pieces(
+    context: &Context,
+    job: &MatmulJob,
+    names: &[&str],
+    counts: &[u32],
+) -> Result<()> {
+    let mut loaded = context.load(job)?;
+    for name in names {
         for pieces in counts {
             let tuning = Tuning::forcing(&format!("{name}/{pieces}"));
             let mut run = |tuning: &Tuning| {
