@@ -90,7 +90,7 @@ def test_a_forked_child_is_told_why_it_has_no_gpu(cupy):
     [
         "trihip.matmul(endless, endless.T)",
         "trihip.matmul(endless, endless[0])",
-        "trihip.matmul(endless[:, None], endless[:, :, None])",
+        "trihip.matmul(z := np.broadcast_to(1j, endless.shape), z[0])",
         "trihip.inverse(np.broadcast_to(np.float32(1), (8000, 8000)), part=Lower())",
         "trihip.testing.compare(wide, trihip.matmul, wide[:, :512], wide)",
     ],
