@@ -24,7 +24,7 @@ pub fn compile(out: &Path) -> crate::Result<()> {
         .include("hip");
     // A build that does not optimize its Rust is wanted quickly. The kernels that emulate matrix
     // instructions are most of the code, and run only when a test forces them.
-    let levels = if std::env::var("OPT_LEVEL")? == "0" { [1, 0] } else { [2, 1] };
+    let levels = if std::env::var("OPT_LEVEL")? == "0" { ["g", "0"] } else { ["2", "1"] };
     let files = |emulated: bool| {
         let own = units.iter().filter(move |(unit, _)| unit.ends_with(MATRIX_UNIT) == emulated);
         own.map(|(_, path)| path.clone()).collect()
@@ -33,10 +33,10 @@ pub fn compile(out: &Path) -> crate::Result<()> {
     let libraries: [(_, _, Vec<_>); 3] = [
         ("trihip_host", levels[0], files(false)),
         ("trihip_host_emulated", levels[1], files(true)),
-        ("trihip_host_instructions", 2, vec!["hip/host/matrix.cpp".into()]),
+        ("trihip_host_instructions", "2", vec!["hip/host/matrix.cpp".into()]),
     ];
     let compile =
-        |(name, level, files)| build.clone().opt_level(level).files(files).try_compile(name);
+        |(name, level, files)| build.clone().opt_level_str(level).files(files).try_compile(name);
     libraries.into_iter().try_for_each(compile).map_err(|error| {
         format!(
             "feature `host` needs a C++17 compiler: install g++ or clang++, or name one in \
