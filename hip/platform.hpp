@@ -43,6 +43,7 @@
 #elif TRIHIP_NVIDIA
 #if __CUDA_ARCH__ >= 900
 #define TRIHIP_HAS_WIDE_F64_MMA 1
+#define TRIHIP_HAS_DEPENDENT_LAUNCH 1
 #endif
 #define TRIHIP_HAS_BF16_CONVERT 1
 #include "arch/nvidia.hpp"

@@ -2,6 +2,7 @@
 // once to C's type. epilogue.hpp does this for a tile, and store_element() for one element.
 #pragma once
 
+#include "../arch/dependent_launch.hpp"
 #include "problem.hpp"
 
 namespace trihip {

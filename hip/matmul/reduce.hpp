@@ -65,6 +65,7 @@ TRIHIP_DEVICE void matmul_reduce(const ReduceParams& params, char* shared) {
         (int(patch.remainder << r.across_log2) + own - (down << r.across_log2)) * kWidth;
     const int count = row < tile.rows ? lesser(tile.columns - column, kWidth) : 0;
 
+    wait_for_previous_launch();
     // A chunk with no live element may never have been written.
     Chunk sum = {};
     if (!(tile.diagonals & Span{column - row, column - row + count}).empty()) {

@@ -132,6 +132,7 @@ struct Staged {
   template <int Threads, int SharedBytes>
   static TRIHIP_DEVICE void run(const MatmulParams& params, char* shared) {
     static_assert(Threads == kThreads && SharedBytes == kSharedBytes);
+    launch_dependents();  // split-K's second
     for_block_items(params, [&](const MatmulParams& p, uint64_t item) TRIHIP_LAMBDA {
       const TileIndex index = find_item(p, item);
       Tile tile = open_tile(p, index, kRows, kColumns);

@@ -50,6 +50,8 @@ pub(crate) struct Kernel {
     pub persistent: Option<u32>,
     /// It is a product that takes TMA descriptors of its operands, as a second parameter.
     pub tensor_maps: bool,
+    /// On Hopper it waits for the launch before it by itself, and so may be started early.
+    pub dependent: bool,
 }
 
 impl Kernel {
@@ -69,6 +71,7 @@ impl Kernel {
             cluster: 1,
             persistent: None,
             tensor_maps: false,
+            dependent: false,
         }
     }
 

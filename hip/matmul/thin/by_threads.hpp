@@ -61,6 +61,7 @@ template <class Input, int Rows, int Columns, int Depth, int Threads, int Shared
 TRIHIP_DEVICE void matmul_thin(const ThinParams& params, char* shared) {
   using Sum = AccumulatorOf<Input>;
   static_assert(SharedBytes == Threads * Rows * Columns * sizeof(Sum));
+  launch_dependents();  // split-K's second
   for_block_items(params, [&](const ThinParams& p, uint64_t item) TRIHIP_LAMBDA {
     const ThinPlace place =
         find_place<Rows, Columns, false>(p, uint32_t(item), opaque(thread_index()));

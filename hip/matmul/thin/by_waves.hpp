@@ -115,6 +115,7 @@ struct ByWaves {
   static TRIHIP_DEVICE void run(const ThinParams& params, char* shared) {
     constexpr int kSums = Rows * Columns * Atom::kAccumulators;
     static_assert(SharedBytes == Threads * kSums * sizeof(Sum));
+    launch_dependents();  // split-K's second
     for_block_items(params, [&](const ThinParams& p, uint64_t item) TRIHIP_LAMBDA {
       const ThinPlace wave = find_place<Rows * Atom::kSide, Columns * Atom::kSide, true>(
           p, uint32_t(item), wave_index<Atom::kLanes>());

@@ -26,6 +26,8 @@ struct Cuda {
     context: usize,
     /// `CUfunction` by kernel index, or 0.
     functions: Vec<usize>,
+    /// Whether a dependent kernel may start before the one before it has finished.
+    overlaps_launches: bool,
 }
 
 fn failure(device: &str, call: &'static str, error: DriverError) -> Error {
@@ -109,7 +111,10 @@ pub(crate) fn open(id: &str, ordinal: usize) -> Result<Opened> {
     let (context, memory) =
         unsafe { (driver::primary_ctx::retain(device), driver::device::total_mem(device)) };
     let context = context.map_err(|error| failure(id, "cuDevicePrimaryCtxRetain", error))? as usize;
-    let mut cuda = Cuda { id: id.to_owned(), context, functions: Vec::new() };
+    let mut cuda =
+        Cuda { id: id.to_owned(), context, functions: Vec::new(), overlaps_launches: false };
+    // Drivers before CUDA 12.3 cannot capture such a launch in a graph.
+    cuda.overlaps_launches = limits.family == Family::Hopper && cuda.driver_version()? >= 12030;
     let loaded = cuda.current("loading the kernels", || load(target, &limits))?;
     let (functions, kernels) = loaded.into_iter().unzip();
     cuda.functions = functions;
@@ -159,6 +164,16 @@ fn load(target: &str, limits: &Limits) -> Outcome<Vec<(usize, Option<KernelLimit
 }
 
 impl Cuda {
+    /// The major number times 1000, plus the minor times 10.
+    fn driver_version(&self) -> Result<i32> {
+        let mut version = 0;
+        // SAFETY: the pointer is to a local.
+        self.current("cuDriverGetVersion", || unsafe {
+            sys::cuDriverGetVersion(&raw mut version).result()
+        })?;
+        Ok(version)
+    }
+
     /// Runs `body` with this as the thread's device.
     fn current<T>(&self, call: &'static str, body: impl FnOnce() -> Outcome<T>) -> Result<T> {
         fork::check_gpu_runtime(&self.id)?;
@@ -299,11 +314,7 @@ impl Backend for Cuda {
 
     #[cfg(feature = "cli")]
     fn driver(&self) -> Result<String> {
-        let mut version = 0;
-        // SAFETY: the pointer is to a local.
-        self.current("cuDriverGetVersion", || unsafe {
-            sys::cuDriverGetVersion(&raw mut version).result()
-        })?;
+        let version = self.driver_version()?;
         Ok(format!("CUDA {}.{}", version / 1000, version % 1000 / 10))
     }
 
@@ -338,6 +349,7 @@ impl Backend for Cuda {
         block: [u32; 3],
         params: *const c_void,
     ) -> Result<()> {
+        use sys::CUlaunchAttributeID::*;
         let size = kernel.group.element_size();
         // SAFETY: a kernel that takes tensor maps is a product's.
         let product = kernel.tensor_maps.then(|| unsafe { &*params.cast() });
@@ -347,10 +359,16 @@ impl Backend for Cuda {
         let mut arguments = [params, maps.cast()].map(|argument| argument.cast_mut());
 
         // SAFETY: all zeros is an attribute that the driver ignores.
-        let mut cluster: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
-        cluster.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-        cluster.value.clusterDim.x = kernel.cluster;
-        (cluster.value.clusterDim.y, cluster.value.clusterDim.z) = (1, 1);
+        let mut attribute: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
+        let is_early = kernel.dependent && self.overlaps_launches;
+        if is_early {
+            attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+            attribute.value.programmaticStreamSerializationAllowed = 1;
+        } else {
+            attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+            attribute.value.clusterDim.x = kernel.cluster;
+            (attribute.value.clusterDim.y, attribute.value.clusterDim.z) = (1, 1);
+        }
         let config = sys::CUlaunchConfig {
             gridDimX: grid[0],
             gridDimY: grid[1],
@@ -360,8 +378,8 @@ impl Backend for Cuda {
             blockDimZ: block[2],
             sharedMemBytes: kernel.shared_bytes,
             hStream: stream.0 as _,
-            attrs: &raw mut cluster,
-            numAttrs: (kernel.cluster > 1).into(),
+            attrs: &raw mut attribute,
+            numAttrs: (is_early || kernel.cluster > 1).into(),
         };
         let (function, arguments) = (self.functions[kernel.index] as _, arguments.as_mut_ptr());
         // SAFETY: the caller vouches for the parameters, which the driver copies before it returns.

@@ -25,7 +25,7 @@ pub(in crate::kernels) fn table() -> Vec<Kernel> {
     let kernel = |(sum, inputs): (_, Vec<_>)| {
         let name = format!("reduce_{sum}");
         let kernel = Kernel::taking(&inputs, Group::Reduce, Body::Reduce(Reduce), name, "reduce");
-        Kernel { shared_bytes: kernel.threads * CHUNK_BYTES, ..kernel }
+        Kernel { shared_bytes: kernel.threads * CHUNK_BYTES, dependent: true, ..kernel }
     };
     sets.into_iter().map(kernel).collect()
 }
