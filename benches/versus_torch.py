@@ -1,6 +1,6 @@
 """Times trihip beside PyTorch and CuPy on one GPU, and prints tables of docs/performance.md.
 
-    python benches/versus_torch.py [masks] [shapes] [products] [solves] [calls]
+    python benches/versus_torch.py [masks] [shapes] [products] [fp8] [solves] [calls]
 
 It needs the Python package, built for the GPU. Both sides are timed alike: random data, device
 events, a flush of the caches before each run, and the median. Each result is first compared with
@@ -174,6 +174,26 @@ def product_table(bench: Bench) -> Iterator[str]:
         yield bench.row(label, partial(trihip.matmul, a, b), partial(cupy.matmul, a, b))
 
 
+def float8_table(bench: Bench) -> Iterator[str]:
+    """PyTorch has no triangular product of fp8."""
+    yield "| e4m3 to bf16, 8192³, B column-major | trihip, ms | `torch._scaled_mm`, ms | Ratio |"
+    yield "|---|---|---|---|"
+    a, b = (random("f32", 8192, 8192).to(torch.float8_e4m3fn) for _ in range(2))
+    one, out = torch.ones(1, device="cuda"), random("bf16", 8192, 8192)
+    rows, columns = random("f32", 8192, 1), random("f32", 1, 8192)
+    ours = partial(trihip.matmul, a, b.mT, out=out)
+
+    def peer(a: torch.Tensor, rows: torch.Tensor = one, columns: torch.Tensor = one) -> Work:
+        return partial(torch._scaled_mm, a, b.mT, rows, columns, out_dtype=torch.bfloat16)
+
+    yield bench.row("dense", ours, peer(a), 0.01)
+    scaled = partial(ours, row_scale=rows[:, 0], column_scale=columns[0])
+    yield bench.row("with a scale for each row and column", scaled, peer(a, rows, columns), 0.01)
+    own, _ = bench.compare(partial(ours, a_part=Lower()), peer(trihip.tril(a)), 0.01)
+    dense = bench.milliseconds(peer(a))
+    yield f"| A lower, beside the dense product | {own:.3f} | {dense:.3f} | {dense / own:.2f} |"
+
+
 def solve_table(bench: Bench) -> Iterator[str]:
     yield "| Operation (batch × side×right-hand sides) | trihip, ms | PyTorch, ms | Ratio |"
     yield "|---|---|---|---|"
@@ -232,6 +252,7 @@ def main() -> None:
         "masks": partial(mask_table, cases=MASKS),
         "shapes": partial(mask_table, cases=OTHER_SHAPES),
         "products": product_table,
+        "fp8": float8_table,
         "solves": solve_table,
         "calls": call_table,
     }

@@ -17,8 +17,8 @@ const NO_F64_CORES: &[Family] = &[Gcn5, Cdna1, Rdna2, Rdna3, Rdna4];
 type StagedRow = (Atom, &'static [DType], &'static [Family], &'static [Tile]);
 
 /// Each is built for the four storage orders of A and B. e5m2 has one tile, as few products are of
-/// two such operands. Hopper has no large 16-bit tile here: it would serve only what `wgmma` cannot
-/// load and no workspace packs.
+/// two such operands. On Hopper the large 16-bit tile serves only what `wgmma` cannot load and no
+/// workspace packs. It stays for bf16, because that is where the staged source can be timed.
 #[rustfmt::skip]
 pub(super) const STAGED: &[StagedRow] = &[
     (OUTER,  &[I32],           UNALIGNED_CHUNKS,              &[FMA_LARGE, OUTER_SMALL]),
@@ -41,8 +41,8 @@ pub(super) const STAGED: &[StagedRow] = &[
     (MFMA16, &[I8, F16, BF16], &[Cdna4],                      &[CDNA_MEDIUM, CDNA_SMALL]),
     (WMMA11, &[I8, F16, BF16], &[Rdna3],                      &[WAVE32_MEDIUM, WAVE32_SMALL]),
     (WMMA12, &[I8, F16, BF16], &[Rdna4],                      &[RDNA_LARGE, WAVE32_MEDIUM, WAVE32_SMALL]),
-    (MMA,    &[I8],            NVIDIA,                        &[NVIDIA_LARGE]),
-    (MMA,    &[F16, BF16],     &[Ampere],                     &[NVIDIA_LARGE]),
+    (MMA,    &[I8, BF16],      NVIDIA,                        &[NVIDIA_LARGE]),
+    (MMA,    &[F16],           &[Ampere],                     &[NVIDIA_LARGE]),
     (MMA,    &[I8, F16, BF16], NVIDIA,                        &[WAVE32_SMALL]),
     (MMA,    &[I8, F16, BF16], &[Ampere],                     &[WAVE32_MEDIUM]),
     (MMA,    &[F64],           NVIDIA,                        &[NVIDIA_F64, NVIDIA_F64_SMALL, NVIDIA_F64_TINY]),
