@@ -98,7 +98,7 @@ impl Bound {
         let scalars = scalars.map(|scalar| Terms::of(scalar, &sum));
         let (short_sums, input) = (input.is_float8(), Format::of(input)?);
         // Each term of a run is truncated, and so is the sum between its four instructions. On random
-        // terms that has cost under eight units, of the root of their squares.
+        // terms an H200's worst error was six units of the root of their squares.
         let [short_steps, short_noise] = match short_sums {
             true => [FLOAT8_RUN.min(k as f64) + 4.0, 8.0].map(|units| units * FLOAT8_EPSILON),
             false => [0.0; 2],
