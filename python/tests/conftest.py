@@ -56,6 +56,8 @@ class Library:
             return self.array(np.float32(values)).to(getattr(self.module, dtype))
         load("ml_dtypes", "cpu")
         narrowed = np.float32(values).astype(dtype)
+        if self.name == "cupy" and narrowed.itemsize == 1:
+            pytest.skip("CuPy has no fp8")
         try:
             return self.array(narrowed.view(f"uint{8 * narrowed.itemsize}")).view(dtype)
         except (TypeError, ValueError) as error:

@@ -63,6 +63,9 @@ def _has_own_dispatch(kind: Any) -> bool:
 def stand_in(name: str, array: Any, failure: str) -> tuple[Any, str]:
     """For an array that was not exported: a view of its memory that can be, and its own type."""
     library = library_of(array)
+    if library == "cupy" and "cudaErrorInitializationError" in failure:
+        rule = "which a forked child cannot use: start it with 'spawn'"
+        raise RuntimeError(f"{name} is on a GPU, {rule} ({failure})")
     if library == "torch":
         _check_dense(name, array)
         dtype = str(array.dtype).removeprefix("torch.")

@@ -13,7 +13,8 @@ from . import _arrays
 
 def integer(value: Any) -> int:
     _arrays.check_subclass("an integer", value)
-    return operator.index(value)
+    # CuPy's 0-d arrays have no __index__.
+    return operator.index(value.get() if _arrays.library_of(value) == "cupy" else value)
 
 
 def number(value: Any) -> tuple[int | float | complex, bool]:

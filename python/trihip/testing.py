@@ -143,4 +143,7 @@ def _on_host(value: Any) -> Any:
     library = _arrays.library_of(value)
     if library == "torch":
         return value.detach().cpu().resolve_neg()
-    return value.get() if library == "cupy" else value
+    if library != "cupy":
+        return value
+    # CuPy's own kernels fault on a complex view that is aligned only to a part.
+    return (_arrays.aligned_copy(value) if value.dtype.kind == "c" else value).get()
