@@ -139,3 +139,13 @@ fn a_refused_kernel_is_told_of_the_thin_ones() -> Result<()> {
     assert!(matches!(small, Err(Error::Launch { .. })), "{small:?}");
     Ok(())
 }
+
+#[test]
+fn hopper_streams_a_long_k_by_tma_past_eight_rows() -> Result<()> {
+    let limits = &Limits::for_target("sm_90")?;
+    for (m, thin) in [(8, true), (9, false), (24, false)] {
+        let plan = lent(product(DType::BF16, [1, m, 9216, 7168], [false; 2])?, limits)?;
+        assert_eq!(is_thin(&plan), thin, "{plan}");
+    }
+    Ok(())
+}

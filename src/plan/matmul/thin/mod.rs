@@ -17,8 +17,10 @@ use crate::kernels::matmul::{MatmulVariant, Thin};
 use crate::kernels::{Group, Kernel, Variant};
 use crate::plan::launch::Geometry;
 use crate::plan::workspace::Request;
-use crate::plan::{Launch, Options, Target};
+use crate::plan::{Launch, Limits, Options, Target};
+use crate::types::dtype::DType;
 use crate::types::error::{Error, Result};
+use crate::types::family::Family;
 
 /// On an H200 the other kernels took this many times as long over the same bytes.
 const SLOWER: f32 = 1.15;
@@ -181,6 +183,19 @@ impl Product {
         })
     }
 
+    /// Past 8 rows several waves load the same part of B, and TMA then streams a long K faster if its
+    /// tiles fill the card: on an H200, 16 x 8192 x 8192 in 48 us against 58.
+    fn streams_by_tma(&self, limits: &Limits) -> bool {
+        let (short, long) = (self.c.rows.min(self.c.columns), self.c.rows.max(self.c.columns));
+        limits.family == Family::Hopper
+            && self.input_size == 2
+            && self.dtype.sum_type() == DType::F32
+            && short > 8
+            && self.k >= 1024
+            && long / 64 * self.matrices >= u64::from(limits.units) * 3 / 4
+            && self.hopper_realigns() == Some(false)
+    }
+
     /// `None` if no thin kernel suits the product, or another kernel is forced.
     #[inline]
     pub(super) fn rival(
@@ -189,6 +204,10 @@ impl Product {
         options: &Options,
         may_split: bool,
     ) -> Result<Option<Rival>> {
+        if options.kernel.is_none() && target.tuning.is_none() && self.streams_by_tma(target.limits)
+        {
+            return Ok(None);
+        }
         let Some(search) = self.search(target) else { return Ok(None) };
         let group = Group::Thin(self.dtype);
         // A tuning's factors can make any kernel the best, so each gets its closest estimate.
