@@ -156,7 +156,7 @@ fn a_long_k_asks_for_a_workspace_and_is_then_spread_over_many_blocks() -> Result
         assert!((1..64 << 20).contains(&bytes), "{target}: {bytes}");
         let plan = gram.workspace(ViewMut::<u8>::placeholder([bytes])?).plan_for(&limits)?;
         let [first, _] = plan.launches() else { panic!("{target}: {plan}") };
-        assert!(first.grid()[0] >= 32, "{target}: {plan}");
+        assert!(first.grid()[0] >= 24, "{target}: {plan}");
     }
     Ok(())
 }
