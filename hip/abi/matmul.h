@@ -62,6 +62,19 @@ typedef struct MatmulScale {
   uint32_t format;
 } MatmulScale;
 
+/* An array of C's type and shape, which takes the place of C's old value. It brings alpha and beta
+ * with it, and those of the output are then 1 and -0, which change nothing. */
+typedef struct MatmulAddend {
+  const char* data; /* null if there is none */
+  int64_t row_stride;
+  int64_t column_stride;
+  uint32_t alpha[4];
+  uint32_t beta[4];
+  uint32_t conjugate;
+  uint32_t in_runs; /* its rows are made of aligned runs of four 16-bit elements */
+  int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][1];
+} MatmulAddend;
+
 /* The tile scheduler's parameters. A line is a row of tiles, or a column when `transposed`, a place
  * is a position along it, and a stripe is a few neighbouring lines. Tile (line, place) is visited
  * when lo <= place * place_step - line * line_step <= hi. */
@@ -111,6 +124,7 @@ typedef struct MatmulParams {
   Batch batch;
   int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][3]; /* of A, B and C */
   int64_t scale_strides[TRIHIP_MAX_BATCH_AXES][2];
+  MatmulAddend addend;
 } MatmulParams;
 
 /* A block of the second launch takes a patch of one tile: 2^across_log2 chunks of 2^down_log2 rows.

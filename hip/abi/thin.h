@@ -8,7 +8,8 @@
 #define TRIHIP_THIN_K_RUNS 1
 #define TRIHIP_THIN_ROW_RUNS 2
 
-/* How sums reach C. The first two are for a dense C, and only the last takes scales. */
+/* How sums reach C. The first two are for a dense C, and only the last takes scales
+ * or an addend. */
 #define TRIHIP_THIN_FROM_REGISTERS 0 /* each thread has whole sums, and stores its own */
 #define TRIHIP_THIN_CONTIGUOUS 1     /* through shared memory, to a tile with no gaps */
 #define TRIHIP_THIN_STRIDED 2        /* the same, with any strides and band */

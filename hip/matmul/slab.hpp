@@ -61,6 +61,42 @@ TRIHIP_DEVICE void scale_slab(const MatmulParams& p, uint64_t matrix, const Tile
   }
 }
 
+// Adds the addend to a slab, in place. A thread has the same chunks as in scale_slab().
+template <class Input, int SlabRows, int Columns, int Threads>
+TRIHIP_DEVICE void add_to_slab(const MatmulParams& p, uint64_t matrix, const Tile& tile,
+                               int first_row, char* slab) {
+  using AccType = AccumulatorOf<Input>;
+  using Passes = SlabPasses<AccType, Columns, Threads>;
+  // The other slabs' accumulators leave registers for two rows' loads at once.
+  constexpr int kSize = sizeof(AccType), kStep = Passes::kRowStep, kWidth = Passes::kWidth;
+  constexpr int kInFlight = lesser(SlabRows / kStep, 2);
+  const Passes own;
+  const Addend<Input> addend(p, matrix, tile.row + first_row, tile.column);
+  TRIHIP_NO_UNROLL
+  for (int row = own.first_row; row < SlabRows; row += kInFlight * kStep) {
+    const auto place = [&](int i) TRIHIP_LAMBDA { return Coord{row + i * kStep, own.column}; };
+    AccType sums[kInFlight * kWidth];
+    TRIHIP_UNROLL
+    for (int i = 0; i < kInFlight; ++i) {
+      const Chunk run = load_shared<Chunk>(slab + slab_offset<AccType, Columns>(place(i)));
+      TRIHIP_UNROLL
+      for (int j = 0; j < kWidth; ++j) {
+        sums[i * kWidth + j] = bit_cast<AccType>(element<kSize>(run, j));
+      }
+    }
+    addend.template add_to<kWidth>(sums, tile.rows - first_row, tile.columns, place);
+    TRIHIP_UNROLL
+    for (int i = 0; i < kInFlight; ++i) {
+      Chunk run = {};
+      TRIHIP_UNROLL
+      for (int j = 0; j < kWidth; ++j) {
+        put_element<kSize>(run, j, bit_cast<Bits<kSize>>(sums[i * kWidth + j]));
+      }
+      store_shared(slab + slab_offset<AccType, Columns>(place(i)), run);
+    }
+  }
+}
+
 // Copies a slab of a split tile to `partials`, which has rows of TileColumns.
 template <class AccType, int SlabRows, int Columns, int Threads, int TileColumns>
 TRIHIP_DEVICE void store_partials(char* partials, const Tile& tile, int first_row,

@@ -41,8 +41,11 @@ struct SlabWriter {
     }
     if (has_scales(p)) {
       scale_slab<Input, SlabRows, SlabColumns, Threads>(reread(p), matrix, tile, first_row, slab);
-      barrier();
     }
+    if (has_addend(p)) {
+      add_to_slab<Input, SlabRows, SlabColumns, Threads>(reread(p), matrix, tile, first_row, slab);
+    }
+    if (has_scales(p) || has_addend(p)) barrier();
     with_epilogue(reread(p), tile, slab,
                   [&](const auto& epilogue) TRIHIP_LAMBDA { epilogue.store_slab(first_row); });
   }

@@ -20,6 +20,7 @@ struct Matmul<'a> {
     b: &'a Array<'a>,
     row_scale: Option<&'a Array<'a>>,
     column_scale: Option<&'a Array<'a>>,
+    addend: Option<&'a Array<'a>>,
     alpha: Value,
     beta: Value,
     /// Of a, b and the output.
@@ -46,6 +47,9 @@ impl Operation for Matmul<'_> {
         }
         if let Some(scale) = self.column_scale {
             product = product.column_scale(scale.view(device)?);
+        }
+        if let Some(addend) = self.addend {
+            product = product.addend(addend.view(device)?);
         }
         Ok(structured!(product, self).alpha(self.alpha).beta(self.beta).rest(self.rest))
     }
@@ -78,12 +82,15 @@ impl Matmul<'_> {
     {
         let (mut a, mut b) = (oracle.operand(self.a)?, oracle.operand(self.b)?);
         let mut c = oracle.old.clone();
+        let addend = self.addend.map(|addend| oracle.operand(addend)?.broadcast_to(c.shape()));
+        let mut addend = addend.transpose()?;
         // The oracle takes only matrices: a vector is a column on the right, and a row on the left.
-        if b.shape().len() == 1 {
-            (b, c) = (b.with_axis(0)?, c.with_axis(0)?);
-        }
-        if a.shape().len() == 1 {
-            (a, c) = (a.with_axis(1)?, c.with_axis(1)?);
+        for (factor, after) in [(&mut b, 0), (&mut a, 1)] {
+            if factor.shape().len() == 1 {
+                for operand in [factor, &mut c].into_iter().chain(&mut addend) {
+                    *operand = operand.clone().with_axis(after)?;
+                }
+            }
         }
         let mut product = reference::matmul::<A, C>(a.input()?, b.input()?, c.input()?);
         if let Some(scale) = self.row_scale {
@@ -91,6 +98,9 @@ impl Matmul<'_> {
         }
         if let Some(scale) = self.column_scale {
             product = product.column_scale(oracle.operand(scale)?.widened::<A::Scalar>()?);
+        }
+        if let Some(addend) = addend {
+            product = product.addend(addend.input()?);
         }
         let product =
             structured!(product, self).alpha(element(self.alpha)?).beta(element(self.beta)?);
@@ -107,6 +117,7 @@ pub fn matmul<'py>(
     out_dtype: Option<&Object<'py>>,
     alpha: Number,
     beta: Number,
+    addend: Option<&Object<'py>>,
     row_scale: Option<&Object<'py>>,
     column_scale: Option<&Object<'py>>,
     a_part: ProductPart,
@@ -119,9 +130,12 @@ pub fn matmul<'py>(
     let (a, b) = (&call.first, &call.another("b", b)?);
     let row_scale = row_scale.map(|scale| call.another("row_scale", scale)).transpose()?;
     let column_scale = column_scale.map(|scale| call.another("column_scale", scale)).transpose()?;
+    let addend = addend.map(|addend| call.another("addend", addend)).transpose()?;
     let (alpha, beta) = (alpha.for_type("alpha", a.dtype)?, beta.for_type("beta", a.dtype)?);
-    if out.is_none() && beta.to_element() != Some(0.0f64) {
-        return wrong_value(format!("beta is {beta}, but without out it must be 0"));
+    if out.is_none() && addend.is_none() && beta.to_element() != Some(0.0f64) {
+        return wrong_value(format!(
+            "beta is {beta}, but without out it must be 0, unless there is an addend"
+        ));
     }
 
     let named = out_dtype.map(|dtype| a.type_named("out_dtype", dtype)).transpose()?;
@@ -136,6 +150,7 @@ pub fn matmul<'py>(
         b,
         row_scale: row_scale.as_ref(),
         column_scale: column_scale.as_ref(),
+        addend: addend.as_ref(),
         alpha,
         beta,
         live: [a_part.0, b_part.0, out_part.0],

@@ -84,6 +84,44 @@ def test_scales_come_before_the_rounding(library):
     assert_array_equal(library.numpy(product), np.float16([[256, 256], [0.25, 0.25]]), strict=True)
 
 
+@given(
+    st.data(), sides, sides, sides, st.sampled_from(["float16", "float64", "int32", "complex64"])
+)
+def test_an_addend_broadcasts_and_out_is_not_read(data, m, n, k, dtype):
+    rng = np.random.default_rng(0)
+    shape = data.draw(st.sampled_from([(), (n,), (m, 1), (m, n), (2, 1, n), (2, m, n)]))
+    a, b, addend = (
+        np.asarray(rng.integers(-2, 3, own), dtype) for own in [(2, m, k), (k, n), shape]
+    )
+    assert_array_equal(trihip.matmul(a, b, addend=addend), a @ b + addend, strict=True)
+    out = np.full((2, m, n), 7, dtype)
+    trihip.matmul(a, b, alpha=2, beta=-3, addend=addend, out_part=Upper(), out=out)
+    live = np.triu(np.ones((m, n), bool))
+    assert_array_equal(out, np.where(live, 2 * a @ b - 3 * addend, 7))
+
+
+def test_a_newton_schulz_polynomial_is_one_launch(library):
+    r = library.array(X + X.T)
+    options = {"alpha": 2, "beta": -5, "addend": r, "out_part": Lower(), "rest": "mirror"}
+    expected = 2 * (X + X.T) @ (X + X.T) - 5 * (X + X.T)
+    assert_array_equal(library.numpy(trihip.matmul(r, r, **options)), expected)
+    assert len(trihip.plan(trihip.matmul, r, r, **options).launches) == 1
+
+
+def test_bad_addends_are_refused():
+    out = np.full((3, 3), 5.0)
+    for error, words, addend in [
+        (ValueError, "addend has shape", np.ones(2)),
+        (ValueError, "addend has shape", np.ones((2, 3, 3))),
+        (ValueError, "overlaps addend", out.T),
+        (TypeError, "addend has type f32", np.ones(3, "float32")),
+        (TypeError, "addend is of type float", 2.0),
+    ]:
+        with pytest.raises(error, match=words):
+            trihip.matmul(X, X, addend=addend, out=out)
+    assert (out == 5).all()
+
+
 def test_bad_scales_are_refused():
     out = np.full((3, 3), 5.0)
     for error, words, scale in [

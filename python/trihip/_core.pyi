@@ -114,6 +114,7 @@ def matmul(
     out_dtype: Any,
     alpha: Number,
     beta: Number,
+    addend: Array | None,
     row_scale: Array | None,
     column_scale: Array | None,
     a_part: Part | None,

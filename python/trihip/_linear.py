@@ -15,7 +15,8 @@ def matmul(
     out: Array | None = None,
     out_dtype: Any = None,
     alpha: Number = 1,
-    beta: Number = 0,
+    beta: Number | None = None,
+    addend: Array | None = None,
     row_scale: Array | None = None,
     column_scale: Array | None = None,
     a_part: Part | None = None,
@@ -25,6 +26,9 @@ def matmul(
     real_diagonal: bool = False,
 ) -> Array:
     """`alpha * a @ b + beta * out`, with NumPy's broadcasting and its vectors.
+
+    With an `addend`, which has the output's type and broadcasts to its shape, it is
+    `alpha * a @ b + beta * addend`. `beta` is 1 by default if there is an addend, and else 0.
 
     `a_part` and `b_part` take a factor to be zero outside a triangle or a band, and `out_part`
     computes only one; the dead work is skipped. `rest` is what becomes of the other elements of the
@@ -44,7 +48,8 @@ def matmul(
         b,
         out_dtype,
         alpha,
-        beta,
+        int(addend is not None) if beta is None else beta,
+        addend,
         row_scale,
         column_scale,
         a_part,

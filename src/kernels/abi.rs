@@ -706,6 +706,45 @@ impl Default for MatmulScale {
     }
 }
 #[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct MatmulAddend {
+    pub data: *const ::std::os::raw::c_char,
+    pub row_stride: i64,
+    pub column_stride: i64,
+    pub alpha: [u32; 4usize],
+    pub beta: [u32; 4usize],
+    pub conjugate: u32,
+    pub in_runs: u32,
+    pub batch_strides: [[i64; 1usize]; 8usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of MatmulAddend"][::std::mem::size_of::<MatmulAddend>() - 128usize];
+    ["Alignment of MatmulAddend"][::std::mem::align_of::<MatmulAddend>() - 8usize];
+    ["Offset of field: MatmulAddend::data"][::std::mem::offset_of!(MatmulAddend, data) - 0usize];
+    ["Offset of field: MatmulAddend::row_stride"]
+        [::std::mem::offset_of!(MatmulAddend, row_stride) - 8usize];
+    ["Offset of field: MatmulAddend::column_stride"]
+        [::std::mem::offset_of!(MatmulAddend, column_stride) - 16usize];
+    ["Offset of field: MatmulAddend::alpha"][::std::mem::offset_of!(MatmulAddend, alpha) - 24usize];
+    ["Offset of field: MatmulAddend::beta"][::std::mem::offset_of!(MatmulAddend, beta) - 40usize];
+    ["Offset of field: MatmulAddend::conjugate"]
+        [::std::mem::offset_of!(MatmulAddend, conjugate) - 56usize];
+    ["Offset of field: MatmulAddend::in_runs"]
+        [::std::mem::offset_of!(MatmulAddend, in_runs) - 60usize];
+    ["Offset of field: MatmulAddend::batch_strides"]
+        [::std::mem::offset_of!(MatmulAddend, batch_strides) - 64usize];
+};
+impl Default for MatmulAddend {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct Schedule {
     pub matrices: Divisor,
@@ -796,10 +835,11 @@ pub struct MatmulParams {
     pub batch: Batch,
     pub batch_strides: [[i64; 3usize]; 8usize],
     pub scale_strides: [[i64; 2usize]; 8usize],
+    pub addend: MatmulAddend,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 1096usize];
+    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 1224usize];
     ["Alignment of MatmulParams"][::std::mem::align_of::<MatmulParams>() - 8usize];
     ["Offset of field: MatmulParams::a"][::std::mem::offset_of!(MatmulParams, a) - 0usize];
     ["Offset of field: MatmulParams::b"][::std::mem::offset_of!(MatmulParams, b) - 80usize];
@@ -828,6 +868,8 @@ const _: () = {
         [::std::mem::offset_of!(MatmulParams, batch_strides) - 776usize];
     ["Offset of field: MatmulParams::scale_strides"]
         [::std::mem::offset_of!(MatmulParams, scale_strides) - 968usize];
+    ["Offset of field: MatmulParams::addend"]
+        [::std::mem::offset_of!(MatmulParams, addend) - 1096usize];
 };
 impl Default for MatmulParams {
     fn default() -> Self {
@@ -852,23 +894,23 @@ pub struct ReduceParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of ReduceParams"][::std::mem::size_of::<ReduceParams>() - 1176usize];
+    ["Size of ReduceParams"][::std::mem::size_of::<ReduceParams>() - 1304usize];
     ["Alignment of ReduceParams"][::std::mem::align_of::<ReduceParams>() - 8usize];
     ["Offset of field: ReduceParams::product"]
         [::std::mem::offset_of!(ReduceParams, product) - 0usize];
-    ["Offset of field: ReduceParams::fold"][::std::mem::offset_of!(ReduceParams, fold) - 1096usize];
+    ["Offset of field: ReduceParams::fold"][::std::mem::offset_of!(ReduceParams, fold) - 1224usize];
     ["Offset of field: ReduceParams::patches"]
-        [::std::mem::offset_of!(ReduceParams, patches) - 1112usize];
+        [::std::mem::offset_of!(ReduceParams, patches) - 1240usize];
     ["Offset of field: ReduceParams::patches_across"]
-        [::std::mem::offset_of!(ReduceParams, patches_across) - 1136usize];
+        [::std::mem::offset_of!(ReduceParams, patches_across) - 1264usize];
     ["Offset of field: ReduceParams::tile_rows"]
-        [::std::mem::offset_of!(ReduceParams, tile_rows) - 1160usize];
+        [::std::mem::offset_of!(ReduceParams, tile_rows) - 1288usize];
     ["Offset of field: ReduceParams::tile_columns"]
-        [::std::mem::offset_of!(ReduceParams, tile_columns) - 1164usize];
+        [::std::mem::offset_of!(ReduceParams, tile_columns) - 1292usize];
     ["Offset of field: ReduceParams::across_log2"]
-        [::std::mem::offset_of!(ReduceParams, across_log2) - 1168usize];
+        [::std::mem::offset_of!(ReduceParams, across_log2) - 1296usize];
     ["Offset of field: ReduceParams::down_log2"]
-        [::std::mem::offset_of!(ReduceParams, down_log2) - 1172usize];
+        [::std::mem::offset_of!(ReduceParams, down_log2) - 1300usize];
 };
 impl Default for ReduceParams {
     fn default() -> Self {
@@ -1154,7 +1196,7 @@ pub struct ThinParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of ThinParams"][::std::mem::size_of::<ThinParams>() - 1488usize];
+    ["Size of ThinParams"][::std::mem::size_of::<ThinParams>() - 1616usize];
     ["Alignment of ThinParams"][::std::mem::align_of::<ThinParams>() - 8usize];
     ["Offset of field: ThinParams::rows"][::std::mem::offset_of!(ThinParams, rows) - 0usize];
     ["Offset of field: ThinParams::columns"]

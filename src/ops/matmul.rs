@@ -20,13 +20,15 @@ pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
     b: View<'a, A>,
     c: ViewMut<'a, C>,
     alpha: A::Scalar,
-    beta: A::Scalar,
+    /// The default depends on the addend.
+    beta: Option<A::Scalar>,
     a_part: Option<Triangle>,
     b_part: Option<Triangle>,
     out_part: Option<Triangle>,
     bands: [[i64; 2]; 3],
     /// Of the rows, and of the columns.
     scales: [Option<RawView<'a>>; 2],
+    addend: Option<RawView<'a>>,
     rest: Rest<C>,
     real_diagonal: bool,
     /// B is A, transposed. Placeholders have no addresses that would show it.
@@ -57,12 +59,13 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
         b,
         c,
         alpha: Number::from_i64(1),
-        beta: Number::from_i64(0),
+        beta: None,
         a_part: None,
         b_part: None,
         out_part: None,
         bands: [EVERY_DIAGONAL; 3],
         scales: [None, None],
+        addend: None,
         rest: Rest::Keep,
         real_diagonal: false,
         b_is_a: false,
@@ -157,9 +160,27 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
         Self { alpha, ..self }
     }
 
-    /// Scales C's old value. With zero, the default, C is not read.
+    /// Scales C's old value, or the [`addend`](Self::addend). With zero, neither is read. The default
+    /// is zero, or one if there is an addend.
     pub fn beta(self, beta: A::Scalar) -> Self {
-        Self { beta, ..self }
+        Self { beta: Some(beta), ..self }
+    }
+
+    /// Makes it `C = alpha * A * B + beta * addend`, so that C is only written. The addend broadcasts
+    /// to C's shape. It may be A or B, but may overlap C only by being C.
+    ///
+    /// ```
+    /// # use trihip::*;
+    /// # let stream = Device::best()?.stream()?;
+    /// let (r, mut c) = (stream.upload(&[1, 2, 2, 3])?, stream.zeros::<i32>(4)?);
+    /// let r = r.view([2, 2])?;
+    /// let product = syrk(Triangle::lower(), r.clone(), c.view_mut([2, 2])?).rest(Rest::Mirror);
+    /// product.addend(r).beta(100).run(&stream)?;
+    /// assert_eq!(stream.download(&c)?, [105, 208, 208, 313]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn addend(self, addend: View<'a, C>) -> Self {
+        Self { addend: Some(addend.raw), ..self }
     }
 
     /// Takes A to be zero outside a triangle, whatever is stored there, and skips that work.
@@ -253,6 +274,7 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
                     .zip(&self.scales)
                     .flat_map(|(name, view)| Some((name, view.as_ref()?))),
             )
+            .chain(self.addend.as_ref().map(|view| ("addend", view)))
             .chain(self.workspace.listed())
     }
 
@@ -261,9 +283,10 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
             .map(|(name, view)| view.operand(name));
         check_types([&a, &b, &c])?;
         let sum = a.dtype.sum_type();
+        let beta = self.beta.unwrap_or_else(|| Number::from_i64(self.addend.is_some().into()));
         let settings = Settings {
             scalars: Scalars::new(
-                [self.alpha.to_bits("alpha", sum)?, self.beta.to_bits("beta", sum)?],
+                [self.alpha.to_bits("alpha", sum)?, beta.to_bits("beta", sum)?],
                 sum,
             ),
             a_part: self.a_part,
@@ -275,6 +298,7 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
             may_alias: self.b_is_a || a.base.is_some() && b.base.is_some(),
         };
         let scales = [0, 1].map(|i| self.scales[i].as_ref().map(|view| view.operand(SCALES[i])));
-        Ok(Problem { a, b, c, scales, settings })
+        let addend = self.addend.as_ref().map(|view| view.operand("addend"));
+        Ok(Problem { a, b, c, scales, addend, settings })
     }
 }

@@ -57,6 +57,10 @@ impl<'a, T: Element> Input<'a, T> {
         Ok(Self { layout: rows_of(&self.layout)?, ..self.clone() })
     }
 
+    pub(super) fn broadcast_to(&self, name: &'static str, shape: &[usize]) -> Result<Self> {
+        Ok(Self { layout: broadcast(name, &self.layout, shape)?, ..self.clone() })
+    }
+
     pub(super) fn check_shape(&self, name: &'static str, shape: &[usize]) -> Result<()> {
         check_shape(name, self.shape(), shape)
     }
@@ -128,6 +132,11 @@ fn within(layout: impl IntoLayout, len: usize) -> Result<Arc<Layout>> {
     let layout = layout.into_layout()?;
     layout.check_within(len)?;
     Ok(Arc::new(layout))
+}
+
+fn broadcast(name: &'static str, layout: &Layout, shape: &[usize]) -> Result<Arc<Layout>> {
+    let refusal = |_| Error::shape(name, layout.shape(), format!("it must broadcast to {shape:?}"));
+    layout.clone().broadcast_to(shape).map(Arc::new).map_err(refusal)
 }
 
 fn transposed(layout: &Layout) -> Arc<Layout> {

@@ -24,7 +24,8 @@ pub struct Matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> {
     b: Input<'a, A>,
     c: Input<'a, C>,
     alpha: A::Scalar,
-    beta: A::Scalar,
+    beta: Option<A::Scalar>,
+    addend: Option<Input<'a, C>>,
     /// Of A, B and C.
     live: [Live; 3],
     scales: [Option<Box<dyn Scale + 'a>>; 2],
@@ -40,13 +41,13 @@ pub fn matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element>(
     b: Input<'a, A>,
     c: Input<'a, C>,
 ) -> Matmul<'a, A, C> {
-    let (alpha, beta) = (Number::from_i64(1), Number::from_i64(0));
     Matmul {
         a,
         b,
         c,
-        alpha,
-        beta,
+        alpha: Number::from_i64(1),
+        beta: None,
+        addend: None,
         live: [Live::ALL; 3],
         scales: [None, None],
         rest: Rest::Keep,
@@ -61,9 +62,18 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
         Self { alpha, ..self }
     }
 
-    /// Scales C's old value.
+    /// Scales C's old value, or the addend. The default is zero, or one if there is an addend.
     pub fn beta(self, beta: A::Scalar) -> Self {
-        Self { beta, ..self }
+        Self { beta: Some(beta), ..self }
+    }
+
+    /// What beta scales in place of C's old value. It broadcasts to C's shape.
+    pub fn addend(self, addend: Input<'a, C>) -> Self {
+        Self { addend: Some(addend), ..self }
+    }
+
+    fn beta_or_default(&self) -> A::Scalar {
+        self.beta.unwrap_or_else(|| Number::from_i64(self.addend.is_some().into()))
     }
 
     /// The live half of A.
@@ -135,7 +145,8 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
     /// derives; all others must match bit for bit. Where every partial sum is exact in any order,
     /// as with small whole numbers, the bound is the output's rounding alone.
     pub fn expected(self) -> Result<Expected<'a, C>> {
-        let (scalars, slack) = ([self.alpha, self.beta].map(Number::to_complex), self.slack);
+        let (scalars, slack) =
+            ([self.alpha, self.beta_or_default()].map(Number::to_complex), self.slack);
         if slack.is_nan() || slack < 0.0 {
             return Err(Error::argument("slack", slack, "it must be zero or more"));
         }
@@ -173,11 +184,13 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
                 .try_for_each(|scale| scale.check(name, &structure.batch, structure.size[side]))?;
         }
         let (shape, zero) = (self.c.shape().to_vec(), Number::from_i64(0));
+        let beta = self.beta_or_default();
+        let added = self.addend.as_ref().unwrap_or(&self.c).broadcast_to("addend", &shape)?;
         let product = Product {
             alpha: (self.alpha != zero).then_some(W::of(self.alpha)),
-            beta: (self.beta != zero).then_some(W::of(self.beta)),
+            beta: (beta != zero).then_some(W::of(beta)),
             bound: bound(structure.size[2]),
-            operands: [Box::new(self.a), Box::new(self.b), Box::new(self.c.clone())],
+            operands: [Box::new(self.a), Box::new(self.b), Box::new(added)],
             scales: self.scales,
             structure,
         };

@@ -63,7 +63,7 @@ impl Structure {
 }
 
 pub(super) struct Product<'a, W> {
-    /// A, B, and C before the operation.
+    /// A, B, and the addend or else C before the operation.
     pub operands: [Box<dyn Widened<W> + 'a>; 3],
     /// `None` for zero, with which the operands that it scales are not read.
     pub alpha: Option<W>,

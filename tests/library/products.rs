@@ -1,4 +1,4 @@
-//! Products of every type, with bands and scales, against known values.
+//! Products of every type, with bands, scales and addends, against known values.
 
 use trihip::reference::{self, Input};
 use trihip::*;
@@ -105,8 +105,48 @@ fn scales_apply_before_the_sum_is_rounded() -> Result<()> {
     Ok(())
 }
 
+/// C starts as NaN, which must not be read. The two matrices of A are stacked into one.
 #[test]
-fn bad_scales_and_bands_are_refused() -> Result<()> {
+fn an_addend_broadcasts_and_takes_the_place_of_c() -> Result<()> {
+    let stream = Device::best()?.stream()?;
+    let (a, b) = (stream.upload(&[1.0f32, 2.0, 3.0, 4.0])?, stream.upload(&[1.0f32, -1.0])?);
+    let (addend, mut c) = (stream.upload(&[10.0f32, 20.0, 30.0, 40.0])?, stream.zeros::<f32>(8)?);
+    for (shape, alpha, expected) in [
+        (&[][..], 1.0, [11, 9, 12, 8, 13, 7, 14, 6]),
+        (&[2], 1.0, [11, 19, 12, 18, 13, 17, 14, 16]),
+        (&[2, 2], 1.0, [11, 19, 32, 38, 13, 17, 34, 36]),
+        (&[2, 2, 1], 1.0, [11, 9, 22, 18, 33, 27, 44, 36]),
+        (&[2, 1, 2], 0.0, [10, 20, 10, 20, 30, 40, 30, 40]),
+    ] {
+        let operands = || Ok::<_, Error>((a.view([2, 2, 1])?, b.view([1, 2])?));
+        let (left, right) = operands()?;
+        for name in matmul(left, right, c.view_mut([2, 2, 2])?).kernels(stream.device())? {
+            stream.write(c.view_mut([8])?, &[f32::NAN; 8])?;
+            let (left, right) = operands()?;
+            let product = matmul(left, right, c.view_mut([2, 2, 2])?).alpha(alpha);
+            let product = product.addend(addend.view(Layout::row_major(shape)?)?);
+            // With no k, not every kernel is offered.
+            if alpha == 0.0 { product } else { product.kernel(name) }.run(&stream)?;
+            assert_eq!(stream.download(&c)?, expected.map(|own| own as f32), "{name}, {shape:?}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_product_with_a_vector_takes_a_vector_as_its_addend() -> Result<()> {
+    let stream = Device::best()?.stream()?;
+    let (a, x) = (stream.upload(&[1, 2, 3, 4])?, stream.upload(&[10, 100])?);
+    let (a, x, mut y) = (a.view([2, 2])?, x.view([2])?, stream.zeros::<i32>(2)?);
+    matmul(a.clone(), x.clone(), y.view_mut([2])?).addend(x.clone()).beta(-1).run(&stream)?;
+    assert_eq!(stream.download(&y)?, [200, 330]);
+    matmul(x.clone(), a, y.view_mut([2])?).addend(x).run(&stream)?;
+    assert_eq!(stream.download(&y)?, [320, 520]);
+    Ok(())
+}
+
+#[test]
+fn bad_scales_addends_and_bands_are_refused() -> Result<()> {
     let limits = plan::Limits::for_target("gfx942")?;
     let product = || -> Result<_> {
         let input = |shape| DynView::placeholder_as(DType::F32, shape);
@@ -121,6 +161,8 @@ fn bad_scales_and_bands_are_refused() -> Result<()> {
         (product()?.row_scale(scale(DType::F32, &[3])?), ["row_scale", "[3]"]),
         (product()?.column_scale(scale(DType::F32, &[3, 4])?), ["column_scale", "[3, 4]"]),
         (product()?.row_scale(scale(DType::F64, &[4])?), ["row_scale", "f64"]),
+        (product()?.addend(scale(DType::F32, &[4, 3])?), ["addend", "[4, 3]"]),
+        (product()?.addend(scale(DType::F16, &[4])?), ["addend", "f16"]),
         (product()?.out_band(-1..=0).rest(Rest::Mirror), ["out_", "mirror"]),
     ] {
         let message = refused.plan_for(&limits).unwrap_err().to_string();

@@ -51,7 +51,7 @@ class TmaEpilogue {
     const BatchCoord batch = batch_coord(p_, index.matrix, 2);
     if constexpr (kHasTma) {
       if (can_use_tma(part) && part.dead()) return tma_store_fill(part, batch);
-      if (can_use_tma(part) && part.all_live() && !has_scales(p_))
+      if (can_use_tma(part) && part.all_live() && !has_scales(p_) && !has_addend(p_))
         return tma_store_interior(acc, part, batch);
     }
     write_subtiles(acc, part, index.matrix, batch);
@@ -130,6 +130,7 @@ class TmaEpilogue {
       AccType own[kAccumulators];
       copy_subtile(acc, subtile, own);
       if (has_scales(p_)) apply_scales(own, tile, matrix);
+      if (has_addend(p_)) apply_addend(own, tile, matrix);
       if constexpr (kHasTma) {
         if (can_use_tma(tile) && (c.rest != TRIHIP_REST_KEEP || tile.all_live())) {
           uint32_t pairs[kAccumulators / 2];
@@ -179,6 +180,15 @@ class TmaEpilogue {
     for (int i = 0; i < kAccumulators; ++i) {
       acc[i] = scales.apply(acc[i], of_rows[i / 2 % 2], of_columns[i / 4 * 2 + i % 2]);
     }
+  }
+
+  TRIHIP_DEVICE void apply_addend(AccType (&acc)[kAccumulators], const Tile& tile,
+                                  uint64_t matrix) const {
+    const Coord first = pair_coord(opaque(Warpgroup::thread()), 0);
+    const Addend<Input> addend(p_, matrix, tile.row, tile.column);
+    addend.template add_to<2>(acc, tile.rows, tile.columns, [&](int i) TRIHIP_LAMBDA {
+      return Coord{first.row + pair_coord(0, i).row, first.at + pair_coord(0, i).at};
+    });
   }
 
   static TRIHIP_DEVICE uint64_t pair_of(const AccType* acc, int i) {

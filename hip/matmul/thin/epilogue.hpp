@@ -52,8 +52,8 @@ TRIHIP_DEVICE void store_singly(const ThinParams& params, const ThinPlace& place
   }
 }
 
-// The same with no scales, for `Count` elements at a time and with no branch between them. One at a
-// time, each took an H200's thread 500 cycles.
+// The same with no scales or addend, for `Count` elements at a time and with no branch between
+// them. One at a time, each took an H200's thread 500 cycles.
 template <class Input, int Threads, int Count, class Shared>
 TRIHIP_DEVICE void store_several(const ThinParams& params, const ThinPlace& place,
                                  const Shared& all, uint32_t thread) {

@@ -1,4 +1,4 @@
-// Stores a thread's own sums, in a dense C with no scales.
+// Stores a thread's own sums, in a dense C with no scales or addend.
 #pragma once
 
 #include "../output.hpp"

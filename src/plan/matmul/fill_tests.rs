@@ -73,6 +73,7 @@ fn fill(
         b: operand("b", dtype),
         c: operand("c", dtype.product_type()),
         scales: [None, None],
+        addend: None,
         settings: Settings { a_part, b_part, out_part, ..Settings::dense(scalars) },
     };
     let options = Options { kernel: kernel.map(str::to_owned), ..Options::default() };

@@ -42,7 +42,7 @@ impl Product {
 
     pub(super) fn plan_maps(&self, params: &mut MatmulParams) {
         [params.a.uses_tma, params.b.uses_tma] = self.mappable_operands().map(u32::from);
-        let overwrites_halves = self.output_size == 2 && self.scalars.beta_is_zero;
+        let overwrites_halves = self.output_size == 2 && !self.reads_old();
         params.c.uses_tma = (overwrites_halves && self.is_mappable(2, self.c)).into();
         // C has two bytes an element, so this asks whether it is larger than the cache.
         params.c.streams = (self.matrices * self.c.rows * self.c.columns > L2_BYTES / 2).into();

@@ -1,12 +1,12 @@
 //! Plans products, dense and structured.
 
 mod cost;
+mod extras;
 #[cfg(test)]
 mod fill_tests;
 mod maps;
 mod packing;
 mod product;
-mod scales;
 mod schedule;
 mod speeds;
 mod split;
@@ -40,6 +40,7 @@ pub(crate) struct Problem<'a> {
     pub c: Operand<'a>,
     /// Of the rows, and of the columns.
     pub scales: [Option<Operand<'a>>; 2],
+    pub addend: Option<Operand<'a>>,
     pub settings: Settings,
 }
 
@@ -64,6 +65,7 @@ pub(crate) struct Scalars {
     beta: [u32; 4],
     /// Adding this changes no value, not even the sign of a zero.
     negative_zero: [u32; 4],
+    one: [u32; 4],
     alpha_is_zero: bool,
     beta_is_zero: bool,
     beta_is_one: bool,
@@ -72,14 +74,16 @@ pub(crate) struct Scalars {
 impl Scalars {
     pub(crate) fn new([alpha, beta]: [[u32; 4]; 2], sum: DType) -> Self {
         let negative_zero = Value::Complex(Complex::new(-0.0, -0.0)).bits(sum).unwrap_or_default();
+        let one = Value::Int(1).bits(sum).unwrap_or_default();
         let is_zero = |bits: [u32; 4]| (0..4).all(|word| bits[word] & !negative_zero[word] == 0);
         Self {
             alpha,
             beta,
             negative_zero,
+            one,
             alpha_is_zero: is_zero(alpha),
             beta_is_zero: is_zero(beta),
-            beta_is_one: !is_zero(beta) && Some(beta) == Value::Int(1).bits(sum),
+            beta_is_one: !is_zero(beta) && beta == one,
         }
     }
 }
@@ -269,7 +273,8 @@ impl Product {
         variant: MatmulVariant,
         limits: &Limits,
     ) -> (MatmulParams, Work) {
-        let ([row_scale, column_scale], tiles) = (self.scales.params(), geometry.items);
+        let ([row_scale, column_scale], scale_strides) = self.extras.scale_params();
+        let tiles = geometry.items;
         let mut params = MatmulParams {
             a: self.sides[0].operand(self.dtype),
             b: self.sides[1].operand(self.dtype),
@@ -282,7 +287,8 @@ impl Product {
             split: abi::Split { all_tiles: tiles, whole_tiles: tiles, ..Default::default() },
             row_scale,
             column_scale,
-            scale_strides: self.scales.batch_strides,
+            scale_strides,
+            addend: self.addend_params(),
             batch: self.batch.params(),
             batch_strides: self.batch.strides(),
             ..Default::default()
@@ -308,6 +314,20 @@ impl Product {
         Work::new(size, tile, [a.reach, b.reach], self.band)
     }
 
+    /// With nothing to sum the result is exactly beta * C, even if the caller's alpha is not finite.
+    fn alpha(&self) -> [u32; 4] {
+        match (self.k, self.scalars.beta_is_zero) {
+            (0, true) => [0; 4],
+            (0, false) => self.scalars.negative_zero,
+            _ => self.scalars.alpha,
+        }
+    }
+
+    /// Whether C itself is read.
+    fn reads_old(&self) -> bool {
+        !self.scalars.beta_is_zero && self.extras.addend.is_none()
+    }
+
     fn output(&self, limits: &Limits) -> abi::MatmulOutput {
         let (c, scalars, size) = (self.c, &self.scalars, self.output_size);
         let (rest, fill) = match self.rest {
@@ -315,11 +335,10 @@ impl Product {
             Rest::Fill(value) => (abi::TRIHIP_REST_FILL, value),
             Rest::Mirror | Rest::Hermitian => (abi::TRIHIP_REST_MIRROR, [0; 4]),
         };
-        // With nothing to sum the result is exactly beta * C, even if alpha is not finite.
-        let alpha = match (self.k, scalars.beta_is_zero) {
-            (0, true) => [0; 4],
-            (0, false) => scalars.negative_zero,
-            _ => scalars.alpha,
+        // An addend brings the scalars with it.
+        let [alpha, beta] = match self.extras.addend {
+            None => [self.alpha(), scalars.beta],
+            Some(_) => [scalars.one, scalars.negative_zero],
         };
         let vectors = c.column_stride == size as i64
             && limits.takes_chunks_at(self.batch.address_bits(2, c.address, c.row_stride));
@@ -330,8 +349,8 @@ impl Product {
             band: self.band,
             fill,
             alpha,
-            beta: scalars.beta,
-            reads_old: (!scalars.beta_is_zero).into(),
+            beta,
+            reads_old: self.reads_old().into(),
             rest,
             format: format_of(self.output),
             vectors: vectors.into(),

@@ -1,6 +1,6 @@
 //! Checks a product's operands, and puts them in the form that kernels take.
 
-use super::scales::Scales;
+use super::extras::Extras;
 use super::{Problem, Scalars, Settings};
 use crate::kernels::abi::Band;
 use crate::types::dtype::DType;
@@ -39,7 +39,7 @@ pub(in crate::plan) struct Product {
     pub(super) input_size: u64,
     pub(super) output_size: u64,
     pub(super) scalars: Scalars,
-    pub(super) scales: Scales,
+    pub(super) extras: Extras,
     pub(super) rest: Rest<[u32; 4]>,
     pub(super) real_diagonal: bool,
     pub(super) may_alias: bool,
@@ -140,15 +140,21 @@ impl Problem<'_> {
         self.check_shapes(matrices)?;
         self.check_output_part(matrices[2])?;
         let [a, b] = [&self.a, &self.b].map(|input| (input, input.own_axes()));
-        let (batch, scales) =
-            self.batch_and_scales([a, b, (&self.c, a.1 + b.1 - 2)], matrices[2])?;
+        let (operands, has) = ([a, b, (&self.c, a.1 + b.1 - 2)], [has_rows, has_columns]);
+        let (batch, extras) = self.batch_and_extras(operands, matrices[2], has)?;
         self.c.placed().check_distinct_elements()?;
         self.c.check_apart_from(&self.a)?;
         self.c.check_apart_from(&self.b)?;
         if self.c.layout.is_empty() {
             return Ok(None);
         }
-        Ok(Product::scaled(matrices, batch, scales, [self.a.dtype, self.c.dtype], &self.settings))
+        Ok(Product::with_extras(
+            matrices,
+            batch,
+            extras,
+            [self.a.dtype, self.c.dtype],
+            &self.settings,
+        ))
     }
 }
 
@@ -160,13 +166,13 @@ impl Product {
         dtypes: [DType; 2],
         settings: &Settings,
     ) -> Option<Self> {
-        Self::scaled(matrices, batch, Scales::default(), dtypes, settings)
+        Self::with_extras(matrices, batch, Extras::default(), dtypes, settings)
     }
 
-    fn scaled(
+    fn with_extras(
         [a, b, c]: [Matrix; 3],
         batch: Batch<3>,
-        scales: Scales,
+        extras: Extras,
         [dtype, output]: [DType; 2],
         settings: &Settings,
     ) -> Option<Self> {
@@ -175,7 +181,7 @@ impl Product {
         let band = Band::of(out_part, c.rows, c.columns).within(bands[2]);
         let real_diagonal =
             dtype.is_complex() && (settings.real_diagonal || rest == Rest::Hermitian);
-        let kept = k == 0 && scalars.beta_is_one && !real_diagonal;
+        let kept = k == 0 && scalars.beta_is_one && !real_diagonal && extras.addend.is_none();
         if (kept || band.misses(c.rows, c.columns)) && rest == Rest::Keep {
             return None;
         }
@@ -192,12 +198,15 @@ impl Product {
             input_size: dtype.size() as u64,
             output_size: output.size() as u64,
             scalars,
-            // With nothing to sum they are not read, so that one which is not finite does no harm.
-            scales: if k == 0 { Scales::default() } else { scales },
+            extras,
             rest,
             real_diagonal,
             may_alias: settings.may_alias,
         };
+        if k == 0 {
+            // With nothing to sum they are not read, so that one which is not finite does no harm.
+            product.extras.scales = [None; 2];
+        }
         if c.row_stride != 0 && c.row_stride.abs() < c.column_stride.abs() {
             product.transpose();
         }
@@ -216,7 +225,7 @@ impl Product {
     pub(super) fn transpose(&mut self) {
         self.sides.swap(0, 1);
         self.swapped ^= true;
-        self.scales.transpose();
+        self.extras.transpose();
         self.batch = std::mem::take(&mut self.batch).reassigned([1, 0, 2]);
         (self.c, self.band) = (self.c.transposed(), self.band.transposed());
     }
@@ -228,7 +237,7 @@ impl Product {
         let rows = Axis { size: self.c.rows, strides: [a.matrix.row_stride, 0, self.c.row_stride] };
         let single = rows.size == 1 && first.strides[1] == 0;
         if (single || rows.continues_as(&first))
-            && (self.scales.are_absent() || self.scales.stack_rows(rows.size))
+            && (self.extras.are_absent() || self.extras.stack_rows(rows.size))
         {
             if single {
                 [a.matrix.row_stride, _, self.c.row_stride] = first.strides;

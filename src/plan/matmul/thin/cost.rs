@@ -262,7 +262,7 @@ impl Offer {
         } else {
             let contiguous = !shape.banded && lanes.tiles[usize::from(!shape.transposed)] == 1
                 || rows.size.min(columns.size) == 1;
-            let each = FINISH[if shape.has_scales { 2 } else { usize::from(!contiguous) }];
+            let each = FINISH[if shape.has_extras { 2 } else { usize::from(!contiguous) }];
             let at_once = (sums / 4).min(4) as f32;
             let turns = rounded_up(elements / (256.0 * at_once)) * at_once;
             let (shrinks, left_log2) = (lanes.k_log2 / sums.ilog2(), lanes.k_log2 % sums.ilog2());

@@ -5,8 +5,8 @@ use crate::kernels::abi::{self, Band, Divisor, ThinBand, ThinParams, ThinSide};
 use crate::kernels::matmul::MatmulVariant;
 use crate::plan::launch::Geometry;
 use crate::plan::matmul::Scalars;
+use crate::plan::matmul::extras::Extras;
 use crate::plan::matmul::product::{Product, Side};
-use crate::plan::matmul::scales::Scales;
 use crate::plan::matmul::schedule::grows_downward;
 use crate::plan::operand::{Matrix, pointer};
 use crate::plan::pieces::CHUNK;
@@ -107,8 +107,8 @@ impl Offer {
         }
         (product.output, product.output_size) = (sum, size);
         product.scalars = Scalars::new([Value::Int(1).bits(sum).unwrap_or_default(), [0; 4]], sum);
-        (product.scales, product.rest, product.real_diagonal) =
-            (Scales::default(), Rest::Keep, false);
+        (product.extras, product.rest, product.real_diagonal) =
+            (Extras::default(), Rest::Keep, false);
         Ok([self.first_launch(&product, geometry, stride, target.limits), second])
     }
 
@@ -180,7 +180,7 @@ impl Offer {
             reversed: (0..2).any(|i| banded[i] && grows_downward(&product.sides[i])).into(),
             stores: match () {
                 () if access.from_registers => abi::TRIHIP_THIN_FROM_REGISTERS,
-                () if !product.scales.are_absent() || many_axes && lanes.group_size > 1 => {
+                () if !product.extras.are_absent() || many_axes && lanes.group_size > 1 => {
                     abi::TRIHIP_THIN_ANY
                 }
                 () if contiguous && product.has_plain_output() => abi::TRIHIP_THIN_CONTIGUOUS,

@@ -37,7 +37,7 @@ pub(super) struct Shape {
     pub input_size: u32,
     pub output_size: u32,
     pub has_unit_diagonal: bool,
-    pub has_scales: bool,
+    pub has_extras: bool,
     /// C is not dense.
     pub banded: bool,
     /// A thread that has whole sums can store them itself.
@@ -51,7 +51,7 @@ impl Product {
     /// Whether every element of C is simply alpha times its sum, plus beta times its old value.
     pub(super) fn has_plain_output(&self) -> bool {
         self.band.covers(self.c.rows, self.c.columns)
-            && self.scales.are_absent()
+            && self.extras.are_absent()
             && !self.real_diagonal
             && !self.rest.mirrors()
     }
@@ -118,7 +118,7 @@ impl Shape {
             output_size,
             has_unit_diagonal: has_band
                 && product.sides.iter().any(|side| side.unit_diagonal().is_some()),
-            has_scales: !product.scales.are_absent(),
+            has_extras: !product.extras.are_absent(),
             banded,
             may_store_from_registers: product.has_plain_output()
                 && product.output_size == usual_size,

@@ -26,9 +26,12 @@ pub struct MatmulArgs {
     /// What the product is scaled by; a complex one is written 1+2i
     #[arg(long, default_value = "1", allow_hyphen_values = true)]
     alpha: String,
-    /// What C's old value is scaled by
-    #[arg(long, default_value = "0", allow_hyphen_values = true)]
-    beta: String,
+    /// What C's old value, or the addend, is scaled by [default: 0, or 1 with --addend]
+    #[arg(long, allow_hyphen_values = true)]
+    beta: Option<String>,
+    /// Add another array of C's shape, in place of C's old value
+    #[arg(long)]
+    addend: bool,
     /// The live half of A: lower or upper, then :K for another diagonal, then :unit
     #[arg(long, value_name = "PART", value_parser = triangle)]
     a_part: Option<Triangle>,
@@ -97,7 +100,8 @@ impl MatmulArgs {
             b: (!self.gram).then(|| self.b_order.place(&[batch, k, n])).transpose()?,
             c: Order::Row.place(&[batch, m, n])?,
             alpha: self.alpha,
-            beta: self.beta,
+            beta: self.beta.unwrap_or_else(|| u8::from(self.addend).to_string()),
+            addend: self.addend.then(|| Order::Row.place(&[batch, m, n])).transpose()?,
             parts: [self.a_part, self.b_part, self.out_part],
             bands: [self.a_band, self.b_band, self.out_band].map(|band| band.unwrap_or(NO_BAND)),
             scales: [scale(m)?, scale(n)?],

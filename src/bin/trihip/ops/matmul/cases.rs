@@ -26,6 +26,7 @@ pub fn dense(types: Types, [a, b, c]: [Placement; 3]) -> MatmulJob {
         parts: [None; 3],
         bands: [NO_BAND; 3],
         scales: [None, None],
+        addend: None,
         rest: Rest::Keep,
         conj: [false; 2],
         real_diagonal: false,
@@ -178,8 +179,14 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
     let windows = |size @ [m, n, _]: [usize; 3], wide: i64| MatmulJob {
         bands: [[-wide, 2 * wide], [-3 * wide, 9], [-20 - wide, wide / 2]],
         scales: [Some(Storage::SKEWED.place(&[2, m])), Some(Storage::PACKED.place(&[n]))],
+        addend: Some(Storage::SKEWED.place(&[m, n])),
+        beta: beta.into(),
         rest: if turn.is_multiple_of(2) { Rest::Keep } else { Rest::Fill(fill.into()) },
         ..job(Storage::ALIGNED, 2, size)
+    };
+    let with_addend = |job: MatmulJob| MatmulJob {
+        addend: Some(Storage::ALIGNED.place(job.c.layout.shape())),
+        ..scaled(job)
     };
     let deep = |storage| {
         structured(
@@ -196,6 +203,12 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
             Kernels::Every,
             scaled(job(Storage::ALIGNED, 1, [128, 256, k])),
         ),
+        (
+            if orders == ORDERS[1] { Level::Quick } else { Level::Full },
+            "addend, mirrored",
+            Kernels::Every,
+            exact(with_addend(mirrored.clone())),
+        ),
         (Level::Quick, "unit a, mirrored", Kernels::Every, exact(scaled(mirrored))),
         (
             Level::Quick,
@@ -205,16 +218,17 @@ fn add_chosen(suite: &mut Suite, types: Types, orders: [bool; 2], turn: usize) {
         ),
         (
             if orders == ORDERS[1] { Level::Quick } else { Level::Full },
-            "bands and scales",
+            "bands, scales and addend",
             Kernels::Every,
             exact(windows([43, 56, k / 2], 30)),
         ),
         (
             Level::Full,
-            "many tiles, bands and scales",
+            "many tiles, bands, scales and addend",
             Kernels::EveryFolded,
             windows([600, 520, 700], 200),
         ),
+        (Level::Full, "many tiles, addend", Kernels::Every, with_addend(symmetric.clone())),
         (Level::Full, "many tiles, mirrored", Kernels::EveryFolded, symmetric),
         (Level::Full, "many tiles, filled", Kernels::EveryFolded, spacious),
         (Level::Full, "many k-tiles", Kernels::EveryFolded, exact(deep(Storage::ALIGNED))),
@@ -298,6 +312,11 @@ pub fn varied(rng: &mut Rng, types: Types, [m, mut n, k]: [usize; 3]) -> MatmulJ
         shape.remove(shape.len() - 2);
         (rng.u8(..3) == 0).then(|| tangled(rng, &shape, true))
     });
+    let addend = (rng.u8(..3) == 0).then(|| {
+        let matrix = [m, n].map(|size| if rng.u8(..4) == 0 { 1 } else { size });
+        let shape = broadcast(rng, &batch, matrix, true);
+        tangled(rng, &shape, true)
+    });
     let bands = [(m, k, true), (k, n, true), (m, n, !mirrors)].map(|(rows, columns, allowed)| {
         let ends = [(); 2].map(|()| any_diagonal(rng, rows, columns));
         // Now and then the ends are left the wrong way round, which makes the band empty.
@@ -319,6 +338,7 @@ pub fn varied(rng: &mut Rng, types: Types, [m, mut n, k]: [usize; 3]) -> MatmulJ
         parts: [a, b, c].map(|(part, used)| used.then_some(part)),
         bands,
         scales,
+        addend,
         rest,
         conj: [rng.bool(), rng.bool()],
         real_diagonal: rng.bool(),

@@ -29,6 +29,7 @@ pub struct MatmulJob {
     pub bands: [[i64; 2]; 3],
     /// Of the rows and of the columns, in the type of C.
     pub scales: [Option<Placement>; 2],
+    pub addend: Option<Placement>,
     pub rest: Rest<String>,
     /// Of A and B.
     pub conj: [bool; 2],
@@ -92,11 +93,13 @@ impl MatmulJob {
     pub fn product(&self) -> Result<Matmul<'static, Value, Value>> {
         let (settings, (input, output)) = (Settings::of(self)?, self.types);
         let b = DynView::placeholder_as(input, self.b_layout())?;
-        let [rows, columns] = self
-            .scales
-            .each_ref()
-            .map(|scale| scale.as_ref().map(|own| own.view(output)).transpose());
-        Ok(settings.product(self.a.view(input)?, b, self.c.view_mut(output)?, [rows?, columns?]))
+        let extras = try_each(self.extras(), |own| own.view(output))?;
+        Ok(settings.product(self.a.view(input)?, b, self.c.view_mut(output)?, extras))
+    }
+
+    /// The row scale, the column scale and the addend.
+    fn extras(&self) -> [Option<&Placement>; 3] {
+        [&self.scales[0], &self.scales[1], &self.addend].map(Option::as_ref)
     }
 
     /// The same on exact data, unless it is exact already. Any alpha or beta but 0 and 1 gives way to
@@ -131,9 +134,9 @@ impl MatmulJob {
         }
     }
 
-    /// Whether it has no band and no scale, as a BLAS routine has none.
+    /// Whether it has no band, scale or addend, as a BLAS routine has none.
     pub fn is_blas(&self) -> bool {
-        self.bands == [NO_BAND; 3] && self.scales.iter().all(Option::is_none)
+        self.bands == [NO_BAND; 3] && self.extras().iter().all(Option::is_none)
     }
 
     fn k(&self) -> usize {
@@ -158,6 +161,14 @@ impl MatmulJob {
     }
 }
 
+fn try_each<T, U, E>(
+    extras: [Option<T>; 3],
+    convert: impl Fn(T) -> Result<U, E>,
+) -> Result<[Option<U>; 3], E> {
+    let [rows, columns, addend] = extras.map(|own| own.map(&convert).transpose());
+    Ok([rows?, columns?, addend?])
+}
+
 launchable!(Matmul<'_, Value, Value>);
 
 impl Job for MatmulJob {
@@ -169,7 +180,8 @@ impl Job for MatmulJob {
         let (settings, (input, output)) = (Settings::of(self)?, self.types);
         let [a_read, b_read, c_live] =
             [0, 1, 2].map(|operand| move |row, column| self.reads(operand, row, column));
-        let (reads_old, keeps) = (settings.beta.number() != 0.0.into(), self.rest == Rest::Keep);
+        let (adds, keeps) = (settings.beta.number() != 0.0.into(), self.rest == Rest::Keep);
+        let reads_old = adds && self.addend.is_none();
         // A dead half that is kept holds data, or a stray write of NaN would not show.
         let c_matters = |row, column| if c_live(row, column) { reads_old } else { keeps };
         let a_matters =
@@ -186,8 +198,14 @@ impl Job for MatmulJob {
             };
             self.scales[side].as_ref().map(load).transpose()
         });
+        let addend = self.addend.as_ref().map(|own| {
+            // One that is broadcast has no dead elements of its own.
+            let broadcast = own.layout.shape() != self.c.layout.shape();
+            let matters = |row, column| adds && (broadcast || c_live(row, column));
+            Array::new(stream, output, own, (self.pattern, 6), &matters)
+        });
         Ok(Box::new(LoadedMatmul {
-            scales: [rows?, columns?],
+            extras: [rows?, columns?, addend.transpose()?],
             settings,
             slack: self.slack(stream.device()),
             a: match exact {
@@ -240,18 +258,22 @@ struct Settings {
 
 /// The operation and its reference have the same options. `$convert` gives each its scalars.
 macro_rules! configured {
-    ($matmul:path, $a:expr, $b:expr, $c:expr, $scales:expr, $settings:expr, $convert:path) => {{
+    ($matmul:path, $a:expr, $b:expr, $c:expr, $extras:expr, $settings:expr, $convert:path) => {{
         let Settings { alpha, beta, parts: [a, b, out], rest, conj, real_diagonal, .. } = $settings;
         let product = $matmul(conj_if!(conj[0], $a), conj_if!(conj[1], $b), $c);
         let product = product.alpha($convert(alpha)).beta($convert(beta));
         let product = product.a_part(a).b_part(b).out_part(out).rest(map_fill(rest, $convert));
         let [a, b, out] = $settings.bands.map(|[lowest, highest]| lowest..=highest);
-        let (mut product, [rows, columns]) = (product.a_band(a).b_band(b).out_band(out), $scales);
+        let mut product = product.a_band(a).b_band(b).out_band(out);
+        let [rows, columns, addend] = $extras;
         if let Some(scale) = rows {
             product = product.row_scale(scale);
         }
         if let Some(scale) = columns {
             product = product.column_scale(scale);
+        }
+        if let Some(addend) = addend {
+            product = product.addend(addend);
         }
         if real_diagonal { product.real_diagonal() } else { product }
     }};
@@ -286,9 +308,9 @@ impl Settings {
         a: DynView<'a>,
         b: DynView<'a>,
         c: DynViewMut<'a>,
-        scales: [Option<DynView<'a>>; 2],
+        extras: [Option<DynView<'a>>; 3],
     ) -> Matmul<'a, Value, Value> {
-        configured!(trihip::matmul, a, b, c, scales, self, Scalar::value)
+        configured!(trihip::matmul, a, b, c, extras, self, Scalar::value)
     }
 }
 
@@ -298,7 +320,8 @@ struct LoadedMatmul {
     a: Array,
     b: Option<Array>,
     c: Array,
-    scales: [Option<Array>; 2],
+    /// The row scale, the column scale and the addend.
+    extras: [Option<Array>; 3],
 }
 
 impl LoadedMatmul {
@@ -312,12 +335,8 @@ impl LoadedMatmul {
             Some(b) => b.original()?,
             None => a.clone().transpose(),
         };
-        let [rows, columns] = self
-            .scales
-            .each_ref()
-            .map(|scale| scale.as_ref().map(Array::original::<C>).transpose());
-        let product =
-            configured!(reference::matmul, a, b, c, [rows?, columns?], self.settings, Scalar::get);
+        let extras = try_each(self.extras.each_ref().map(Option::as_ref), Array::original::<C>)?;
+        let product = configured!(reference::matmul, a, b, c, extras, self.settings, Scalar::get);
         product.slack(self.slack).expected().map(erased)
     }
 }
@@ -325,14 +344,8 @@ impl LoadedMatmul {
 impl Loaded for LoadedMatmul {
     fn launch(&mut self) -> trihip::Result<Box<dyn Launch + '_>> {
         let b = self.b.as_ref().map_or_else(|| Ok(self.a.view()?.transpose()), Array::view)?;
-        let [rows, columns] =
-            self.scales.each_ref().map(|scale| scale.as_ref().map(Array::view).transpose());
-        Ok(Box::new(self.settings.product(
-            self.a.view()?,
-            b,
-            self.c.view_mut()?,
-            [rows?, columns?],
-        )))
+        let extras = try_each(self.extras.each_ref().map(Option::as_ref), Array::view)?;
+        Ok(Box::new(self.settings.product(self.a.view()?, b, self.c.view_mut()?, extras)))
     }
 
     fn verify(&self, stream: &Stream, coverage: Coverage) -> trihip::Result<Verdict> {

@@ -46,6 +46,7 @@ fn job(types: Types, orders: [bool; 2], side: usize, turn: usize) -> MatmulJob {
         parts: [Some(Triangle::upper().diagonal(5).unit()), None, Some(Triangle::lower())],
         rest: [Rest::Hermitian, Rest::Fill(fill.into()), Rest::Keep][turn % 3].clone(),
         scales: [(turn % 4 < 2).then_some(scale), None],
+        addend: (turn % 4 == 1).then(|| Storage::PACKED.place(&[side, side])),
         pattern: Pattern::SmallIntegers,
         ..dense(types, operands(Storage::ALIGNED, orders, 1, [side, side, k]))
     }

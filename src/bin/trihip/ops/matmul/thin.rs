@@ -97,6 +97,7 @@ fn structured(types: Types, turn: usize, batch: usize, size @ [m, n, _]: [usize;
             std::cmp::Ordering::Equal => [Some(Triangle::upper()), None, Some(part)],
         },
         rest: if m == n { rest } else { Rest::Keep },
+        addend: (turn % 4 == 2).then(|| Storage::PACKED.place(&[m, n])),
         scales: [None, (turn % 4 == 3).then(|| Storage::PACKED.place(&[n]))],
         pattern: Pattern::SmallIntegers,
         ..dense(types, operands(Storage::ALIGNED, ORDERS[turn / 2 % 4], batch, size))
