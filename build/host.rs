@@ -13,9 +13,14 @@ pub fn compile(out: &Path) -> crate::Result<()> {
         return Ok(());
     }
     let units = crate::source::write_units(&out.join("host"), Family::Host, "cpp")?;
+    // Looking for warnings takes a sixth of the time, so it is left to builds that they would stop.
+    let is_strict = crate::setting("CXXFLAGS").is_some_and(|flags| flags.contains("-Werror"));
     let mut build = cc::Build::new();
     build
         .cpp(true)
+        // The kernels use nothing from the C++ library, so a program need not load one.
+        .cpp_link_stdlib(None)
+        .warnings(is_strict)
         .std("c++17")
         .debug(false)
         .flag("-fno-strict-aliasing")
