@@ -21,6 +21,10 @@ use std::path::PathBuf;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// Whether AMD's kernels and backend are built, however the runtime is found. The crate has it as
+/// `cfg(amd)`.
+const AMD: bool = cfg!(any(feature = "rocm", feature = "rocm-dynamic"));
+
 fn main() {
     if let Err(error) = build() {
         for line in error.to_string().lines() {
@@ -34,6 +38,10 @@ fn build() -> Result<()> {
     let out = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("cargo did not set OUT_DIR")?);
     #[cfg(feature = "bindgen")]
     abi::generate(&out)?;
+    println!("cargo::rustc-check-cfg=cfg(amd)");
+    if AMD {
+        println!("cargo::rustc-cfg=amd");
+    }
     gpu::compile(&out)?;
     if cfg!(feature = "rocm") && !documenting() {
         // ROCm does not always tell the loader where it is. LD_LIBRARY_PATH still comes first.

@@ -22,7 +22,7 @@ struct Job<'a> {
 }
 
 pub fn compile(out: &Path) -> Result<()> {
-    let enabled = [(Vendor::Amd, cfg!(feature = "rocm")), (Vendor::Nvidia, cfg!(feature = "cuda"))];
+    let enabled = [(Vendor::Amd, crate::AMD), (Vendor::Nvidia, cfg!(feature = "cuda"))];
     let compilers = enabled
         .into_iter()
         .filter(|&(_, on)| on && !crate::documenting())
@@ -71,7 +71,7 @@ impl Compiler {
                 &["hipcc", "amdclang++"],
                 "ROCM_PATH",
                 "/opt/rocm",
-                "feature `rocm` needs hipcc or amdclang++: install ROCm",
+                "features `rocm` and `rocm-dynamic` need hipcc or amdclang++: install ROCm",
             ),
             Vendor::Nvidia => (
                 "NVCC",

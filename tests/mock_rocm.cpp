@@ -7,6 +7,11 @@
 #include <cstdlib>
 #include <cstring>
 
+// A test that has several copies of the runtime tells them apart by this.
+#ifndef CARDS
+#define CARDS 1
+#endif
+
 #define SUCCEEDS(name) \
   int name() { return 0; }
 #define GIVES(name, Type, value) \
@@ -25,7 +30,7 @@ static int trace(const char* format, size_t first = 0, size_t second = 0) {
 
 extern "C" {
 
-GIVES(hipGetDeviceCount, int, 1)
+GIVES(hipGetDeviceCount, int, CARDS)
 GIVES(hipGetDevice, int, 0)
 GIVES(hipDriverGetVersion, int, 60400000)
 GIVES(hipModuleGetFunction, void*, &handle)

@@ -54,13 +54,13 @@ impl<T: Default + Send + Sync> PerProcess<T> {
     }
 }
 
-#[cfg(any(feature = "rocm", feature = "cuda"))]
+#[cfg(any(amd, feature = "cuda"))]
 pub(super) const GPU_RULE: &str = "a GPU runtime does not work in a process that was forked after \
     it had started: start the child afresh (in Python, with multiprocessing's \"spawn\"), or use \
     only the CPU there";
 
 /// Comes before every use of a GPU runtime. In a forked child those fail obscurely, or never return.
-#[cfg(any(feature = "rocm", feature = "cuda"))]
+#[cfg(any(amd, feature = "cuda"))]
 pub(super) fn check_gpu_runtime(device: &str) -> crate::Result<()> {
     static STARTED_IN: AtomicU32 = AtomicU32::new(0);
     let generation = generation();

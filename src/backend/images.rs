@@ -1,9 +1,9 @@
 //! The code objects that build.rs embedded.
 
-#[cfg(any(feature = "rocm", feature = "cuda"))]
+#[cfg(any(amd, feature = "cuda"))]
 use crate::types::error::Error;
 
-#[cfg_attr(not(any(feature = "rocm", feature = "cuda")), allow(dead_code))]
+#[cfg_attr(not(any(amd, feature = "cuda")), allow(dead_code))]
 pub(crate) struct Image {
     pub target: &'static str,
     pub unit: &'static str,
@@ -29,7 +29,7 @@ pub(crate) fn targets() -> Vec<&'static str> {
     targets
 }
 
-#[cfg(any(feature = "rocm", feature = "cuda"))]
+#[cfg(any(amd, feature = "cuda"))]
 pub(super) fn not_built(device: &str, target: &str) -> Error {
     let advice = match crate::types::family::Family::of(target) {
         Some(_) => format!("rebuild with GPU_TARGETS={target}"),

@@ -7,7 +7,7 @@ pub(crate) mod fork;
 pub(crate) mod host;
 pub(crate) mod images;
 pub(crate) mod interrupt;
-#[cfg(feature = "rocm")]
+#[cfg(amd)]
 pub(crate) mod rocm;
 
 use std::ffi::c_void;
@@ -19,12 +19,12 @@ use crate::types::error::Result;
 
 /// The runtime's handle of a stream.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(any(feature = "rocm", feature = "cuda")), allow(dead_code))]
+#[cfg_attr(not(any(amd, feature = "cuda")), allow(dead_code))]
 pub(crate) struct RawStream(pub usize);
 
 /// The runtime's handle of an event.
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(any(feature = "rocm", feature = "cuda")), allow(dead_code))]
+#[cfg_attr(not(any(amd, feature = "cuda")), allow(dead_code))]
 pub(crate) struct RawEvent(pub usize);
 
 /// One device. Every method leaves the thread's current device as it found it, and takes only

@@ -34,7 +34,7 @@ impl Device {
     /// What [`open`](Self::open) takes for each device present, best first.
     pub fn ids() -> Result<Vec<String>> {
         let gpus: &[(&str, usize)] = &[
-            #[cfg(feature = "rocm")]
+            #[cfg(amd)]
             ("rocm", backend::rocm::count()?),
             #[cfg(feature = "cuda")]
             ("cuda", backend::cuda::count()?),
@@ -61,7 +61,7 @@ impl Device {
             return Ok(device.clone());
         }
         let opened: Result<Opened> = match (kind, ordinal) {
-            #[cfg(feature = "rocm")]
+            #[cfg(amd)]
             ("rocm", Ok(ordinal)) => backend::rocm::open(&id, ordinal),
             #[cfg(feature = "cuda")]
             ("cuda", Ok(ordinal)) => backend::cuda::open(&id, ordinal),

@@ -7,7 +7,7 @@ use crate::types::family::Family;
 /// Some compilers leave out the wait that a fence calls for, so it has to be there whichever way the
 /// barrier is reached.
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn a_wave_waits_for_shared_memory_before_it_signals_a_barrier() {
     audit_families(
         &[Family::Rdna4],

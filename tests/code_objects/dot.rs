@@ -7,7 +7,7 @@ use crate::types::family::Family;
 use crate::{Faults, audit_families};
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn f16_and_i8_products_use_dot_instructions() {
     let narrow = |built: &Built| {
         built.staged().is_some()

@@ -58,7 +58,7 @@ fn audit_families(
 }
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn every_kernel_is_what_the_planner_takes_it_for() {
     audit(|_| true, matches_its_row);
 }

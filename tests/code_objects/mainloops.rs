@@ -194,7 +194,7 @@ fn loops_of(built: &Built) -> Vec<Loop<'_>> {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn the_largest_mainloops_keep_the_rules() {
     let wanted = |built: &Built| is_narrow_product(built) && !rules_for(built).is_empty();
     audit(wanted, |built, faults: &mut Faults| {
@@ -209,7 +209,7 @@ fn the_largest_mainloops_keep_the_rules() {
 /// The double-buffered 128 x 128 kernel is a real one that breaks most rules. The others are shown
 /// a good loop with one fault put in.
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn each_rule_refuses_a_loop_that_breaks_it() {
     let find = |family: Family, suffix: &str| {
         let named = |built: &&Built| {

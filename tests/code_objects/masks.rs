@@ -45,7 +45,7 @@ fn takes_any_strides(Built { kernel, .. }: &Built) -> bool {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn masks_and_copies_move_whole_chunks() {
     audit(is_mask_or_copy, moves_chunks);
 }
@@ -68,14 +68,14 @@ fn moves_chunks(Built { kernel, code, .. }: &Built, faults: &mut Faults) {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn a_thread_does_not_wait_between_its_loads() {
     let loads = |built: &Built| is_mask_or_copy(built) && main_widths(built).0.is_some();
     audit(loads, |built, faults| never_waits(built, false, main_widths(built).0.unwrap(), faults));
 }
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn a_thread_does_not_wait_between_its_stores() {
     audit(is_mask_or_copy, |built, faults| never_waits(built, true, main_widths(built).1, faults));
 }
@@ -96,7 +96,7 @@ fn never_waits(built: &Built, stores: bool, bytes: u32, faults: &mut Faults) {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn a_unit_has_enough_bytes_in_flight() {
     audit(is_mask_or_copy, |built, faults| {
         let (loads, stores) = main_widths(built);
@@ -122,7 +122,7 @@ fn a_unit_has_enough_bytes_in_flight() {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn masks_and_copies_need_few_registers() {
     audit(is_mask_or_copy, |built, faults| {
         let registers = built.registers();
@@ -132,7 +132,7 @@ fn masks_and_copies_need_few_registers() {
 
 /// The optimizer is apt to merge a nontemporal access with its plain twin, and lose the hint.
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn the_plan_can_choose_between_nontemporal_and_plain_accesses() {
     // An access that takes part of a sector needs the cache to keep the rest for the next.
     let streams = |built: &Built| match built.kernel.body {

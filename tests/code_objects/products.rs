@@ -87,7 +87,7 @@ fn instruction_counts(loops: &[&[Instruction]]) -> String {
 }
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn staged_products_have_the_intended_main_loops() {
     audit(|built| built.staged().is_some(), staged_rules);
 }

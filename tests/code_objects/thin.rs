@@ -10,7 +10,7 @@ use crate::{Faults, audit};
 const LEAST_IN_FLIGHT: u32 = 16 << 10;
 
 #[test]
-#[cfg_attr(not(feature = "rocm"), ignore = "needs the feature `rocm`, and LLVM's tools")]
+#[cfg_attr(not(amd), ignore = "needs the feature `rocm`, and LLVM's tools")]
 fn thin_products_keep_their_loads_in_flight() {
     audit(|built| matches!(built.kernel.body, Body::Thin(_)), thin_rules);
 }
