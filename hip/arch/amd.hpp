@@ -103,6 +103,11 @@ TRIHIP_DEVICE uint32_t opaque_uniform(uint32_t value) {
   return value;
 }
 
+// The same, where the aim is only to spare scalar registers. Other targets have no lack of them.
+TRIHIP_DEVICE int64_t opaque_scalar(int64_t value) {
+  return int64_t(uint64_t(opaque_uniform(value >> 32)) << 32 | opaque_uniform(value));
+}
+
 // Asks the compiler to keep a value in a register, and not to recompute it at each use. Only
 // NVIDIA's needs telling.
 TRIHIP_DEVICE int pinned(int value) { return value; }

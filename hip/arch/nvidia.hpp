@@ -66,6 +66,7 @@ TRIHIP_DEVICE uint32_t opaque(uint32_t value) {
 }
 
 TRIHIP_DEVICE uint32_t opaque_uniform(uint32_t value) { return opaque(value); }
+TRIHIP_DEVICE int64_t opaque_scalar(int64_t value) { return value; }
 
 template <class Params>
 TRIHIP_DEVICE const Params& reread(const Params& params) {

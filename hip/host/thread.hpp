@@ -75,6 +75,7 @@ inline const char* advance(const char* address, int steps, int stride) {
 }
 inline uint32_t opaque(uint32_t value) { return value; }
 inline uint32_t opaque_uniform(uint32_t value) { return value; }
+inline int64_t opaque_scalar(int64_t value) { return value; }
 
 template <class Params>
 const Params& reread(const Params& params) {

@@ -39,6 +39,9 @@ struct SlabWriter {
       return store_partials<AccType, SlabRows, SlabColumns, Threads, Columns>(partials, tile,
                                                                               first_row, slab);
     }
+    // Or else every offset from the corner is worked out before the loop over slabs, and spills.
+    tile.row = opaque_scalar(tile.row);
+    tile.column = opaque_scalar(tile.column);
     if (has_scales(p)) {
       scale_slab<Input, SlabRows, SlabColumns, Threads>(reread(p), matrix, tile, first_row, slab);
     }

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 /// Room for the largest struct of hip/abi, as `new` asserts. A box would allocate on every call.
-pub(crate) struct Params(MaybeUninit<[u64; 192]>);
+pub(crate) struct Params(MaybeUninit<[u64; 202]>);
 
 impl Params {
     #[inline]
