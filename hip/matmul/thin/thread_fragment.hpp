@@ -152,6 +152,10 @@ class ThreadFragment {
       return bit_cast<Sum>(opaque(word << 16));
     } else if constexpr (kIsFloat8<Input>) {
       return bit_cast<Sum>(word);
+    } else if constexpr (kSize == kChunkBytes) {
+      // Or else clang 19 loads the real part a second time, and waits between the two loads.
+      const auto& own = word.word;
+      return bit_cast<Input>(Chunk{{opaque(own[0]), opaque(own[1]), own[2], own[3]}});
     } else {
       return widen(bit_cast<Input>(Bits<kSize>(word)));
     }
