@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 
+use crate::kernels::matmul::PING_PONG_UNIT;
 use crate::targets::{self, Vendor};
 use crate::types::family::{Family, compute_capability};
 use crate::{Result, setting};
@@ -53,7 +54,7 @@ fn run_in_parallel(jobs: &[Job]) -> Result<()> {
     let next = || queue.lock().ok()?.next();
     let work = || {
         while let Some(job) = next() {
-            job.compiler.compile(&job.target, &job.source)?;
+            job.compiler.compile(&job.target, job.unit, &job.source)?;
         }
         Ok(())
     };
@@ -107,7 +108,7 @@ impl Compiler {
         let (mut known, mut refusal) = (Vec::new(), String::new());
         let program = self.program.display();
         for target in chosen.names {
-            match self.compile(&target, &empty) {
+            match self.compile(&target, "empty", &empty) {
                 Ok(()) => known.push(target),
                 Err(error) if chosen.required => {
                     return Err(format!(
@@ -128,7 +129,7 @@ impl Compiler {
         Ok(known)
     }
 
-    fn compile(&self, target: &str, source: &Path) -> Result<()> {
+    fn compile(&self, target: &str, unit: &str, source: &Path) -> Result<()> {
         let mut command = Command::new(&self.program);
         command.args(["-std=c++17", "-O3", "-Ihip"]);
         if let Some(capability) = compute_capability(target) {
@@ -147,6 +148,11 @@ impl Compiler {
                 // The oldest format that compilers still write, so that any runtime loads it.
                 .arg("-mcode-object-version=4")
                 .arg(format!("--offload-arch={target}"));
+            if unit.starts_with(PING_PONG_UNIT) {
+                // These have no register to spare. The pass would hoist some twenty constants of the
+                // epilogue out of the loop over tiles, and hold them all through the mainloop.
+                command.args(["-mllvm", "-disable-machine-licm"]);
+            }
         }
         let output = command.arg(source).arg("-o").arg(source.with_extension("bin")).output()?;
         if output.status.success() {

@@ -7,6 +7,9 @@ use crate::types::family::Family;
 /// Ends the name of a unit of kernels for the matrix cores.
 pub(crate) const MATRIX_UNIT: &str = "_matrix";
 
+/// How the name of a unit of ping-pong kernels starts.
+pub(crate) const PING_PONG_UNIT: &str = "pingpong_";
+
 /// Whether A, and whether B, is k-major.
 const ORDERS: [[bool; 2]; 4] = [[true, false], [true, true], [false, false], [false, true]];
 
@@ -138,8 +141,8 @@ impl Staged {
             format!("_{}{}", if a { 'r' } else { 'c' }, if b { 'c' } else { 'r' })
         });
         let (method, unit) = match tile.mainloop {
-            Mainloop::PingPong => ("_pingpong", "pingpong_"),
-            Mainloop::PingPongDirect { .. } => ("_pingpong_lds", "pingpong_"),
+            Mainloop::PingPong => ("_pingpong", PING_PONG_UNIT),
+            Mainloop::PingPongDirect { .. } => ("_pingpong_lds", PING_PONG_UNIT),
             Mainloop::Widening => ("_widening", "widening_"),
             Mainloop::DoubleBuffered => (if tile.by_elements { "_unaligned" } else { "" }, ""),
         };
