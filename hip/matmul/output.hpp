@@ -133,8 +133,7 @@ class Addend {
   // The sums come in runs of neighbours, and run i starts at place(i), a row and a column of the
   // tile. Past its `rows` and `columns` the last is read again, so no load is conditional.
   template <int Run, int Count, class Place>
-  TRIHIP_DEVICE void add_to(AccType (&sums)[Count], int rows, int columns,
-                            const Place& place) const {
+  TRIHIP_DEVICE void add_to(AccType* sums, int rows, int columns, const Place& place) const {
     const MatmulAddend& own = p_.addend;
     const auto address = [&](int row, int column) TRIHIP_LAMBDA {
       return corner_ + lesser(row, rows - 1) * own.row_stride + column * own.column_stride;
@@ -189,11 +188,8 @@ TRIHIP_DEVICE void store_element(const MatmulParams& p, uint64_t matrix, char* c
     sum = scales.apply(sum, of_row[0], of_column[0]);
   }
   if (has_addend(p) && live) {
-    AccumulatorOf<Input> sums[1] = {sum};
-    Addend<Input>(p, matrix, row, column).template add_to<1>(sums, 1, 1, [](int) TRIHIP_LAMBDA {
-      return Coord{0, 0};
-    });
-    sum = sums[0];
+    const Addend<Input> addend(p, matrix, row, column);
+    addend.template add_to<1, 1>(&sum, 1, 1, [](int) TRIHIP_LAMBDA { return Coord{0, 0}; });
   }
   with_stored_type<Input>(c.format, [&](auto value) TRIHIP_LAMBDA {
     using Output = decltype(value);

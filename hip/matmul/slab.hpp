@@ -84,7 +84,8 @@ TRIHIP_DEVICE void add_to_slab(const MatmulParams& p, uint64_t matrix, const Til
         sums[i * kWidth + j] = bit_cast<AccType>(element<kSize>(run, j));
       }
     }
-    addend.template add_to<kWidth>(sums, tile.rows - first_row, tile.columns, place);
+    addend.template add_to<kWidth, kInFlight * kWidth>(sums, tile.rows - first_row, tile.columns,
+                                                       place);
     TRIHIP_UNROLL
     for (int i = 0; i < kInFlight; ++i) {
       Chunk run = {};

@@ -182,12 +182,16 @@ class TmaEpilogue {
     }
   }
 
-  TRIHIP_DEVICE void apply_addend(AccType (&acc)[kAccumulators], const Tile& tile,
-                                  uint64_t matrix) const {
-    const Coord first = pair_coord(opaque(Warpgroup::thread()), 0);
+  // Half of a subtile at a time, because the addresses of all of it do not fit beside the sums.
+  TRIHIP_DEVICE void apply_addend(AccType* acc, const Tile& tile, uint64_t matrix) const {
+    constexpr int kCount = kAccumulators / 2;
     const Addend<Input> addend(p_, matrix, tile.row, tile.column);
-    addend.template add_to<2>(acc, tile.rows, tile.columns, [&](int i) TRIHIP_LAMBDA {
-      return Coord{first.row + pair_coord(0, i).row, first.at + pair_coord(0, i).at};
+    unrolled<2>([&](int half) TRIHIP_LAMBDA {
+      const Coord first = pair_coord(opaque(Warpgroup::thread()), half * kCount / 2);
+      addend.template add_to<2, kCount>(
+          acc + half * kCount, tile.rows, tile.columns, [&](int i) TRIHIP_LAMBDA {
+            return Coord{first.row + pair_coord(0, i).row, first.at + pair_coord(0, i).at};
+          });
     });
   }
 
