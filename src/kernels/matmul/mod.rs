@@ -12,9 +12,7 @@ use inputs::{EVERY_INPUT, Inputs, alike, name_of};
 pub(crate) use reduce::Reduce;
 pub(super) use reduce::table as reduce_table;
 #[allow(unused_imports)] // build.rs does not need them all.
-#[allow(unused_imports)] // Only build.rs needs it.
-pub(crate) use staged::PING_PONG_UNIT;
-pub(crate) use staged::{Atom, MATRIX_UNIT, Mainloop, Staged, Tile};
+pub(crate) use staged::{Atom, MATRIX_UNIT, Mainloop, PING_PONG_UNIT, Staged, Tile};
 pub(super) use thin::table as thin_table;
 #[allow(unused_imports)] // build.rs does not need them all.
 pub(crate) use thin::{Thin, WaveAtom};
