@@ -5,16 +5,16 @@ use std::sync::{Mutex, PoisonError};
 
 use dlpark::DlpackFlags;
 use dlpark::ffi::{DLDevice, DLDeviceType as Kind};
-use dlpark::python::{ImportedDlpack, from_dlpack};
+use dlpark::python::ImportedDlpack;
 use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
 use trihip::{DType, Device, DynView, DynViewMut};
 
-use crate::dtypes;
 use crate::errors::{HalfAligned, Result, wrong_type, wrong_value};
 use crate::helpers::ARRAYS;
 use crate::library::{self, Library, Object};
+use crate::{dispatcher, dtypes};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Location {
@@ -72,28 +72,33 @@ impl Location {
 }
 
 /// The array's memory, with its type if it was shared as integers of the same size.
-fn share(
-    library: &Library,
-    name: &str,
-    array: &Object,
-) -> PyResult<(ImportedDlpack, Option<DType>)> {
+fn share(library: &Library, name: &str, array: &Object) -> Result<(ImportedDlpack, Option<DType>)> {
     let py = array.py();
-    let import = |array| from_dlpack(library.export(array)?.as_borrowed(), None, None);
-    match import(array) {
+    match library.share(array) {
         Ok(shared) => Ok((shared, None)),
         Err(failure) if failure.is_instance_of::<PyException>(py) => {
+            if library.kind == library::Kind::PyTorch {
+                dispatcher::check_unusual(array)?;
+            }
             let arguments = (name, array, failure.value(py).to_string());
             let (bits, dtype): (Object, String) =
                 ARRAYS.get(py)?.call_method1("stand_in", arguments)?.extract()?;
-            Ok((import(&bits)?, dtypes::from_name(&dtype)))
+            Ok((library.share(&bits)?, dtypes::from_name(&dtype)))
         }
-        Err(interrupt) => Err(interrupt),
+        Err(interrupt) => Err(interrupt.into()),
     }
 }
 
 impl<'py> Array<'py> {
     pub fn new(name: &'static str, object: &Object<'py>) -> Result<Self> {
-        let library = Library::of(name, object)?;
+        Self::of_library(name, Library::of(name, object)?, object)
+    }
+
+    pub fn of_library(
+        name: &'static str,
+        library: &'static Library,
+        object: &Object<'py>,
+    ) -> Result<Self> {
         library.check_state(name, object)?;
         let array = Self::of_memory(name, library, object)?;
         if array.dtype.is_complex()
@@ -218,7 +223,9 @@ impl<'py> Array<'py> {
             true => self.object.getattr(intern!(py, "dtype"))?,
             false => self.library.type_object(py, dtype)?,
         };
-        Self::new(name, &self.library.empty(&self.object, shape, &dtype)?)
+        // It is new, and so has no state to check.
+        Self::of_memory(name, self.library, &self.library.empty(&self.object, shape, &dtype)?)?
+            .aligned()
     }
 
     /// What its library means by `dtype`, which is the argument `name`.

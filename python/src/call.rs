@@ -8,9 +8,10 @@ use trihip::plan::Limits;
 use trihip::{DType, Device, DynViewMut};
 
 use crate::array::{Array, Location};
+use crate::dispatcher;
 use crate::errors::{Result, wrong_type, wrong_value};
 use crate::interrupt::until_interrupted;
-use crate::library::Object;
+use crate::library::{Kind, Library, Object};
 use crate::operation::{Builder, Operation};
 use crate::oracle::Oracle;
 use crate::plan::Plan;
@@ -36,7 +37,11 @@ pub enum Output<'py> {
 
 impl<'py> Call<'py> {
     pub fn new(name: &'static str, first: &Object<'py>) -> Result<Self> {
-        let first = Array::new(name, first)?;
+        let library = Library::of(name, first)?;
+        if library.kind == Kind::PyTorch {
+            dispatcher::check_modes(first.py())?;
+        }
+        let first = Array::of_library(name, library, first)?;
         Ok(Self { device: first.location.device()?, first })
     }
 
@@ -105,7 +110,15 @@ impl<'py> Call<'py> {
     ) -> Result<Object<'py>> {
         let py = self.first.object.py();
         match request::take() {
-            None => present(self.write(operation, output)?),
+            None => {
+                // As in PyTorch, a call with `out` is not autocast.
+                if self.first.library.kind == Kind::PyTorch && matches!(output, Output::New(..)) {
+                    let changes = |lower| operation.is_changed_by_autocast(lower);
+                    dispatcher::check_autocast(py, self.first.location, changes)?;
+                }
+                present(self.write(operation, output)?)
+            }
+            Some(Request::Run) => present(self.write(operation, output)?),
             Some(Request::Plan(limits)) => {
                 let plan = self.plan(operation, &output, limits.as_ref())?;
                 Ok(Bound::new(py, Plan(plan))?.into_any())

@@ -11,6 +11,13 @@ pyo3::create_exception!(
      aligned copy, and calls again."
 );
 
+pyo3::create_exception!(
+    trihip._core,
+    NeedsDispatcher,
+    PyTypeError,
+    "PyTorch must see this call. The package makes it again, as a call of an operator."
+);
+
 pub enum Error {
     Python(PyErr),
     /// It stays typed until it is raised, so that a call can act on it.

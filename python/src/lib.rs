@@ -5,8 +5,10 @@
 
 mod array;
 mod call;
+mod dispatcher;
 mod dtypes;
 mod errors;
+mod exchange;
 mod helpers;
 mod interrupt;
 mod library;
@@ -30,7 +32,7 @@ mod module {
     const __version__: &str = env!("CARGO_PKG_VERSION");
 
     #[pymodule_export]
-    use crate::errors::HalfAligned;
+    use crate::errors::{HalfAligned, NeedsDispatcher};
     #[pymodule_export]
     use crate::masks::{band, copy_triangle, mirror, tri, tril, triu};
     #[pymodule_export]
@@ -38,11 +40,9 @@ mod module {
     #[pymodule_export]
     use crate::packing::{pack, tril_indices, triu_indices, unpack};
     #[pymodule_export]
-    use crate::parts::{Band, Lower, Upper};
-    #[pymodule_export]
     use crate::plan::Plan;
     #[pymodule_export]
-    use crate::request::{compare, plan};
+    use crate::request::{compare, directly, plan};
     #[pymodule_export]
     use crate::solve::{inverse, solve_triangular};
     #[pymodule_export]

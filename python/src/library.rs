@@ -1,15 +1,17 @@
 //! What differs between PyTorch, CuPy and NumPy. None is imported here but NumPy: whoever has an
 //! array has imported its library.
 
+use dlpark::python::{ImportedDlpack, from_dlpack};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString};
 use trihip::DType;
 
-use crate::dtypes;
-use crate::errors::{Result, wrong_type, wrong_value};
+use crate::errors::{Result, wrong_type};
+use crate::exchange::Exchange;
 use crate::helpers::ARRAYS;
+use crate::{dispatcher, dtypes};
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
@@ -26,6 +28,7 @@ pub struct Library {
     array_type: Py<PyAny>,
     /// The types whose arrays are known to be no more than their memory.
     plain_types: Vec<Py<PyAny>>,
+    exchange: Option<Exchange>,
 }
 
 impl Kind {
@@ -51,8 +54,9 @@ impl Kind {
             let Some(layers) = module.getattr_opt("nn")? else { return Ok(None) };
             plain_types.push(layers.getattr("Parameter")?.unbind());
         }
+        let exchange = if self == Self::PyTorch { Exchange::of(&array_type)? } else { None };
         let (module, array_type) = (module.unbind(), array_type.unbind());
-        let library = Library { kind: self, module, array_type, plain_types };
+        let library = Library { kind: self, module, array_type, plain_types, exchange };
         Ok(Some(slot.get_or_init(py, || library)))
     }
 }
@@ -73,6 +77,9 @@ impl Library {
             if let Some(library) = kind.loaded(py)?
                 && array.is_instance(library.array_type.bind(py))?
             {
+                if kind == Kind::PyTorch {
+                    dispatcher::check_unusual(array)?;
+                }
                 ARRAYS.get(py)?.call_method1(intern!(py, "check_subclass"), (name, array))?;
                 return Ok(library);
             }
@@ -87,19 +94,13 @@ impl Library {
         self.module.bind(py)
     }
 
-    /// Refuses a tensor with a state that DLPack would leave out.
+    /// Refuses or declines a tensor with a state that DLPack would leave out.
     pub fn check_state(&self, name: &str, array: &Object) -> Result<()> {
         let py = array.py();
         if self.kind != Kind::PyTorch {
             return Ok(());
         }
-        if array.getattr(intern!(py, "requires_grad"))?.is_truthy()?
-            && self.module.bind(py).call_method0(intern!(py, "is_grad_enabled"))?.is_truthy()?
-        {
-            return wrong_value(format!(
-                "{name} requires grad, but trihip has no gradients: detach it, or use torch.no_grad()"
-            ));
-        }
+        dispatcher::check_grad(array)?;
         if array.call_method0(intern!(py, "is_neg"))?.is_truthy()? {
             let message = format!("{name} is negated lazily: call resolve_neg() first");
             let error = ARRAYS.get(py)?.call_method1("LazyViewError", (message,))?;
@@ -117,8 +118,20 @@ impl Library {
         is_lazy.then(|| array.call_method0(intern!(py, "conj"))).transpose()
     }
 
-    /// A DLPack capsule. Work goes on the library's own stream, so no streams need be ordered.
-    pub fn export<'py>(&self, array: &Object<'py>) -> PyResult<Object<'py>> {
+    /// Work goes on the library's own stream, so no streams need be ordered.
+    pub fn share(&self, array: &Object) -> PyResult<ImportedDlpack> {
+        // The table's errors hold a backtrace of C++, so a failure is left for the capsule to report.
+        if let Some(exchange) = &self.exchange
+            && self.plain_types.iter().any(|plain| array.get_type().is(plain))
+            // SAFETY: each of the plain types is the array type, or a subclass of it.
+            && let Ok(shared) = unsafe { exchange.share(array) }
+        {
+            return Ok(shared);
+        }
+        from_dlpack(self.capsule(array)?.as_borrowed(), None, None)
+    }
+
+    fn capsule<'py>(&self, array: &Object<'py>) -> PyResult<Object<'py>> {
         let py = array.py();
         if self.kind == Kind::PyTorch {
             // Its `__dlpack__` is written in Python, and takes longer than a launch.

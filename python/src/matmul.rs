@@ -8,6 +8,7 @@ use trihip::{
 
 use crate::array::Array;
 use crate::call::Call;
+use crate::dispatcher::is_autocast;
 use crate::errors::{Result, wrong_type, wrong_value};
 use crate::library::Object;
 use crate::operation::{Builder, Operation};
@@ -52,6 +53,14 @@ impl Operation for Matmul<'_> {
             product = product.addend(addend.view(device)?);
         }
         Ok(structured!(product, self).alpha(self.alpha).beta(self.beta).rest(self.rest))
+    }
+
+    fn is_changed_by_autocast(&self, lower: DType) -> bool {
+        let mut lowered = [self.a, self.b].into_iter().chain(self.addend);
+        let mut scales = self.row_scale.into_iter().chain(self.column_scale);
+        is_autocast(self.a.dtype)
+            && (lowered.any(|array| array.dtype != lower)
+                || scales.any(|scale| ![lower, DType::F32].contains(&scale.dtype)))
     }
 
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {

@@ -1,7 +1,7 @@
 //! What a call needs to know of an operation.
 
 use trihip::plan::{Limits, Plan};
-use trihip::{Device, DynViewMut, Stream, Value};
+use trihip::{DType, Device, DynViewMut, Stream, Value};
 
 use crate::errors::Result;
 use crate::oracle::{Oracle, Outcome};
@@ -13,6 +13,11 @@ pub trait Operation {
 
     /// Judges someone's result. The crate has accepted the same call.
     fn compare(&self, oracle: &Oracle) -> Result<Outcome>;
+
+    /// Whether PyTorch's autocast, to this type, would cast an operand. Its operator does the casts.
+    fn is_changed_by_autocast(&self, _lower: DType) -> bool {
+        false
+    }
 }
 
 /// The methods that the crate's operations all have.

@@ -1,5 +1,5 @@
 //! `plan` and `compare` call a public function, which then does not run its operation. So they take
-//! just the arguments that it does, with its defaults and its checks.
+//! just the arguments that it does, with its defaults and its checks. `directly` has it run.
 
 use std::cell::Cell;
 
@@ -11,6 +11,8 @@ use crate::errors::{Result, wrong_value};
 use crate::library::Object;
 
 pub enum Request {
+    /// Run it here, whatever PyTorch is recording.
+    Run,
     /// With no limits, the plan is for the arrays' device.
     Plan(Option<Limits>),
     Compare {
@@ -28,11 +30,25 @@ pub fn take() -> Option<Request> {
     REQUEST.take().map(|request| *request)
 }
 
+pub fn is_pending() -> bool {
+    REQUEST.with(|slot| {
+        let request = slot.take();
+        let is_pending = request.is_some();
+        slot.set(request);
+        is_pending
+    })
+}
+
 fn ask<'py>(call: &Object<'py>, request: Request) -> Result<Object<'py>> {
     let before = REQUEST.replace(Some(Box::new(request)));
     let outcome = call.call0();
     REQUEST.set(before);
     Ok(outcome?)
+}
+
+#[pyfunction]
+pub fn directly<'py>(call: &Object<'py>) -> Result<Object<'py>> {
+    ask(call, Request::Run)
 }
 
 #[pyfunction]

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use trihip::{
-    Complex, Device, DynViewMut, Element, Solvable, Triangle, Value, bf16, f16, reference,
+    Complex, DType, Device, DynViewMut, Element, Solvable, Triangle, Value, bf16, f16, reference,
 };
 
 use crate::array::Array;
@@ -28,6 +28,10 @@ impl Operation for Solve<'_> {
             Some(b) => trihip::solve_triangular(self.part, a, b.view(device)?, out).left(self.left),
             None => trihip::inverse(self.part, a, out),
         })
+    }
+
+    fn is_changed_by_autocast(&self, _: DType) -> bool {
+        self.b.is_some_and(|b| b.dtype != self.a.dtype)
     }
 
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {

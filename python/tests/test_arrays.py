@@ -94,13 +94,18 @@ def half_aligned(library, values, start, gap):
     if library.name != "torch":
         memory = library.array(parts)
         return view(memory), lambda: view(library.numpy(memory))
-    if gap or library.device != "cpu":
-        pytest.skip("PyTorch has no such view")
     return library.module.from_numpy(view(parts)), lambda: view(parts)
 
 
+# PyTorch counts strides in elements, and has a half-aligned address only from NumPy.
+BYTE_STRIDED = [("numpy", "cpu"), ("cupy", "cuda")]
+VIEWS = [(own, *view) for own in BYTE_STRIDED for view in [(1, 0), (0, 1), (1, 1)]]
+
+
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
-@pytest.mark.parametrize(("start", "gap"), [(1, 0), (0, 1), (1, 1)])
+@pytest.mark.parametrize(
+    ("library", "start", "gap"), [*VIEWS, (("torch", "cpu"), 1, 0)], indirect=["library"], ids=str
+)
 def test_complex_views_that_are_aligned_to_a_part(library, dtype, start, gap):
     values = Z.astype(dtype)
     z, _ = half_aligned(library, values, start, gap)
@@ -128,9 +133,8 @@ def test_a_half_aligned_array_stays_read_only_and_broadcast():
         trihip.triu(Z, out=z[0, :3])
 
 
+@pytest.mark.parametrize("library", BYTE_STRIDED, indirect=True, ids="-".join)
 def test_strides_that_are_no_whole_elements_are_refused(library):
-    if library.name == "torch":
-        pytest.skip("PyTorch has no such view")
     words = library.array(np.zeros((3, 9), "uint8"))[:, :8].view("int32")
     with pytest.raises(TypeError, match="strides"):
         trihip.triu(words)

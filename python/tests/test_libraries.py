@@ -12,8 +12,7 @@ sides = st.integers(1, 300)
 
 def test_autograd_is_not_fooled(torch):
     weights = torch.ones(2, 2, requires_grad=True)
-    with pytest.raises(ValueError, match="x requires grad"):
-        trihip.triu(weights)
+    assert trihip.triu(weights).requires_grad
     with torch.no_grad():
         assert torch.equal(trihip.triu(weights), weights.triu())
     saved = torch.ones(2, 2)
@@ -37,9 +36,11 @@ def test_lazy_views(torch):
 
 def test_tensors_that_cannot_be_shared(torch):
     x = torch.ones(2, 2)
-    for tensor in [x.to_sparse(), x.to("meta"), x.to(torch.float8_e8m0fnu)]:
+    for tensor in [x.to_sparse(), x.to(torch.float8_e8m0fnu)]:
         with pytest.raises((TypeError, ValueError), match="^x"):
             trihip.triu(tensor)
+    with pytest.raises(TypeError, match=r"^x, of type torch.bits8, cannot be shared[^\n]*\Z"):
+        trihip.triu(torch.empty(2, 2, dtype=torch.bits8))
     with pytest.raises(TypeError, match="b is a NumPy array, but a is a PyTorch one"):
         trihip.matmul(x, np.ones((2, 2), "float32"))
     with pytest.raises(ValueError, match="address of its own"):

@@ -25,5 +25,5 @@ def test_there_are_examples():
 def test_example(name):
     code = compile(EXAMPLES[name], name, "exec")
     if "torch" in code.co_names:
-        load("torch", "cuda")
+        load("torch", "cuda" if '"cuda"' in EXAMPLES[name] else "cpu")
     exec(code, {})  # noqa: S102

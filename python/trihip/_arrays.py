@@ -26,6 +26,14 @@ _STAND_INS = {
     "float8_e5m2fnuz": "uint8",
 }
 
+# What PyTorch traces with, its distributed tensors, and the pending results of their collectives.
+_DISPATCHED = [
+    ("torch._subclasses.fake_tensor", "FakeTensor"),
+    ("torch._subclasses.functional_tensor", "FunctionalTensor"),
+    ("torch.distributed.tensor", "DTensor"),
+    ("torch.distributed._functional_collectives", "AsyncCollectiveTensor"),
+]
+
 
 class LazyViewError(TypeError, ValueError):
     """A TypeError like the others here, and the ValueError that release 0.1 raised."""
@@ -58,6 +66,12 @@ def check_subclass(name: str, array: Any) -> None:
 def _has_own_dispatch(kind: Any) -> bool:
     """As PyTorch's masked, jagged and distributed tensors do, and those of quantizing libraries."""
     return kind.__torch_dispatch__ is not sys.modules["torch"].Tensor.__torch_dispatch__
+
+
+def is_for_dispatcher(tensor: Any) -> bool:
+    """Whether it is one of the tensors without memory of their own that our operators take."""
+    kinds = (getattr(sys.modules.get(module), name, ()) for module, name in _DISPATCHED)
+    return bool(tensor.is_meta) or isinstance(tensor, tuple(kinds))
 
 
 def stand_in(name: str, array: Any, failure: str) -> tuple[Any, str]:

@@ -1,20 +1,19 @@
 import os
 from collections.abc import Callable
-from typing import Any, SupportsIndex, final
+from typing import Any, SupportsIndex, TypeVar, final
 
 from ._types import Array, Number, Packing, Part, Rest, Shared, Triangle
 
 __all__ = [
-    "Band",
     "HalfAligned",
-    "Lower",
+    "NeedsDispatcher",
     "Plan",
-    "Upper",
     "__version__",
     "band",
     "clear_tuning",
     "compare",
     "copy_triangle",
+    "directly",
     "inverse",
     "load_tuning",
     "matmul",
@@ -32,43 +31,10 @@ __all__ = [
 
 __version__: str
 
+_Result = TypeVar("_Result")
+
 class HalfAligned(Exception): ...
-
-@final
-class Lower:
-    def __new__(cls, k: SupportsIndex = 0, unit: bool = False) -> Lower: ...
-    @property
-    def k(self) -> int: ...
-    @property
-    def unit(self) -> bool: ...
-    @property
-    def is_lower(self) -> bool: ...
-    @property
-    def T(self) -> Upper: ...
-    def count(self, rows: SupportsIndex, columns: SupportsIndex) -> int: ...
-
-@final
-class Upper:
-    def __new__(cls, k: SupportsIndex = 0, unit: bool = False) -> Upper: ...
-    @property
-    def k(self) -> int: ...
-    @property
-    def unit(self) -> bool: ...
-    @property
-    def is_lower(self) -> bool: ...
-    @property
-    def T(self) -> Lower: ...
-    def count(self, rows: SupportsIndex, columns: SupportsIndex) -> int: ...
-
-@final
-class Band:
-    def __new__(cls, lowest: SupportsIndex, highest: SupportsIndex) -> Band: ...
-    @property
-    def lowest(self) -> int: ...
-    @property
-    def highest(self) -> int: ...
-    @property
-    def T(self) -> Band: ...
+class NeedsDispatcher(TypeError): ...
 
 @final
 class Plan:
@@ -155,6 +121,7 @@ def triu_indices(
     dtype: Any,
     like: Shared | None,
 ) -> Any: ...
+def directly(call: Callable[[], _Result]) -> _Result: ...
 def plan(call: Callable[[], object], target: str | None) -> Plan: ...
 def compare(actual: Shared, call: Callable[[], object], slack: float) -> dict[str, Any]: ...
 def load_tuning(like: Shared | None, path: str | os.PathLike[str]) -> None: ...

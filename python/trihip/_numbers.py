@@ -8,10 +8,27 @@ from typing import Any
 
 import numpy
 
-from . import _arrays
+from . import _arrays, _core
+
+
+def is_symbol(value: object) -> bool:
+    """Whether it is a size that PyTorch is tracing. Reading it would fix it at today's value."""
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, (torch.SymInt, torch.SymFloat))
+
+
+def _refuse_symbol(value: object) -> None:
+    if is_symbol(value):
+        raise _core.NeedsDispatcher(f"{value} is symbolic")
+
+
+def integer_or_symbol(value: Any) -> int:
+    found: int = value if type(value) is int or is_symbol(value) else integer(value)
+    return found
 
 
 def integer(value: Any) -> int:
+    _refuse_symbol(value)
     _arrays.check_subclass("an integer", value)
     # CuPy's 0-d arrays have no __index__.
     return operator.index(value.get() if _arrays.library_of(value) == "cupy" else value)
@@ -19,6 +36,7 @@ def integer(value: Any) -> int:
 
 def number(value: Any) -> tuple[int | float | complex, bool]:
     """The nearest of Python's own numbers, and whether that is `value` exactly."""
+    _refuse_symbol(value)
     scalar = _item(value)
     if not isinstance(scalar, numbers.Number):
         raise TypeError(f"{value!r} is not a number")
@@ -44,8 +62,13 @@ def _item(value: Any) -> object:
     if library != "torch":
         # A date or a duration would give its count of nanoseconds.
         return None if value.dtype.kind in "mM" else value.item()
-    if value.requires_grad and sys.modules["torch"].is_grad_enabled():
-        raise ValueError("a number requires grad, but trihip has no gradients: detach it")
+    torch = sys.modules["torch"]
+    has_tangent = torch.autograd.forward_ad.unpack_dual(value).tangent is not None
+    if has_tangent or (value.requires_grad and torch.is_grad_enabled()):
+        raise ValueError(
+            f"a number {'has a tangent' if has_tangent else 'requires grad'}, but only arrays have"
+            " derivatives: detach it, or give it to matmul as row_scale"
+        )
     return value.item()
 
 

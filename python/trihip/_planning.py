@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _core
-from ._dispatch import check_operation, run
+from ._dispatch import check_operation, run, uncompiled
 from ._types import Shared
 
 
@@ -20,7 +20,7 @@ def plan(
     The plan is for the arrays' device, or for an architecture such as "gfx942".
     """
     check_operation(operation)
-    return _core.plan(lambda: operation(*args, **kwargs), target)
+    return _core.plan(uncompiled(lambda: operation(*args, **kwargs)), target)
 
 
 def load_tuning(path: str | os.PathLike[str], *, like: Shared | None = None) -> None:
@@ -30,13 +30,13 @@ def load_tuning(path: str | os.PathLike[str], *, like: Shared | None = None) -> 
     or else the CPU.
     """
     _import_torch_first(like)
-    run(_core.load_tuning, like, path)
+    _core.directly(uncompiled(lambda: run(_core.load_tuning, like, path)))
 
 
 def clear_tuning(*, like: Shared | None = None) -> None:
     """Goes back to the built-in estimates, on the device that `load_tuning` would take."""
     _import_torch_first(like)
-    run(_core.clear_tuning, like)
+    _core.directly(uncompiled(lambda: run(_core.clear_tuning, like)))
 
 
 def _import_torch_first(like: Shared | None) -> None:

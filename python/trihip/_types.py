@@ -4,7 +4,7 @@ from typing import Any, Literal, Protocol, SupportsComplex, SupportsFloat, TypeA
 
 import numpy
 
-from ._core import Band, Lower, Upper
+from ._parts import Band, Lower, Upper
 
 
 class Shared(Protocol):

@@ -16,7 +16,7 @@ from typing import Any
 import numpy
 
 from . import _arrays, _core
-from ._dispatch import check_operation, run
+from ._dispatch import check_operation, run, uncompiled
 
 __all__ = ["Comparison", "Mismatch", "assert_matches", "compare"]
 
@@ -106,7 +106,8 @@ def compare(
 
     args = tuple(map(operand, args))
     kwargs = {name: operand(value) for name, value in kwargs.items()}
-    outcome = run(_core.compare, _on_host(actual), lambda: operation(*args, **kwargs), slack)
+    call, result = uncompiled(lambda: operation(*args, **kwargs)), _on_host(actual)
+    outcome = _core.directly(uncompiled(lambda: run(_core.compare, result, call, slack)))
     examples = tuple(
         Mismatch(tuple(map(int, numpy.unravel_index(one.pop("position"), actual.shape))), **one)
         for one in outcome.pop("examples")

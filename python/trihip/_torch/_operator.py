@@ -1,0 +1,127 @@
+"""What an operation says of itself in order to be an operator."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
+
+import torch
+from torch import Tensor
+
+from .. import _core
+from .._dispatch import run
+from ._arguments import Kind
+
+_Call = TypeVar("_Call", bound="Operator")
+Shape = Sequence[int]
+
+
+@dataclasses.dataclass(eq=False)
+class Operator(ABC):
+    """One call of an operator. Calling it goes through the dispatcher, and gives a new tensor.
+
+    A subclass is a dataclass whose fields are the arguments of the extension's function, in order,
+    each annotated with a kind of `_arguments`. The first is a tensor.
+    """
+
+    name: ClassVar[str]
+    kinds: ClassVar[dict[str, Kind]]
+
+    axes: ClassVar[dict[str, str]]
+    """The last axes of each tensor and of "result", as in einsum. All others are batch axes."""
+
+    extras: ClassVar[Collection[str]] = ()
+    """The tensors that broadcast to the result, and add no batch axes to it."""
+
+    @abstractmethod
+    def result_shape(self) -> Shape:
+        """Sizes may be symbolic. The planner has accepted the call."""
+
+    def result_type(self) -> torch.dtype:
+        return next(iter(self.tensors().values())).dtype
+
+    @abstractmethod
+    def backward(self, grad: Tensor, result: Tensor, needs: Collection[str]) -> dict[str, Tensor]:
+        """The gradient of each tensor in `needs`. Autograd sums it over any broadcast axes."""
+
+    @abstractmethod
+    def jvp(self, tangents: Mapping[str, Tensor], result: Tensor) -> Tensor:
+        """The result's tangent, from those of the tensors that have one."""
+
+    def saved(self, needs: Collection[str]) -> Collection[str]:
+        """The tensors, or "result", whose values `backward` reads. Of the others it has only the
+        shape and the type. This is also the place to refuse a gradient."""
+        return ()
+
+    def autocast(self: _Call, lower: torch.dtype) -> _Call:
+        """The call with its tensors cast, where autocast's type is `lower`."""
+        return self
+
+    def splits(self) -> str:
+        """The axes besides the batch along which devices can share the work without talking. Their
+        results are to be summed if the result lacks the axis."""
+        return ""
+
+    def shard(self: _Call, starts: Mapping[str, int]) -> _Call:
+        """The options for the block that starts at these indices, given for each of `axes`."""
+        return self
+
+    def launch(self) -> Tensor:
+        """Calls the extension."""
+        return run(getattr(_core, self.name), None, *vars(self).values())
+
+    def __call__(self) -> Tensor:
+        return getattr(torch.ops.trihip, self.name).default(*self.flatten())
+
+    def replace(self: _Call, **changes: Any) -> _Call:
+        return type(self)(*[changes.get(name, getattr(self, name)) for name in self.kinds])
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {n: x for n, x in vars(self).items() if x is not None and self.kinds[n].is_tensor}
+
+    @classmethod
+    def of(cls: type[_Call], *arguments: Any) -> _Call:
+        """From the arguments that a user gave."""
+        named = zip(cls.kinds.items(), arguments, strict=True)
+        return cls(*[kind.accept(name, value, arguments[0]) for (name, kind), value in named])
+
+    def flatten(self) -> list[Any]:
+        """As the schema has them."""
+        values = []
+        for name, kind in self.kinds.items():
+            if kind.flatten is None:
+                values.append(getattr(self, name))
+            else:
+                values.extend(kind.flatten(getattr(self, name)))
+        return values
+
+    @classmethod
+    def unflatten(cls: type[_Call], values: Sequence[Any]) -> _Call:
+        fields = list(values)
+        for at, kind in enumerate(cls.kinds.values()):
+            if kind.unflatten is not None:
+                own = slice(at, at + len(kind.schema))
+                fields[own] = [kind.unflatten(*fields[own])]
+        return cls(*fields)
+
+    @classmethod
+    def tensor_positions(cls) -> dict[str, int]:
+        """Where each tensor is in the schema."""
+        owners = [(name, kind) for name, kind in cls.kinds.items() for _ in kind.schema]
+        return {name: position for position, (name, kind) in enumerate(owners) if kind.is_tensor}
+
+
+def check_axes(name: str, shape: Shape, count: int) -> None:
+    if len(shape) < count:
+        least = "one axis" if count == 1 else "two axes"
+        raise ValueError(f"{name} has shape {list(shape)}, but it needs at least {least}")
+
+
+def batch_shape(a: Tensor, b: Tensor) -> Shape:
+    """Of two batches of matrices."""
+    shape: Shape = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    return shape
+
+
+def is_fp8(dtype: torch.dtype) -> bool:
+    return bool(dtype.is_floating_point and dtype.itemsize == 1)
