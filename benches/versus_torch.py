@@ -17,10 +17,9 @@ from typing import Any
 import cupy
 import torch
 import trihip
+from stopwatch import REPEATS, Stopwatch, Work
 from trihip import Lower
 
-REPEATS = 25
-FLUSH_BYTES = 512 << 20
 TYPES = {
     "u8": torch.uint8,
     "f16": torch.float16,
@@ -69,26 +68,7 @@ OTHER_SHAPES: list[MaskCase] = [
 ]
 
 
-Work = Callable[[], Any]
-
-
-class Bench:
-    def __init__(self) -> None:
-        self.flush = random("f32", FLUSH_BYTES // 4)
-
-    def milliseconds(self, work: Work) -> float:
-        work()
-        times = []
-        for _ in range(REPEATS):
-            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-            self.flush.zero_()
-            start.record()
-            work()
-            end.record()
-            end.synchronize()
-            times.append(start.elapsed_time(end))
-        return float(statistics.median(times))
-
+class Bench(Stopwatch):
     def compare(self, ours: Work, theirs: Work, tolerance: float = 0) -> tuple[float, float]:
         """Both times. The tolerance is a share of the largest element."""
         found, expected = (
