@@ -31,7 +31,7 @@ CALLS = [
     (trihip.matmul, [A, B], {"row_scale": C[:, 0], "column_scale": VECTOR}),
     (trihip.matmul, [A, B], {"addend": VECTOR, "beta": -2}),
     (trihip.matmul, [A[0], B], {"addend": VECTOR}),
-    (trihip.matmul, [A, B[:, 0]], {"addend": C[:, 0]}),
+    (trihip.matmul, [A, VECTOR], {"addend": C[:, 0]}),
     (trihip.matmul, [A, VECTOR], {"a_part": Upper()}),
     (trihip.matmul, [VECTOR, A], {"b_part": Upper()}),
     (trihip.matmul, [VECTOR, VECTOR], {}),
