@@ -1,5 +1,7 @@
 //! Packing and unpacking, by definition.
 
+use std::sync::Arc;
+
 use super::expected::{Definition, Tolerance};
 use super::listing::Listing;
 use super::rest::{check_mirror, one, resting};
@@ -14,8 +16,8 @@ pub struct Pack<'a, T: Element> {
     matrices: Input<'a, T>,
     part: Triangle,
     order: Packing,
-    /// The value on the edge of a unit triangle.
-    one: T,
+    /// The value on the edge of a unit triangle. Behind a pointer, it leaves this `Unpin` for any `T`.
+    one: Arc<T>,
 }
 
 /// An unpack to work out. Its options are those of [`crate::Unpack`].
@@ -29,7 +31,7 @@ pub struct Unpack<'a, T: Element> {
 /// The elements of a triangle of each matrix, in a vector. A unit edge is there as ones; the
 /// vector without it is that of the strict triangle.
 pub fn pack<T: Element>(part: Triangle, matrices: Input<'_, T>) -> Pack<'_, T> {
-    Pack { matrices, part, order: Packing::Row, one: one() }
+    Pack { matrices, part, order: Packing::Row, one: Arc::new(one()) }
 }
 
 /// The reverse, where `matrices` is the output before the operation.
@@ -50,7 +52,7 @@ impl<'a, T: Element> Pack<'a, T> {
     /// The bits of a unit edge, for a caller whose `T` stands in for another type of its size.
     #[doc(hidden)]
     pub fn one(self, one: T) -> Self {
-        Self { one, ..self }
+        Self { one: Arc::new(one), ..self }
     }
 
     /// The result, in which every element must match bit for bit.
@@ -73,7 +75,7 @@ impl<'a, T: Element> Pack<'a, T> {
 
     fn unit_edge(&self, row: usize, column: usize) -> Option<T> {
         let is_edge = diagonal_of(row, column) == self.part.diagonal.into();
-        (self.part.unit && is_edge).then_some(self.one)
+        (self.part.unit && is_edge).then_some(*self.one)
     }
 }
 
