@@ -11,6 +11,9 @@ import os, signal, sys, threading, time
 import numpy as np, trihip
 from trihip import Lower
 
+# A shell's background job starts with Ctrl-C ignored, and Python then leaves it so.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 x = np.ones((3, 3))
 # Too long for any machine to finish, and with no memory.
 endless = np.broadcast_to(np.float32(1), (512, 2**30))
