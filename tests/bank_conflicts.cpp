@@ -2,8 +2,6 @@
 // bank_conflicts.rs appends a main() that reports on every row of the variant table.
 #include <algorithm>
 #include <cstdio>
-#include <map>
-#include <set>
 
 #include "arch/fma.hpp"
 #include "arch/mfma.hpp"
@@ -19,6 +17,8 @@
 
 using namespace trihip;
 
+constexpr int kMostThreads = 1024;
+
 // Which lanes are served together. Most accesses take consecutive lanes, 128 bytes at a time.
 // The 16-byte reads of CDNA and RDNA3 pair other lanes. gfx950 reads from 64 banks, and so serves
 // twice the lanes (the HipKittens paper, and the LDS measurements in nod-ai/amd-shark-ai).
@@ -33,20 +33,31 @@ int phase_of(int lane, int bytes, Phases phases) {
 }
 
 // The most different words that one bank must serve in one phase: 1 is free of conflicts.
-template <class Offset>
-int ways(int threads, int bytes, Phases phases, Offset offset) {
+int ways(int threads, int bytes, Phases phases, const int* offsets) {
   const int banks = bytes >= 8 && phases == kCdna4Reads ? 64 : 32;
-  std::map<std::pair<int, int>, std::set<int>> words;
-  size_t most = 0;
+  // For each phase and bank, the words that it has served. A phase has at most 32 lanes.
+  static int words[kMostThreads][64][32];
+  unsigned char counts[kMostThreads][64] = {};
+  int most = 0;
   for (int thread = 0; thread < threads; ++thread) {
+    const int phase = phase_of(thread, bytes, phases);
     for (int byte = 0; byte < bytes; byte += 4) {
-      const int word = (offset(thread) + byte) / 4;
-      auto& served = words[{phase_of(thread, bytes, phases), word % banks}];
-      served.insert(word);
-      most = std::max(most, served.size());
+      const int word = (offsets[thread] + byte) / 4, bank = word % banks;
+      int *served = words[phase][bank], count = counts[phase][bank], i = 0;
+      while (i < count && served[i] != word) ++i;
+      if (i < count) continue;
+      served[counts[phase][bank]++] = word;
+      most = std::max(most, count + 1);
     }
   }
-  return int(most);
+  return most;
+}
+
+template <class Offset>
+int ways(int threads, int bytes, Phases phases, Offset offset) {
+  int offsets[kMostThreads];
+  for (int thread = 0; thread < threads; ++thread) offsets[thread] = offset(thread);
+  return ways(threads, bytes, phases, static_cast<const int*>(offsets));
 }
 
 template <class Panel>

@@ -3,6 +3,7 @@
 
 include!("../build/tables.rs");
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -12,7 +13,7 @@ use types::family::Family;
 
 #[test]
 fn panels_are_stored_and_read_without_conflicts() {
-    let mut calls = Vec::new();
+    let mut calls = BTreeSet::new();
     for kernel in kernels::kernels() {
         let Body::Matmul(MatmulVariant::Staged(staged)) = kernel.body else { continue };
         let mut models: Vec<_> = (kernel.families.iter())
@@ -32,8 +33,10 @@ fn panels_are_stored_and_read_without_conflicts() {
     }
 
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bank_conflicts");
-    let source =
-        format!("#include \"tests/bank_conflicts.cpp\"\nint main() {{\n{}}}\n", calls.concat());
+    let source = format!(
+        "#include \"tests/bank_conflicts.cpp\"\nint main() {{\n{}}}\n",
+        calls.iter().map(String::as_str).collect::<String>()
+    );
     std::fs::write(program.with_extension("cpp"), source).unwrap();
     let mut compiler = Command::new("c++");
     compiler
