@@ -34,21 +34,27 @@ pub fn compile(out: &Path) -> crate::Result<()> {
         let own = units.iter().filter(move |(unit, _)| unit.ends_with(MATRIX_UNIT) == emulated);
         own.map(|(_, path)| path.clone()).collect()
     };
-    // The linker takes them in this order, and so the instructions come after their callers.
-    let libraries: [(_, _, Vec<_>); 3] = [
-        ("trihip_host", levels[0], files(false)),
-        ("trihip_host_emulated", levels[1], files(true)),
-        ("trihip_host_instructions", "2", vec!["hip/host/matrix.cpp".into()]),
+    let groups: [(_, Vec<_>); 3] = [
+        (levels[0], files(false)),
+        (levels[1], files(true)),
+        ("2", vec!["hip/host/matrix.cpp".into()]),
     ];
-    let compile =
-        |(name, level, files)| build.clone().opt_level_str(level).files(files).try_compile(name);
-    libraries.into_iter().try_for_each(compile).map_err(|error| {
-        format!(
-            "feature `host` needs a C++17 compiler: install g++ or clang++, or name one in \
+    // Side by side, so that no core idles at the end of a group. Cargo still limits the compilers.
+    let compile = |(level, files)| {
+        build.clone().opt_level_str(level).files(files).try_compile_intermediates()
+    };
+    let compiled = std::thread::scope(|scope| {
+        groups.map(|group| scope.spawn(|| compile(group))).map(|thread| thread.join())
+    });
+    for objects in compiled {
+        build.objects(objects.map_err(|_| "a worker panicked")?.map_err(|error| {
+            format!(
+                "feature `host` needs a C++17 compiler: install g++ or clang++, or name one in \
                  CXX\n{error}"
-        )
-    })?;
-    Ok(())
+            )
+        })?);
+    }
+    Ok(build.try_compile("trihip_host")?)
 }
 
 fn entry_points() -> crate::Result<String> {
