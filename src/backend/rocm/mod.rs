@@ -206,9 +206,8 @@ impl Backend for Rocm {
         // Zero is "not capturing".
         let mut status = 0;
         // SAFETY: the stream is alive, and the pointer is to a local.
-        match self
-            .current(|| unsafe { hip!(self, hipStreamIsCapturing(stream.0 as _, &raw mut status)) })
-        {
+        let ask = || unsafe { hip!(self, hipStreamIsCapturing(stream.0 as _, &raw mut status)) };
+        match self.current(ask) {
             Err(Error::Runtime { code: api::CAPTURE_IMPLICIT, .. }) => Ok(true),
             outcome => outcome.map(|()| status != 0),
         }
