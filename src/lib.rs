@@ -18,7 +18,6 @@ mod ops;
 #[cfg(feature = "tuning")]
 mod tuning;
 
-#[cfg(feature = "cli")]
 mod internal;
 
 #[cfg(doctest)]
@@ -27,6 +26,8 @@ mod manual;
 #[doc(hidden)]
 pub use backend::interrupt::interruptible;
 pub use half::{bf16, f16};
+#[doc(hidden)]
+pub use internal::dynamic;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use internal::{native, probe, tuner};

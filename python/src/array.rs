@@ -1,73 +1,35 @@
 //! A Python array, shared through DLPack.
 
 use std::ffi::c_void;
-use std::sync::{Mutex, PoisonError};
+use std::ops::Deref;
 
 use dlpark::DlpackFlags;
-use dlpark::ffi::{DLDevice, DLDeviceType as Kind};
+use dlpark::ffi::{DLDataType, DLDevice};
 use dlpark::python::ImportedDlpack;
 use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
-use trihip::{DType, Device, DynView, DynViewMut};
+use trihip::DType;
+use trihip::dynamic::{Location, Tensor, dtype_from_dlpack};
 
 use crate::errors::{HalfAligned, Result, wrong_type, wrong_value};
 use crate::helpers::ARRAYS;
 use crate::library::{self, Library, Object};
 use crate::{dispatcher, dtypes};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Location {
-    Host,
-    Rocm(usize),
-    Cuda(usize),
-}
-
 pub struct Array<'py> {
-    pub name: &'static str,
     pub object: Object<'py>,
     pub library: &'static Library,
-    pub location: Location,
-    pub dtype: DType,
-    pub shape: Vec<usize>,
-    strides: Vec<isize>,
-    /// The element whose indices are all zero.
-    pub first: *mut c_void,
-    pub conjugate: bool,
+    tensor: Tensor,
     /// It keeps the memory alive.
-    shared: ImportedDlpack,
+    _shared: ImportedDlpack,
 }
 
-impl Location {
-    fn of(DLDevice { device_type, device_id }: DLDevice) -> Option<Self> {
-        let ordinal = usize::try_from(device_id).ok();
-        match device_type {
-            Kind::CPU | Kind::CUDAHOST | Kind::ROCMHOST => Some(Self::Host),
-            Kind::ROCM => ordinal.map(Self::Rocm),
-            Kind::CUDA | Kind::CUDAMANAGED => ordinal.map(Self::Cuda),
-            _ => None,
-        }
-    }
+impl Deref for Array<'_> {
+    type Target = Tensor;
 
-    /// As `Device::open` takes it.
-    pub fn id(self) -> String {
-        match self {
-            Self::Host => "host".to_owned(),
-            Self::Rocm(ordinal) => format!("rocm:{ordinal}"),
-            Self::Cuda(ordinal) => format!("cuda:{ordinal}"),
-        }
-    }
-
-    /// It is remembered, so that a call need not write and parse its name.
-    pub fn device(self) -> Result<Device> {
-        static OPENED: Mutex<Vec<(Location, Device)>> = Mutex::new(Vec::new());
-        let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, device)) = opened.iter().find(|(location, _)| *location == self) {
-            return Ok(device.clone());
-        }
-        let device = Device::open(&self.id())?;
-        opened.push((self, device.clone()));
-        Ok(device)
+    fn deref(&self) -> &Tensor {
+        &self.tensor
     }
 }
 
@@ -89,6 +51,31 @@ fn share(library: &Library, name: &str, array: &Object) -> Result<(ImportedDlpac
     }
 }
 
+/// Whether an address or a stride, in bytes, suits a complex number's parts but not the whole.
+fn is_half_aligned(dtype: DType, bytes: usize) -> bool {
+    dtype.is_complex() && bytes % dtype.size() == dtype.size() / 2
+}
+
+/// CuPy's DLPack strides cannot be trusted. It divides those in bytes as if they were unsigned, and
+/// drops any remainder.
+fn cupy_strides(name: &str, array: &Object, dtype: DType, shape: &[usize]) -> Result<Vec<isize>> {
+    let strides = array.getattr(intern!(array.py(), "strides"))?;
+    let size = dtype.size() as isize;
+    let in_elements = |axis: usize| {
+        let bytes: isize = strides.get_item(axis)?.extract()?;
+        if bytes % size == 0 || shape[axis] == 1 || shape.contains(&0) {
+            return Ok(bytes / size);
+        }
+        match is_half_aligned(dtype, bytes.unsigned_abs()) {
+            true => Err(HalfAligned::new_err(array.clone().unbind()).into()),
+            false => wrong_type(format!(
+                "{name} has strides of {strides} bytes, but each must be a multiple of {size}"
+            )),
+        }
+    };
+    (0..shape.len()).map(in_elements).collect()
+}
+
 impl<'py> Array<'py> {
     pub fn new(name: &'static str, object: &Object<'py>) -> Result<Self> {
         Self::of_library(name, Library::of(name, object)?, object)
@@ -101,11 +88,12 @@ impl<'py> Array<'py> {
     ) -> Result<Self> {
         library.check_state(name, object)?;
         let array = Self::of_memory(name, library, object)?;
-        if array.dtype.is_complex()
+        if array.dtype().is_complex()
             && let Some(stored) = library.unconjugated(object)?
         {
             let array = Self::of_memory(name, library, &stored)?;
-            return Self { object: object.clone(), conjugate: true, ..array }.aligned();
+            return Self { object: object.clone(), tensor: array.tensor.conjugate(true), ..array }
+                .aligned();
         }
         array.aligned()
     }
@@ -117,115 +105,60 @@ impl<'py> Array<'py> {
     ) -> Result<Self> {
         let (shared, own_type) = share(library, name, object)?;
         let attribute = |which: &str| object.getattr(which).map(|value| value.to_string());
-        let described = shared.validate().and_then(|tensor| {
-            let strides = tensor.strides_or_compact()?.iter().map(|&s| s as isize).collect();
-            Ok((tensor, strides))
-        });
-        let (tensor, strides) = described.or_else(|error| {
+        let described =
+            shared.validate().and_then(|tensor| Ok((tensor.strides_or_compact()?, tensor)));
+        let (strides, described) = described.or_else(|error| {
             wrong_value(format!("{name} has a bad DLPack description: {error}"))
         })?;
-        let Some(dtype) = own_type.or(dtypes::from_dlpack(tensor.dtype())) else {
+        let DLDataType { code, bits, lanes } = described.dtype();
+        let Some(dtype) = own_type.or(dtype_from_dlpack(code.0, bits, lanes)) else {
             let dtype = attribute("dtype")?;
             return wrong_type(format!("{name} has type {dtype}, which trihip does not support"));
         };
-        let Some(location) = Location::of(tensor.device()) else {
+        let DLDevice { device_type, device_id } = described.device();
+        let Some(location) = Location::from_dlpack(device_type.0, device_id) else {
             let device = attribute("device")?;
             return wrong_value(format!(
                 "{name} is on {device}, but it must be on the CPU, or an AMD or NVIDIA GPU"
             ));
         };
-        let shape = tensor.shape().iter().map(|&size| size as usize).collect();
-        let first = tensor.data_ptr().cast_mut().wrapping_byte_add(tensor.byte_offset() as usize);
-        let object = object.clone();
-        let mut array = Self {
-            name,
-            object,
-            library,
-            location,
-            dtype,
-            shape,
-            strides,
-            first,
-            conjugate: false,
-            shared,
+        // The description is valid, so no size is negative.
+        let shape: &[usize] = bytemuck::cast_slice(described.shape());
+        let tensor =
+            |strides: &[isize]| Tensor::placeholder(name, location, dtype, shape, Some(strides));
+        let tensor = match library.kind {
+            library::Kind::CuPy => tensor(&cupy_strides(name, object, dtype, shape)?),
+            _ => tensor(bytemuck::cast_slice(&strides)),
         };
-        if library.kind == library::Kind::CuPy {
-            array.take_strides_in_bytes()?;
-        }
-        Ok(array)
+        let first: *mut c_void = described.data_ptr().cast_mut();
+        // SAFETY: its library vouches for the elements, and says below whether they may be written.
+        // It frees and reuses memory in the order of its current stream, which operations go on.
+        let tensor =
+            unsafe { tensor.at(first.wrapping_byte_add(described.byte_offset() as usize)) };
+        let flags = DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED;
+        let tensor = tensor.read_only(shared.flags().intersects(flags));
+        Ok(Self { object: object.clone(), library, tensor, _shared: shared })
     }
 
     fn aligned(self) -> Result<Self> {
-        match self.is_half_aligned(self.first.addr()) && !self.shape.contains(&0) {
+        let first = self.address().unwrap_or(0);
+        match is_half_aligned(self.dtype(), first) && !self.shape().contains(&0) {
             true => Err(HalfAligned::new_err(self.object.unbind()).into()),
             false => Ok(self),
         }
     }
 
-    /// Whether an address or a stride, in bytes, suits a complex number's parts but not the whole.
-    fn is_half_aligned(&self, bytes: usize) -> bool {
-        self.dtype.is_complex() && bytes % self.dtype.size() == self.dtype.size() / 2
-    }
-
-    /// CuPy's DLPack strides cannot be trusted. It divides those in bytes as if they were unsigned,
-    /// and drops any remainder.
-    fn take_strides_in_bytes(&mut self) -> Result<()> {
-        let strides = self.object.getattr(intern!(self.object.py(), "strides"))?;
-        let size = self.dtype.size() as isize;
-        for axis in 0..self.shape.len() {
-            let bytes: isize = strides.get_item(axis)?.extract()?;
-            self.strides[axis] = bytes / size;
-            if bytes % size == 0 || self.shape[axis] == 1 || self.shape.contains(&0) {
-                continue;
-            }
-            return match self.is_half_aligned(bytes.unsigned_abs()) {
-                true => Err(HalfAligned::new_err(self.object.clone().unbind()).into()),
-                false => wrong_type(format!(
-                    "{} has strides of {strides} bytes, but each must be a multiple of {size}",
-                    self.name
-                )),
-            };
-        }
-        Ok(())
-    }
-
-    /// `device` is the one at its location.
-    pub fn view<'a>(&'a self, device: &'a Device) -> Result<DynView<'a>> {
-        // SAFETY: its library vouches for the elements. It frees and reuses memory in the order of
-        // its current stream, which is the one that the operation goes on.
-        let view = unsafe {
-            DynView::from_raw_as(self.dtype, device, self.first, &self.shape, &self.strides)
-        };
-        let view = view.or_else(|error| wrong_value(format!("in {}, {error}", self.name)))?;
-        Ok(if self.conjugate { view.conj() } else { view })
-    }
-
-    /// `device` is the one at its location.
-    pub fn view_mut<'a>(&'a self, device: &'a Device) -> Result<DynViewMut<'a>> {
-        let name = self.name;
-        if self.shared.flags().intersects(DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED) {
-            return wrong_value(format!("{name} is read-only, but an output must be writable"));
-        }
-        if self.conjugate {
-            return wrong_value(format!("{name} is conjugated lazily, but only an input may be"));
-        }
-        // SAFETY: as in `view`, and the library says that the elements may be written.
-        let view = unsafe {
-            DynViewMut::from_raw_as(self.dtype, device, self.first, &self.shape, &self.strides)
-        };
-        view.or_else(|error| wrong_value(format!("in {name}, {error}")))
-    }
-
     /// A new array of its library, on its device.
     pub fn sibling(&self, name: &'static str, dtype: DType, shape: &[usize]) -> Result<Self> {
         let py = self.object.py();
-        let dtype = match dtype == self.dtype {
+        let dtype = match dtype == self.dtype() {
             true => self.object.getattr(intern!(py, "dtype"))?,
             false => self.library.type_object(py, dtype)?,
         };
         // It is new, and so has no state to check.
-        Self::of_memory(name, self.library, &self.library.empty(&self.object, shape, &dtype)?)?
-            .aligned()
+        let array =
+            Self::of_memory(name, self.library, &self.library.empty(&self.object, shape, &dtype)?)?;
+        Self { tensor: array.tensor.newly_allocated(), ..array }.aligned()
     }
 
     /// What its library means by `dtype`, which is the argument `name`.

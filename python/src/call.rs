@@ -1,38 +1,27 @@
 //! What every function does: gather its arrays on one device, find the output, and then run, plan
 //! or compare.
 
-use std::ptr::with_exposed_provenance_mut;
+use std::ffi::c_void;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
 
 use pyo3::prelude::*;
-use trihip::plan::Limits;
-use trihip::{DType, Device, DynViewMut};
+use trihip::dynamic::{Location, Outputs};
+use trihip::{DType, Device};
 
-use crate::array::{Array, Location};
+use crate::array::Array;
 use crate::dispatcher;
 use crate::errors::{Result, wrong_type, wrong_value};
 use crate::interrupt::until_interrupted;
 use crate::library::{Kind, Library, Object};
-use crate::operation::{Builder, Operation};
+use crate::operation::Operation;
 use crate::oracle::Oracle;
 use crate::plan::Plan;
 use crate::request::{self, Request};
 
-/// A new output of this many bytes is asked for only after the call has been checked, so that a
-/// mistake is not reported as a lack of memory. That plans the call twice, which takes microseconds:
-/// too long for a small call, and less than any device takes to write this much.
-const LARGE_OUTPUT: usize = 64 << 20;
-
 pub struct Call<'py> {
     /// It says which library and device the others must be of.
     pub first: Array<'py>,
-    pub device: Device,
-}
-
-#[allow(clippy::large_enum_variant)] // There is one for each call.
-pub enum Output<'py> {
-    Given(Array<'py>),
-    /// It is allocated only if the call runs.
-    New(DType, Vec<usize>),
+    pub device: &'static Device,
 }
 
 impl<'py> Call<'py> {
@@ -42,7 +31,7 @@ impl<'py> Call<'py> {
             dispatcher::check_modes(first.py())?;
         }
         let first = Array::of_library(name, library, first)?;
-        Ok(Self { device: first.location.device()?, first })
+        Ok(Self { device: first.location().device()?, first })
     }
 
     /// For a function with no input. A new array is NumPy's, unless `like` gives another kind. Also
@@ -73,146 +62,100 @@ impl<'py> Call<'py> {
         if own != other {
             return wrong_type(format!(
                 "{name} is a {own:?} array, but {} is a {other:?} one",
-                first.name
+                first.name()
             ));
         }
-        if array.location != first.location {
-            let [own, other] = [&array, first].map(|array| array.location.id());
-            return wrong_value(format!("{name} is on {own}, but {} is on {other}", first.name));
-        }
+        array.check_beside(first)?;
         Ok(array)
     }
 
-    /// `out`, or else a new array.
-    pub fn output(
+    /// The same for an argument that may be None.
+    pub fn optional(
         &self,
+        name: &'static str,
+        object: Option<&Object<'py>>,
+    ) -> Result<Option<Array<'py>>> {
+        object.map(|object| self.another(name, object)).transpose()
+    }
+
+    /// Runs an operation and gives its output, which is `out` or else a new array, unless `plan` or
+    /// `compare` is calling it.
+    pub fn finish(
+        &self,
+        operation: &impl Operation,
         out: Option<&Object<'py>>,
-        dtype: DType,
-        shape: impl FnOnce() -> Result<Vec<usize>>,
-    ) -> Result<Output<'py>> {
-        match out {
-            Some(out) => self.another("out", out).map(Output::Given),
-            None => Ok(Output::New(dtype, shape()?)),
-        }
+    ) -> Result<Object<'py>> {
+        self.finish_with(operation, out, None, Ok)
     }
 
-    /// Runs an operation and gives its output, unless `plan` or `compare` is calling it.
-    pub fn finish(&self, operation: &impl Operation, output: Output<'py>) -> Result<Object<'py>> {
-        self.finish_with(operation, output, Ok)
-    }
-
-    /// The same, where `present` makes the call's value from the output.
+    /// The same, where a second result goes to `second`, and `present` makes the call's value from
+    /// the output.
     pub fn finish_with(
         &self,
         operation: &impl Operation,
-        output: Output<'py>,
+        out: Option<&Object<'py>>,
+        second: Option<&Array<'py>>,
         present: impl FnOnce(Object<'py>) -> Result<Object<'py>>,
     ) -> Result<Object<'py>> {
         let py = self.first.object.py();
+        let (given, placeholder) = (self.optional("out", out)?, &mut None);
+        let outputs = Outputs {
+            out: match &given {
+                Some(array) => array,
+                None => placeholder.insert(operation.new_result(self.first.location())?),
+            },
+            second: second.map(|array| &**array),
+        };
         match request::take() {
-            None => {
-                // As in PyTorch, a call with `out` is not autocast.
-                if self.first.library.kind == Kind::PyTorch && matches!(output, Output::New(..)) {
-                    let changes = |lower| operation.is_changed_by_autocast(lower);
-                    dispatcher::check_autocast(py, self.first.location, changes)?;
-                }
-                present(self.write(operation, output)?)
+            // As in PyTorch, a call with `out` is not autocast.
+            None if self.first.library.kind == Kind::PyTorch && given.is_none() => {
+                let changes = |lower| operation.is_changed_by_autocast(lower);
+                dispatcher::check_autocast(py, self.first.location(), changes)?;
             }
-            Some(Request::Run) => present(self.write(operation, output)?),
+            None | Some(Request::Run) => {}
             Some(Request::Plan(limits)) => {
-                let plan = self.plan(operation, &output, limits.as_ref())?;
-                Ok(Bound::new(py, Plan(plan))?.into_any())
+                let plan = operation.plan(outputs, limits.as_ref())?;
+                return Ok(Bound::new(py, Plan(plan))?.into_any());
             }
             Some(Request::Compare { actual, slack }) => {
-                self.check(operation, &output)?;
+                operation.check(outputs)?;
                 let actual = Array::new("the result", actual.bind(py))?;
-                let oracle = Oracle::new(&self.device, &actual, &output, slack)?;
-                Ok(operation.compare(&oracle)?.into_pyobject(py)?.into_any())
+                let oracle = Oracle::new(&actual, outputs, slack)?;
+                return Ok(operation.compare(&oracle)?.into_pyobject(py)?.into_any());
             }
         }
+
+        let result = match out {
+            Some(out) => {
+                self.run_with_workspace(operation, outputs)?;
+                self.first.library.note_written(out)?;
+                out.clone()
+            }
+            None => {
+                operation.check_before_allocating(outputs)?;
+                let new = self.first.sibling("out", outputs.out.dtype(), outputs.out.shape())?;
+                self.run_with_workspace(operation, Outputs { out: &new, ..outputs })?;
+                new.object
+            }
+        };
+        if let Some(second) = second {
+            second.library.note_written(&second.object)?;
+        }
+        present(result)
     }
 
-    /// Refuses what running would, but for faults of the output's memory.
-    fn check(&self, operation: &impl Operation, output: &Output) -> Result<()> {
-        operation.build(&self.device, output.placeholder()?)?.plan(&self.device, None)?;
-        Ok(())
-    }
-
-    fn plan(
+    /// Gives `work` the library's current stream. Other Python threads go on while the host computes.
+    /// A launch on a GPU is too short for that.
+    pub fn on_stream<T: Send>(
         &self,
-        operation: &impl Operation,
-        output: &Output,
-        limits: Option<&Limits>,
-    ) -> Result<trihip::plan::Plan> {
-        let build = || match output {
-            Output::Given(array) => operation.build(&self.device, array.view_mut(&self.device)?),
-            Output::New(..) => operation.build(&self.device, output.placeholder()?),
-        };
-        let bytes = build()?.plan(&self.device, limits)?.workspace_bytes();
-        let workspace = DynViewMut::placeholder_as(DType::U8, [bytes])?;
-        Ok(build()?.workspace(workspace).plan(&self.device, limits)?)
-    }
-
-    fn write(&self, operation: &impl Operation, output: Output<'py>) -> Result<Object<'py>> {
-        let is_given = matches!(output, Output::Given(_));
-        let out = match output {
-            Output::Given(out) => out,
-            Output::New(dtype, ref shape) => {
-                // Even an empty array can have sizes that are over the crate's limits.
-                let count = |bytes: usize, &size: &usize| bytes.saturating_mul(size.max(1));
-                if shape.iter().fold(dtype.size(), count) >= LARGE_OUTPUT {
-                    self.check(operation, &output)?;
-                }
-                self.first.sibling("out", dtype, shape)?
-            }
-        };
-        self.run_with_workspace(operation, &out)?;
-        if is_given {
-            out.library.note_written(&out.object)?;
+        work: impl FnOnce(*mut c_void) -> trihip::Result<T> + Send,
+    ) -> Result<T> {
+        let py = self.first.object.py();
+        match self.first.location() {
+            Location::Host => until_interrupted(py, || work(null_mut())),
+            Location::Rocm(ordinal) | Location::Cuda(ordinal) => Ok(work(
+                with_exposed_provenance_mut(self.first.library.current_stream(py, ordinal)?),
+            )?),
         }
-        Ok(out.object)
-    }
-
-    /// Other Python threads go on while the host computes. A launch on a GPU is too short for that.
-    pub fn run<'a>(&self, builder: impl Builder<'a>) -> Result<()> {
-        let (py, device) = (self.first.object.py(), &self.device);
-        match self.first.location {
-            Location::Host => until_interrupted(py, || builder.run(&device.stream()?))?,
-            Location::Rocm(ordinal) | Location::Cuda(ordinal) => {
-                let raw =
-                    with_exposed_provenance_mut(self.first.library.current_stream(py, ordinal)?);
-                // SAFETY: the library keeps its current stream alive, and uses the primary context.
-                builder.run(&unsafe { device.borrow_stream(raw) })?
-            }
-        };
-        Ok(())
-    }
-}
-
-impl Output<'_> {
-    pub fn dtype(&self) -> DType {
-        match self {
-            Self::Given(array) => array.dtype,
-            Self::New(dtype, _) => *dtype,
-        }
-    }
-
-    pub fn shape(&self) -> &[usize] {
-        match self {
-            Self::Given(array) => &array.shape,
-            Self::New(_, shape) => shape,
-        }
-    }
-
-    /// For a function that is told the size of its matrices.
-    pub fn check_matrices(&self, size: [usize; 2]) -> Result<()> {
-        match self.shape() {
-            shape if shape.ends_with(&size) => Ok(()),
-            shape => wrong_value(format!("out has shape {shape:?}, but it must end with {size:?}")),
-        }
-    }
-
-    fn placeholder<'a>(&self) -> Result<DynViewMut<'a>> {
-        Ok(DynViewMut::placeholder_as(self.dtype(), self.shape())?)
     }
 }

@@ -8,8 +8,8 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use trihip::DType;
+use trihip::dynamic::Location;
 
-use crate::array::Location;
 use crate::errors::{NeedsDispatcher, Result};
 use crate::helpers::ARRAYS;
 use crate::library::Object;

@@ -1,41 +1,18 @@
 //! Masks.
 
-use std::ops::RangeInclusive;
-
 use pyo3::prelude::*;
-use trihip::{Device, DynViewMut, Rest, Triangle, Value, reference};
+use trihip::dynamic::{Kept, Mask};
+use trihip::{Rest, reference};
 
-use crate::array::Array;
 use crate::call::Call;
 use crate::errors::Result;
 use crate::library::Object;
-use crate::operation::{Builder, Operation};
+use crate::operation::Operation;
 use crate::options::{Diagonal, Number, RestOption, Size, rest_of};
 use crate::oracle::{Oracle, Outcome, element, typed_rest, with_type};
 use crate::parts::Part;
 
-struct Mask<'a> {
-    kept: Kept<'a>,
-    rest: Rest<Value>,
-}
-
-enum Kept<'a> {
-    Band(RangeInclusive<i64>, &'a Array<'a>),
-    Triangle(Triangle, &'a Array<'a>),
-    /// One value on a band.
-    Constant(RangeInclusive<i64>, Value),
-}
-
 impl Operation for Mask<'_> {
-    fn build<'a>(&'a self, device: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
-        let mask = match &self.kept {
-            Kept::Band(band, x) => trihip::band(band.clone(), x.view(device)?, out),
-            Kept::Triangle(part, x) => trihip::copy_triangle(*part, x.view(device)?, out),
-            Kept::Constant(band, value) => trihip::tri(*value, out).diagonals(band.clone()),
-        };
-        Ok(mask.rest(self.rest))
-    }
-
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
         with_type!(oracle.actual.dtype, T => {
             let mask = match &self.kept {
@@ -44,11 +21,11 @@ impl Operation for Mask<'_> {
                     x if x == oracle.old => reference::mirror(*part, x.input()?),
                     x => reference::copy_triangle(*part, x.input()?, oracle.old.input()?),
                 },
-                Kept::Constant(band, value) => {
+                Kept::Constant { band, value, .. } => {
                     reference::tri(element(*value)?, oracle.actual.shape())?.diagonals(band.clone())
                 }
             };
-            oracle.judge(&mask.rest(typed_rest::<T>(self.rest)?).expected()?)
+            oracle.judge(&mask.rest(typed_rest::<T>(oracle.outputs.rest(self.rest))?).expected()?)
         })
     }
 }
@@ -83,9 +60,8 @@ pub fn band<'py>(
 ) -> Result<Object<'py>> {
     let call = Call::new("x", x)?;
     let x = &call.first;
-    let output = call.output(out, x.dtype, || Ok(x.shape.clone()))?;
-    let rest = Rest::Fill(fill.for_type("fill", x.dtype)?);
-    call.finish(&Mask { kept: Kept::Band(lowest.0..=highest.0, x), rest }, output)
+    let rest = Rest::Fill(fill.for_type("fill", x.dtype())?);
+    call.finish(&Mask { kept: Kept::Band(lowest.0..=highest.0, x), rest }, out)
 }
 
 #[pyfunction]
@@ -97,9 +73,7 @@ pub fn copy_triangle<'py>(
 ) -> Result<Object<'py>> {
     let call = Call::new("x", x)?;
     let x = &call.first;
-    let output = call.output(out, x.dtype, || Ok(x.shape.clone()))?;
-    let rest = rest_of(rest, out.is_none(), x.dtype)?;
-    call.finish(&Mask { kept: Kept::Triangle(part.0, x), rest }, output)
+    call.finish(&Mask { kept: Kept::Triangle(part.0, x), rest: rest_of(rest, x.dtype())? }, out)
 }
 
 #[pyfunction]
@@ -128,10 +102,8 @@ pub fn tri<'py>(
     like: Option<&Object<'py>>,
 ) -> Result<Object<'py>> {
     let (call, dtype) = Call::without_input(py, out, like, dtype)?;
-    let (dtype, size) = (dtype.unwrap_or(call.first.dtype), [n.0, m.unwrap_or(n).0]);
-    let output = call.output(out, dtype, || Ok(size.to_vec()))?;
-    output.check_matrices(size)?;
+    let (dtype, size) = (dtype.unwrap_or(call.first.dtype()), Some([n.0, m.unwrap_or(n).0]));
     let band = lowest.map_or(i64::MIN, |lowest| lowest.0)..=k.0;
-    let kept = Kept::Constant(band, value.for_type("value", dtype)?);
-    call.finish(&Mask { kept, rest: Rest::Fill(fill.for_type("fill", dtype)?) }, output)
+    let kept = Kept::Constant { band, value: value.for_type("value", dtype)?, dtype, size };
+    call.finish(&Mask { kept, rest: Rest::Fill(fill.for_type("fill", dtype)?) }, out)
 }

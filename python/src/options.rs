@@ -124,10 +124,9 @@ impl<'py> FromPyObject<'_, 'py> for RestOption {
     }
 }
 
-/// With no `rest`, an output keeps its dead half, and a new one has zeros there.
-pub fn rest_of(rest: Option<RestOption>, is_new: bool, dtype: DType) -> Result<Rest<Value>> {
+/// With no `rest`, an output keeps its dead half.
+pub fn rest_of(rest: Option<RestOption>, dtype: DType) -> Result<Rest<Value>> {
     Ok(match rest {
-        None if is_new => Rest::Fill(Value::Int(0)),
         None => Rest::Keep,
         Some(RestOption::Fill(number)) => Rest::Fill(number.for_type("rest", dtype)?),
         Some(RestOption::Mirror) => Rest::Mirror,

@@ -2,32 +2,22 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use trihip::{DType, Device, DynViewMut, Packing, Rest, Triangle, Value, reference};
+use trihip::dynamic::{Indices, Operation as _, Pack, Unpack};
+use trihip::{Triangle, reference};
 
-use crate::array::Array;
 use crate::call::Call;
-use crate::errors::{Result, wrong_value};
+use crate::errors::Result;
 use crate::library::Object;
-use crate::operation::{Builder, Operation};
+use crate::operation::Operation;
 use crate::options::{Diagonal, PackingOption, RestOption, Size, rest_of};
 use crate::oracle::{Oracle, Outcome, typed_rest, with_type};
 use crate::parts::Part;
 
-struct Pack<'a> {
-    x: &'a Array<'a>,
-    part: Triangle,
-    packing: Packing,
-}
-
 impl Operation for Pack<'_> {
-    fn build<'a>(&'a self, device: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
-        Ok(trihip::pack(self.part, self.x.view(device)?, out).packing(self.packing))
-    }
-
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
         let (x, mut part) = (oracle.operand(self.x)?, self.part);
         // A vector with no places for a unit edge holds the strict triangle.
-        if oracle.actual.shape() != packed_shape(x.shape(), part)? {
+        if oracle.actual.shape() != self.result_shape()? {
             part = match part.is_lower() {
                 true => Triangle::lower().diagonal(part.edge() - 1),
                 false => Triangle::upper().diagonal(part.edge() + 1),
@@ -39,13 +29,6 @@ impl Operation for Pack<'_> {
     }
 }
 
-fn packed_shape(matrices: &[usize], part: Triangle) -> Result<Vec<usize>> {
-    match matrices {
-        [batch @ .., rows, columns] => Ok([batch, &[part.count(*rows, *columns)?]].concat()),
-        shape => wrong_value(format!("x has shape {shape:?}, but it needs at least two axes")),
-    }
-}
-
 #[pyfunction]
 pub fn pack<'py>(
     out: Option<&Object<'py>>,
@@ -54,32 +37,19 @@ pub fn pack<'py>(
     packing: PackingOption,
 ) -> Result<Object<'py>> {
     let call = Call::new("x", x)?;
-    let x = &call.first;
-    let output = call.output(out, x.dtype, || packed_shape(&x.shape, part.0))?;
-    call.finish(&Pack { x, part: part.0, packing: packing.0 }, output)
-}
-
-struct Unpack<'a> {
-    x: &'a Array<'a>,
-    part: Triangle,
-    packing: Packing,
-    rest: Rest<Value>,
+    call.finish(&Pack { x: &call.first, part: part.0, packing: packing.0 }, out)
 }
 
 impl Operation for Unpack<'_> {
-    fn build<'a>(&'a self, device: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
-        let unpack = trihip::unpack(self.part, self.x.view(device)?, out);
-        Ok(unpack.packing(self.packing).rest(self.rest))
-    }
-
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
         // The vectors' batch axes broadcast to the output's.
-        let (matrices, length) = (oracle.old.shape(), self.x.shape[self.x.shape.len() - 1]);
+        let (matrices, length) = (oracle.old.shape(), self.x.shape()[self.x.shape().len() - 1]);
         let shape = [&matrices[..matrices.len() - 2], &[length]].concat();
         let x = oracle.operand(self.x)?.broadcast_to(&shape)?;
         with_type!(x.dtype, T => {
             let unpack = reference::unpack(self.part, x.input::<T>()?, oracle.old.input()?);
-            oracle.judge(&unpack.packing(self.packing).rest(typed_rest(self.rest)?).expected()?)
+            let rest = typed_rest(oracle.outputs.rest(self.rest))?;
+            oracle.judge(&unpack.packing(self.packing).rest(rest).expected()?)
         })
     }
 }
@@ -94,27 +64,12 @@ pub fn unpack<'py>(
     packing: PackingOption,
     rest: Option<RestOption>,
 ) -> Result<Object<'py>> {
-    let (call, size) = (Call::new("x", x)?, [n.0, m.unwrap_or(n).0]);
-    let x = &call.first;
-    let batch = x.shape.split_last().map_or(&[][..], |(_, batch)| batch);
-    let output = call.output(out, x.dtype, || Ok([batch, &size].concat()))?;
-    output.check_matrices(size)?;
-    let rest = rest_of(rest, out.is_none(), x.dtype)?;
-    call.finish(&Unpack { x, part: part.0, packing: packing.0, rest }, output)
-}
-
-struct Indices {
-    part: Triangle,
-    rows: usize,
-    columns: usize,
+    let (call, size) = (Call::new("x", x)?, Some([n.0, m.unwrap_or(n).0]));
+    let (x, rest) = (&call.first, rest_of(rest, call.first.dtype())?);
+    call.finish(&Unpack { x, part: part.0, packing: packing.0, rest, size }, out)
 }
 
 impl Operation for Indices {
-    fn build<'a>(&'a self, _: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
-        let list = if self.part.is_lower() { trihip::tril_indices } else { trihip::triu_indices };
-        Ok(list(self.rows, self.columns, out).diagonal(self.part.edge()))
-    }
-
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
         let list =
             if self.part.is_lower() { reference::tril_indices } else { reference::triu_indices };
@@ -139,9 +94,8 @@ macro_rules! indices {
         ) -> Result<Object<'py>> {
             let (call, dtype) = Call::without_input(py, out, like, dtype)?;
             let (part, rows, columns) = ($half.diagonal(k.0), n.0, m.unwrap_or(n).0);
-            let shape = || Ok(vec![2, part.count(rows, columns)?]);
-            let output = call.output(out, dtype.unwrap_or(DType::I64), shape)?;
-            call.finish_with(&Indices { part, rows, columns }, output, |list| match as_tuple {
+            let indices = Indices { part, rows, columns, starting_at: None, dtype };
+            call.finish_with(&indices, out, None, |list| match as_tuple {
                 true => Ok(PyTuple::new(py, [list.get_item(0)?, list.get_item(1)?])?.into_any()),
                 false => Ok(list),
             })

@@ -1,12 +1,11 @@
 //! Reads the package's classes that say which elements of a matrix are live.
 
-use std::ops::RangeInclusive;
-
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyString, PyType};
 use trihip::Triangle;
+use trihip::dynamic::Region;
 
 use crate::errors::{Result, wrong_type};
 use crate::library::Object;
@@ -42,14 +41,7 @@ argument!(Part(Triangle), |object| match triangle_of(object)? {
     None => wrong_type(format!("a part is {object:?}, but it must be a Lower or an Upper")),
 });
 
-/// What a product takes: a triangle, a band, or with None the whole matrix.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Region {
-    Whole,
-    Triangle(Triangle),
-    Band(i64, i64),
-}
-
+// What a product takes: a triangle, a band, or with None the whole matrix.
 argument!(ProductPart(Region), |object| {
     if object.is_none() {
         Ok(Region::Whole)
@@ -62,17 +54,3 @@ argument!(ProductPart(Region), |object| {
         wrong_type(format!("a part is {object:?}, but it must be a Band, a Lower or an Upper"))
     }
 });
-
-impl Region {
-    pub fn triangle(self) -> Option<Triangle> {
-        if let Self::Triangle(part) = self { Some(part) } else { None }
-    }
-
-    pub fn band(self) -> RangeInclusive<i64> {
-        match self {
-            // The crate takes every diagonal to mean no band, and would then refuse a `rest`.
-            Self::Band(lowest, highest) => lowest.max(-i64::MAX)..=highest,
-            _ => i64::MIN..=i64::MAX,
-        }
-    }
-}

@@ -1,110 +1,90 @@
 //! Solves and inverses.
 
 use pyo3::prelude::*;
-use trihip::{
-    Complex, DType, Device, DynViewMut, Element, Solvable, Triangle, Value, bf16, f16, reference,
-};
+use trihip::dynamic::Solve;
+use trihip::{Complex, DType, Element, Solvable, Value, bf16, f16, reference};
 
-use crate::array::Array;
 use crate::call::Call;
 use crate::errors::Result;
 use crate::library::Object;
-use crate::operation::{Builder, Operation};
+use crate::operation::Operation;
 use crate::oracle::{Operand, Oracle, Outcome, element, with_type};
 use crate::parts::Part;
 
-struct Solve<'a> {
-    a: &'a Array<'a>,
-    /// An inverse has none.
-    b: Option<&'a Array<'a>>,
-    part: Triangle,
-    left: bool,
-}
-
 impl Operation for Solve<'_> {
-    fn build<'a>(&'a self, device: &'a Device, out: DynViewMut<'a>) -> Result<impl Builder<'a>> {
-        let a = self.a.view(device)?;
-        Ok(match self.b {
-            Some(b) => trihip::solve_triangular(self.part, a, b.view(device)?, out).left(self.left),
-            None => trihip::inverse(self.part, a, out),
-        })
-    }
-
     fn is_changed_by_autocast(&self, _: DType) -> bool {
-        self.b.is_some_and(|b| b.dtype != self.a.dtype)
+        self.b.is_some_and(|b| b.dtype() != self.a.dtype())
     }
 
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
-        with_type!(self.a.dtype, [f16, bf16, f32, f64, Complex<f32>, Complex<f64>], T => {
+        with_type!(self.a.dtype(), [f16, bf16, f32, f64, Complex<f32>, Complex<f64>], T => {
             match self.b {
-                Some(b) => self.compare_solution::<T>(oracle, oracle.operand(b)?),
-                None => self.compare_inverse::<T>(oracle),
+                Some(b) => compare_solution::<T>(self, oracle, oracle.operand(b)?),
+                None => compare_inverse::<T>(self, oracle),
             }
         })
     }
 }
 
-impl Solve<'_> {
-    fn compare_solution<T: Solvable + Element>(
-        &self,
-        oracle: &Oracle,
-        b: Operand,
-    ) -> Result<Outcome> {
-        let x = oracle.actual.clone();
-        if b.shape().len() > 1 {
-            return self.residual::<T>(oracle, x, b, self.left);
-        }
-        // A vector is a column on the left, and a row on the right.
-        let after = usize::from(!self.left);
-        self.residual::<T>(oracle, x.with_axis(after)?, b.with_axis(after)?, self.left)
+fn compare_solution<T: Solvable + Element>(
+    system: &Solve,
+    oracle: &Oracle,
+    b: Operand,
+) -> Result<Outcome> {
+    let x = oracle.actual.clone();
+    if b.shape().len() > 1 {
+        return residual::<T>(system, oracle, x, b, system.left);
     }
+    // A vector is a column on the left, and a row on the right.
+    let after = usize::from(!system.left);
+    residual::<T>(system, oracle, x.with_axis(after)?, b.with_axis(after)?, system.left)
+}
 
-    /// As `reference::inverse` judges, but so that it can be interrupted: either residual may match.
-    fn compare_inverse<T: Solvable + Element>(&self, oracle: &Oracle) -> Result<Outcome> {
-        let side = self.a.shape[self.a.shape.len() - 1];
-        let diagonals = (1..2 * side).map(|index| element(Value::from(index == side)));
-        let diagonals: Vec<T> = diagonals.collect::<Result<_>>()?;
-        let residual = |left| {
-            self.residual::<T>(oracle, oracle.actual.clone(), Operand::toeplitz(&diagonals)?, left)
-        };
-        match residual(true)? {
-            first if first.mismatches == 0 => Ok(first),
-            first => residual(false).map(|other| if other.mismatches == 0 { other } else { first }),
-        }
+/// As `reference::inverse` judges, but so that it can be interrupted: either residual may match.
+fn compare_inverse<T: Solvable + Element>(system: &Solve, oracle: &Oracle) -> Result<Outcome> {
+    let side = system.a.shape()[system.a.shape().len() - 1];
+    let diagonals = (1..2 * side).map(|index| element(Value::from(index == side)));
+    let diagonals: Vec<T> = diagonals.collect::<Result<_>>()?;
+    let from = |left| {
+        residual::<T>(system, oracle, oracle.actual.clone(), Operand::toeplitz(&diagonals)?, left)
+    };
+    match from(true)? {
+        first if first.mismatches == 0 => Ok(first),
+        first => from(false).map(|other| if other.mismatches == 0 { other } else { first }),
     }
+}
 
-    /// Multiplies `x` back. A system that substitution takes from its end is turned round first, so
-    /// that the first mismatch is at the unknown that went wrong.
-    fn residual<T: Solvable + Element>(
-        &self,
-        oracle: &Oracle,
-        mut x: Operand,
-        b: Operand,
-        left: bool,
-    ) -> Result<Outcome> {
-        let (mut a, mut b, mut part) =
-            (oracle.operand(self.a)?, b.broadcast_to(x.shape())?, self.part);
-        let (is_backward, unknowns) = (part.is_lower() != left, usize::from(left));
+/// Multiplies `x` back. A system that substitution takes from its end is turned round first, so
+/// that the first mismatch is at the unknown that went wrong.
+fn residual<T: Solvable + Element>(
+    system: &Solve,
+    oracle: &Oracle,
+    mut x: Operand,
+    b: Operand,
+    left: bool,
+) -> Result<Outcome> {
+    let (mut a, mut b, mut part) =
+        (oracle.operand(system.a)?, b.broadcast_to(x.shape())?, system.part);
+    let (is_backward, unknowns) = (part.is_lower() != left, usize::from(left));
+    if is_backward {
+        (a, part) = (a.reversed(0)?.reversed(1)?, part.transpose());
+        (x, b) = (x.reversed(unknowns)?, b.reversed(unknowns)?);
+    }
+    let product = reference::solve_triangular(part, a.input::<T>()?).left(left);
+    let mut outcome = oracle.judge_values(&product.right_sides(x.input()?)?, b)?;
+
+    let &[.., rows, columns] = x.shape() else { unreachable!("vectors have gained an axis") };
+    let (size, stride) = if left { (rows, columns) } else { (columns, 1) };
+    for example in &mut outcome.examples {
+        // The oracle expects the product. To the user, it is b that is right.
+        std::mem::swap(&mut example.actual, &mut example.expected);
         if is_backward {
-            (a, part) = (a.reversed(0)?.reversed(1)?, part.transpose());
-            (x, b) = (x.reversed(unknowns)?, b.reversed(unknowns)?);
+            let index = example.position / stride % size;
+            example.position = example.position - index * stride + (size - 1 - index) * stride;
         }
-        let system = reference::solve_triangular(part, a.input::<T>()?).left(left);
-        let mut outcome = oracle.judge_values(&system.right_sides(x.input()?)?, b)?;
-
-        let &[.., rows, columns] = x.shape() else { unreachable!("vectors have gained an axis") };
-        let (size, stride) = if left { (rows, columns) } else { (columns, 1) };
-        for example in &mut outcome.examples {
-            // The oracle expects the product. To the user, it is b that is right.
-            std::mem::swap(&mut example.actual, &mut example.expected);
-            if is_backward {
-                let index = example.position / stride % size;
-                example.position = example.position - index * stride + (size - 1 - index) * stride;
-            }
-        }
-        outcome.is_residual = true;
-        Ok(outcome)
     }
+    outcome.is_residual = true;
+    Ok(outcome)
 }
 
 #[pyfunction]
@@ -117,14 +97,11 @@ pub fn solve_triangular<'py>(
 ) -> Result<Object<'py>> {
     let call = Call::new("a", a)?;
     let (a, b) = (&call.first, &call.another("b", b)?);
-    let output = call.output(out, a.dtype, || Ok(trihip::solve_shape(&a.shape, &b.shape)?))?;
-    call.finish(&Solve { a, b: Some(b), part: part.0, left }, output)
+    call.finish(&Solve { a, b: Some(b), part: part.0, left }, out)
 }
 
 #[pyfunction]
 pub fn inverse<'py>(out: Option<&Object<'py>>, a: &Object<'py>, part: Part) -> Result<Object<'py>> {
     let call = Call::new("a", a)?;
-    let a = &call.first;
-    let output = call.output(out, a.dtype, || Ok(a.shape.clone()))?;
-    call.finish(&Solve { a, b: None, part: part.0, left: true }, output)
+    call.finish(&Solve { a: &call.first, b: None, part: part.0, left: true }, out)
 }

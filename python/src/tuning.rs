@@ -11,7 +11,7 @@ use crate::library::Object;
 
 fn device(like: Option<&Object>) -> Result<Device> {
     match like {
-        Some(like) => Ok(Call::new("like", like)?.device),
+        Some(like) => Ok(Call::new("like", like)?.device.clone()),
         None => Ok(Device::best()?),
     }
 }

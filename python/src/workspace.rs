@@ -7,32 +7,21 @@ use std::ffi::CString;
 
 use pyo3::exceptions::{PyException, PyRuntimeWarning};
 use pyo3::prelude::*;
-use trihip::{DType, DynViewMut};
+use trihip::DType;
+use trihip::dynamic::{Operation, Outputs};
 
-use crate::array::Array;
 use crate::call::Call;
 use crate::errors::{Error, Result};
-use crate::operation::{Builder, Operation};
 
-impl<'py> Call<'py> {
-    /// The operation is first given an empty workspace, so one that wants none is planned only once.
-    /// The others are refused, with the size that they need.
-    pub fn run_with_workspace(&self, operation: &impl Operation, out: &Array) -> Result<()> {
-        let (device, py) = (&self.device, self.first.object.py());
-        // SAFETY: it has no element.
-        let empty = unsafe {
-            DynViewMut::from_raw_as(DType::U8, device, std::ptr::null_mut(), &[0], &[1])?
-        };
-        let needed =
-            match self.run(operation.build(device, out.view_mut(device)?)?.workspace(empty)) {
-                Err(Error::Trihip(trihip::Error::WorkspaceTooSmall { needed, .. })) => needed,
-                outcome => return outcome,
-            };
+impl Call<'_> {
+    pub fn run_with_workspace(&self, operation: &impl Operation, outputs: Outputs) -> Result<()> {
+        let py = self.first.object.py();
+        // SAFETY: the library keeps its current stream alive, and uses the primary context.
+        let asked = self.on_stream(|stream| unsafe { operation.run_or_ask(outputs, stream) })?;
+        let Some(needed) = asked else { return Ok(()) };
 
-        let workspace = self.first.sibling("the workspace", DType::U8, &[needed]);
-        let builder = operation.build(device, out.view_mut(device)?)?;
-        match &workspace {
-            Ok(bytes) => self.run(builder.workspace(bytes.view_mut(device)?)),
+        let workspace = match self.first.sibling("the workspace", DType::U8, &[needed]) {
+            Ok(bytes) => Some(bytes),
             // The libraries have no one exception for a full device.
             Err(Error::Python(cause)) if cause.is_instance_of::<PyException>(py) => {
                 let message = format!(
@@ -41,12 +30,12 @@ impl<'py> Call<'py> {
                 );
                 let message = CString::new(message).map_err(PyErr::from)?;
                 PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), &message, 1)?;
-                self.run(builder)
+                None
             }
-            Err(_) => {
-                drop(builder);
-                workspace.map(drop)
-            }
-        }
+            Err(other) => return Err(other),
+        };
+        let workspace = workspace.as_deref();
+        // SAFETY: as above.
+        self.on_stream(|stream| unsafe { operation.run(outputs, stream, workspace) })
     }
 }

@@ -10,7 +10,7 @@ use crate::types::error::{Error, Result};
 use crate::types::layout::Layout;
 
 impl<'a> RawView<'a> {
-    fn borrowed(
+    pub(crate) fn borrowed(
         dtype: DType,
         device: &'a Device,
         first: usize,

@@ -9,11 +9,11 @@ pub use operand::Operand;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyComplex;
+use trihip::dynamic::{Outputs, Tensor};
 use trihip::reference::{self, Comparison, Expected};
-use trihip::{Device, Element, Value};
+use trihip::{Element, Value};
 
 use crate::array::Array;
-use crate::call::Output;
 use crate::errors::{Result, wrong_type, wrong_value};
 
 /// The elements that are compared between two looks for Ctrl-C: under a second for a K of 4096.
@@ -21,7 +21,7 @@ const PIECE: usize = 1 << 16;
 
 pub struct Oracle<'a> {
     py: Python<'a>,
-    host: &'a Device,
+    pub outputs: Outputs<'a>,
     /// It has the output's shape and type.
     pub actual: Operand<'a>,
     /// What the output held before the call. A new one counts as zeros.
@@ -51,34 +51,26 @@ pub struct Example {
 }
 
 impl<'a> Oracle<'a> {
-    pub fn new(
-        host: &'a Device,
-        actual: &'a Array<'a>,
-        output: &'a Output<'a>,
-        slack: f64,
-    ) -> Result<Self> {
-        let (dtype, shape) = (output.dtype(), output.shape());
-        if actual.dtype != dtype {
+    pub fn new(actual: &'a Array<'a>, outputs: Outputs<'a>, slack: f64) -> Result<Self> {
+        let (dtype, shape) = (outputs.out.dtype(), outputs.out.shape());
+        if actual.dtype() != dtype {
             return wrong_type(format!(
                 "the result has type {}, but this call's has type {dtype}",
-                actual.dtype
+                actual.dtype()
             ));
         }
-        if actual.shape != shape {
+        if actual.shape() != shape {
             return wrong_value(format!(
                 "the result has shape {:?}, but this call's has shape {shape:?}",
-                actual.shape
+                actual.shape()
             ));
         }
-        let old = match output {
-            Output::Given(array) => Operand::new(array, host)?,
-            Output::New(..) => Operand::zeros(dtype, shape)?,
-        };
-        Ok(Self { py: actual.object.py(), host, actual: Operand::new(actual, host)?, old, slack })
+        let (py, old) = (actual.object.py(), Operand::new(outputs.out)?);
+        Ok(Self { py, outputs, actual: Operand::new(actual)?, old, slack })
     }
 
-    pub fn operand<'b>(&self, array: &'b Array) -> Result<Operand<'b>> {
-        Operand::new(array, self.host)
+    pub fn operand<'b>(&self, array: &'b Tensor) -> Result<Operand<'b>> {
+        Operand::new(array)
     }
 
     pub fn judge<T: Element>(&self, expected: &Expected<T>) -> Result<Outcome> {

@@ -3,11 +3,11 @@
 use std::marker::PhantomData;
 use std::ptr::with_exposed_provenance;
 
+use trihip::dynamic::{Location, Tensor};
 use trihip::reference::Input;
-use trihip::{DType, Device, Element, Layout};
+use trihip::{DType, Element, Layout};
 
 use super::elements::{read, read_value};
-use crate::array::{Array, Location};
 use crate::errors::{Result, wrong_value};
 
 /// Its elements are read one at a time. A slice would also cover the gaps between them, which are not
@@ -23,13 +23,15 @@ pub struct Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
-    pub fn new(array: &'a Array, host: &Device) -> Result<Self> {
-        if array.location != Location::Host {
-            return wrong_value(format!("{} is on a GPU, but the oracle is not", array.name));
+    /// A placeholder counts as zeros.
+    pub fn new(array: &'a Tensor) -> Result<Self> {
+        let Some(first) = array.address() else { return Self::zeros(array.dtype(), array.shape()) };
+        if array.location() != Location::Host {
+            return wrong_value(format!("{} is on a GPU, but the oracle is not", array.name()));
         }
-        let (dtype, layout) = (array.dtype, array.view(host)?.layout().clone());
-        let base = array.first.expose_provenance().wrapping_sub(layout.offset() * dtype.size());
-        Ok(Self { dtype, base, layout, conjugate: array.conjugate, memory: PhantomData })
+        let (dtype, layout) = (array.dtype(), array.view()?.layout().clone());
+        let base = first.wrapping_sub(layout.offset() * dtype.size());
+        Ok(Self { dtype, base, layout, conjugate: array.is_conjugate(), memory: PhantomData })
     }
 
     pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self> {

@@ -1,0 +1,27 @@
+//! The operations, for callers that learn types and options at run time: Python, C and candle.
+//!
+//! A face describes its arrays as [`Tensor`]s, fills in an operation's struct, and calls the methods
+//! of [`Operation`]. The shape and type of a new result, the defaults, and every check that the
+//! crate's own functions do not make are here, so that the faces agree.
+
+#![allow(missing_docs, reason = "the fields are the options of the public operations")]
+
+mod dlpack;
+mod location;
+mod masks;
+mod matmul;
+mod operation;
+mod packing;
+mod region;
+mod solve;
+mod tensor;
+
+pub use dlpack::dtype_from_dlpack;
+pub use location::Location;
+pub use masks::{Kept, Mask};
+pub use matmul::Matmul;
+pub use operation::{Builder, Operation, Outputs};
+pub use packing::{Indices, Pack, Unpack};
+pub use region::Region;
+pub use solve::Solve;
+pub use tensor::Tensor;
