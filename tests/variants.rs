@@ -46,6 +46,7 @@ fn random_plans(rng: &mut Rng, limits: &Limits) -> Result<Vec<Plan>> {
             .plan_for(limits),
         product.plan_for(limits),
         solve_triangular_in_place(lower, square, output(side, n)?).plan_for(limits),
+        cholesky_in_place(lower, output(side, side)?).plan_for(limits),
         tril_indices(m, n, list).plan_for(limits),
     ];
     plans.into_iter().filter(|plan| !matches!(plan, Err(Error::DType { .. }))).collect()

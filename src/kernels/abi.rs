@@ -3,6 +3,8 @@
 pub const TRIHIP_MAX_BATCH_AXES: u32 = 8;
 pub const TRIHIP_BURST_BYTES: u32 = 64;
 pub const TRIHIP_SECTOR_BYTES: u32 = 32;
+pub const TRIHIP_SYNC_SLEEP: u32 = 2;
+pub const TRIHIP_CHOLESKY_TILE: u32 = 64;
 pub const TRIHIP_MAX_ZONES: u32 = 3;
 pub const TRIHIP_PASS_FILLS: u32 = 0;
 pub const TRIHIP_PASS_FOLLOWS: u32 = 1;
@@ -27,7 +29,6 @@ pub const TRIHIP_REST_MIRROR: u32 = 2;
 pub const TRIHIP_BOX_LINES: u32 = 64;
 pub const TRIHIP_BOX_LINE_BYTES: u32 = 128;
 pub const TRIHIP_TMA_BATCH_AXES: u32 = 3;
-pub const TRIHIP_SYNC_SLEEP: u32 = 2;
 pub const TRIHIP_THIN_ELEMENTS: u32 = 0;
 pub const TRIHIP_THIN_K_RUNS: u32 = 1;
 pub const TRIHIP_THIN_ROW_RUNS: u32 = 2;
@@ -94,6 +95,205 @@ const _: () = {
     ["Offset of field: Batch::rank"][::std::mem::offset_of!(Batch, rank) - 0usize];
     ["Offset of field: Batch::sizes"][::std::mem::offset_of!(Batch, sizes) - 8usize];
 };
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct SolveChain {
+    pub tickets: *mut ::std::os::raw::c_char,
+    pub mail: *mut ::std::os::raw::c_char,
+    pub column_stride: i64,
+    pub tasks: Divisor,
+    pub in_x: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of SolveChain"][::std::mem::size_of::<SolveChain>() - 56usize];
+    ["Alignment of SolveChain"][::std::mem::align_of::<SolveChain>() - 8usize];
+    ["Offset of field: SolveChain::tickets"][::std::mem::offset_of!(SolveChain, tickets) - 0usize];
+    ["Offset of field: SolveChain::mail"][::std::mem::offset_of!(SolveChain, mail) - 8usize];
+    ["Offset of field: SolveChain::column_stride"]
+        [::std::mem::offset_of!(SolveChain, column_stride) - 16usize];
+    ["Offset of field: SolveChain::tasks"][::std::mem::offset_of!(SolveChain, tasks) - 24usize];
+    ["Offset of field: SolveChain::in_x"][::std::mem::offset_of!(SolveChain, in_x) - 48usize];
+};
+impl Default for SolveChain {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct SolveMatrix {
+    pub data: *mut ::std::os::raw::c_char,
+    pub row_stride: i64,
+    pub column_stride: i64,
+    pub by_rows: u32,
+    pub conjugate: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of SolveMatrix"][::std::mem::size_of::<SolveMatrix>() - 32usize];
+    ["Alignment of SolveMatrix"][::std::mem::align_of::<SolveMatrix>() - 8usize];
+    ["Offset of field: SolveMatrix::data"][::std::mem::offset_of!(SolveMatrix, data) - 0usize];
+    ["Offset of field: SolveMatrix::row_stride"]
+        [::std::mem::offset_of!(SolveMatrix, row_stride) - 8usize];
+    ["Offset of field: SolveMatrix::column_stride"]
+        [::std::mem::offset_of!(SolveMatrix, column_stride) - 16usize];
+    ["Offset of field: SolveMatrix::by_rows"]
+        [::std::mem::offset_of!(SolveMatrix, by_rows) - 24usize];
+    ["Offset of field: SolveMatrix::conjugate"]
+        [::std::mem::offset_of!(SolveMatrix, conjugate) - 28usize];
+};
+impl Default for SolveMatrix {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct SolveParams {
+    pub a: SolveMatrix,
+    pub b: SolveMatrix,
+    pub x: SolveMatrix,
+    pub sums: SolveMatrix,
+    pub sums_stride: i64,
+    pub chain: SolveChain,
+    pub fold: Fold,
+    pub strips: Divisor,
+    pub tasks: u64,
+    pub columns: i64,
+    pub side: i32,
+    pub groups_log2: u32,
+    pub unit: u32,
+    pub identity: u32,
+    pub reads_b: u32,
+    pub reads_sums: u32,
+    pub chained: u32,
+    pub inverse_block: i32,
+    pub batch: Batch,
+    pub batch_strides: [[i64; 3usize]; 8usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of SolveParams"][::std::mem::size_of::<SolveParams>() - 672usize];
+    ["Alignment of SolveParams"][::std::mem::align_of::<SolveParams>() - 8usize];
+    ["Offset of field: SolveParams::a"][::std::mem::offset_of!(SolveParams, a) - 0usize];
+    ["Offset of field: SolveParams::b"][::std::mem::offset_of!(SolveParams, b) - 32usize];
+    ["Offset of field: SolveParams::x"][::std::mem::offset_of!(SolveParams, x) - 64usize];
+    ["Offset of field: SolveParams::sums"][::std::mem::offset_of!(SolveParams, sums) - 96usize];
+    ["Offset of field: SolveParams::sums_stride"]
+        [::std::mem::offset_of!(SolveParams, sums_stride) - 128usize];
+    ["Offset of field: SolveParams::chain"][::std::mem::offset_of!(SolveParams, chain) - 136usize];
+    ["Offset of field: SolveParams::fold"][::std::mem::offset_of!(SolveParams, fold) - 192usize];
+    ["Offset of field: SolveParams::strips"]
+        [::std::mem::offset_of!(SolveParams, strips) - 208usize];
+    ["Offset of field: SolveParams::tasks"][::std::mem::offset_of!(SolveParams, tasks) - 232usize];
+    ["Offset of field: SolveParams::columns"]
+        [::std::mem::offset_of!(SolveParams, columns) - 240usize];
+    ["Offset of field: SolveParams::side"][::std::mem::offset_of!(SolveParams, side) - 248usize];
+    ["Offset of field: SolveParams::groups_log2"]
+        [::std::mem::offset_of!(SolveParams, groups_log2) - 252usize];
+    ["Offset of field: SolveParams::unit"][::std::mem::offset_of!(SolveParams, unit) - 256usize];
+    ["Offset of field: SolveParams::identity"]
+        [::std::mem::offset_of!(SolveParams, identity) - 260usize];
+    ["Offset of field: SolveParams::reads_b"]
+        [::std::mem::offset_of!(SolveParams, reads_b) - 264usize];
+    ["Offset of field: SolveParams::reads_sums"]
+        [::std::mem::offset_of!(SolveParams, reads_sums) - 268usize];
+    ["Offset of field: SolveParams::chained"]
+        [::std::mem::offset_of!(SolveParams, chained) - 272usize];
+    ["Offset of field: SolveParams::inverse_block"]
+        [::std::mem::offset_of!(SolveParams, inverse_block) - 276usize];
+    ["Offset of field: SolveParams::batch"][::std::mem::offset_of!(SolveParams, batch) - 280usize];
+    ["Offset of field: SolveParams::batch_strides"]
+        [::std::mem::offset_of!(SolveParams, batch_strides) - 480usize];
+};
+impl Default for SolveParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct CholeskyParams {
+    pub a: SolveMatrix,
+    pub l: SolveMatrix,
+    pub info: *mut ::std::os::raw::c_char,
+    pub tickets: *mut ::std::os::raw::c_char,
+    pub progress: *mut ::std::os::raw::c_char,
+    pub fold: Fold,
+    pub matrices: Divisor,
+    pub fill: [u32; 4usize],
+    pub fills: u32,
+    pub format: u32,
+    pub side: i32,
+    pub first_term: i32,
+    pub first_column: i32,
+    pub first_tile: i32,
+    pub tiles_per_item: i32,
+    pub padding: u32,
+    pub batch: Batch,
+    pub batch_strides: [[i64; 3usize]; 8usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CholeskyParams"][::std::mem::size_of::<CholeskyParams>() - 568usize];
+    ["Alignment of CholeskyParams"][::std::mem::align_of::<CholeskyParams>() - 8usize];
+    ["Offset of field: CholeskyParams::a"][::std::mem::offset_of!(CholeskyParams, a) - 0usize];
+    ["Offset of field: CholeskyParams::l"][::std::mem::offset_of!(CholeskyParams, l) - 32usize];
+    ["Offset of field: CholeskyParams::info"]
+        [::std::mem::offset_of!(CholeskyParams, info) - 64usize];
+    ["Offset of field: CholeskyParams::tickets"]
+        [::std::mem::offset_of!(CholeskyParams, tickets) - 72usize];
+    ["Offset of field: CholeskyParams::progress"]
+        [::std::mem::offset_of!(CholeskyParams, progress) - 80usize];
+    ["Offset of field: CholeskyParams::fold"]
+        [::std::mem::offset_of!(CholeskyParams, fold) - 88usize];
+    ["Offset of field: CholeskyParams::matrices"]
+        [::std::mem::offset_of!(CholeskyParams, matrices) - 104usize];
+    ["Offset of field: CholeskyParams::fill"]
+        [::std::mem::offset_of!(CholeskyParams, fill) - 128usize];
+    ["Offset of field: CholeskyParams::fills"]
+        [::std::mem::offset_of!(CholeskyParams, fills) - 144usize];
+    ["Offset of field: CholeskyParams::format"]
+        [::std::mem::offset_of!(CholeskyParams, format) - 148usize];
+    ["Offset of field: CholeskyParams::side"]
+        [::std::mem::offset_of!(CholeskyParams, side) - 152usize];
+    ["Offset of field: CholeskyParams::first_term"]
+        [::std::mem::offset_of!(CholeskyParams, first_term) - 156usize];
+    ["Offset of field: CholeskyParams::first_column"]
+        [::std::mem::offset_of!(CholeskyParams, first_column) - 160usize];
+    ["Offset of field: CholeskyParams::first_tile"]
+        [::std::mem::offset_of!(CholeskyParams, first_tile) - 164usize];
+    ["Offset of field: CholeskyParams::tiles_per_item"]
+        [::std::mem::offset_of!(CholeskyParams, tiles_per_item) - 168usize];
+    ["Offset of field: CholeskyParams::padding"]
+        [::std::mem::offset_of!(CholeskyParams, padding) - 172usize];
+    ["Offset of field: CholeskyParams::batch"]
+        [::std::mem::offset_of!(CholeskyParams, batch) - 176usize];
+    ["Offset of field: CholeskyParams::batch_strides"]
+        [::std::mem::offset_of!(CholeskyParams, batch_strides) - 376usize];
+};
+impl Default for CholeskyParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct Listing {
@@ -983,135 +1183,6 @@ const _: () = {
     ["Offset of field: ProbeParams::rounds"][::std::mem::offset_of!(ProbeParams, rounds) - 32usize];
 };
 impl Default for ProbeParams {
-    fn default() -> Self {
-        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct SolveChain {
-    pub tickets: *mut ::std::os::raw::c_char,
-    pub mail: *mut ::std::os::raw::c_char,
-    pub column_stride: i64,
-    pub tasks: Divisor,
-    pub in_x: u32,
-}
-#[allow(clippy::unnecessary_operation, clippy::identity_op)]
-const _: () = {
-    ["Size of SolveChain"][::std::mem::size_of::<SolveChain>() - 56usize];
-    ["Alignment of SolveChain"][::std::mem::align_of::<SolveChain>() - 8usize];
-    ["Offset of field: SolveChain::tickets"][::std::mem::offset_of!(SolveChain, tickets) - 0usize];
-    ["Offset of field: SolveChain::mail"][::std::mem::offset_of!(SolveChain, mail) - 8usize];
-    ["Offset of field: SolveChain::column_stride"]
-        [::std::mem::offset_of!(SolveChain, column_stride) - 16usize];
-    ["Offset of field: SolveChain::tasks"][::std::mem::offset_of!(SolveChain, tasks) - 24usize];
-    ["Offset of field: SolveChain::in_x"][::std::mem::offset_of!(SolveChain, in_x) - 48usize];
-};
-impl Default for SolveChain {
-    fn default() -> Self {
-        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct SolveMatrix {
-    pub data: *mut ::std::os::raw::c_char,
-    pub row_stride: i64,
-    pub column_stride: i64,
-    pub by_rows: u32,
-    pub conjugate: u32,
-}
-#[allow(clippy::unnecessary_operation, clippy::identity_op)]
-const _: () = {
-    ["Size of SolveMatrix"][::std::mem::size_of::<SolveMatrix>() - 32usize];
-    ["Alignment of SolveMatrix"][::std::mem::align_of::<SolveMatrix>() - 8usize];
-    ["Offset of field: SolveMatrix::data"][::std::mem::offset_of!(SolveMatrix, data) - 0usize];
-    ["Offset of field: SolveMatrix::row_stride"]
-        [::std::mem::offset_of!(SolveMatrix, row_stride) - 8usize];
-    ["Offset of field: SolveMatrix::column_stride"]
-        [::std::mem::offset_of!(SolveMatrix, column_stride) - 16usize];
-    ["Offset of field: SolveMatrix::by_rows"]
-        [::std::mem::offset_of!(SolveMatrix, by_rows) - 24usize];
-    ["Offset of field: SolveMatrix::conjugate"]
-        [::std::mem::offset_of!(SolveMatrix, conjugate) - 28usize];
-};
-impl Default for SolveMatrix {
-    fn default() -> Self {
-        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
-        unsafe {
-            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
-            s.assume_init()
-        }
-    }
-}
-#[repr(C)]
-#[derive(Debug, Copy, Clone)]
-pub struct SolveParams {
-    pub a: SolveMatrix,
-    pub b: SolveMatrix,
-    pub x: SolveMatrix,
-    pub sums: SolveMatrix,
-    pub sums_stride: i64,
-    pub chain: SolveChain,
-    pub fold: Fold,
-    pub strips: Divisor,
-    pub tasks: u64,
-    pub columns: i64,
-    pub side: i32,
-    pub groups_log2: u32,
-    pub unit: u32,
-    pub identity: u32,
-    pub reads_b: u32,
-    pub reads_sums: u32,
-    pub chained: u32,
-    pub inverse_block: i32,
-    pub batch: Batch,
-    pub batch_strides: [[i64; 3usize]; 8usize],
-}
-#[allow(clippy::unnecessary_operation, clippy::identity_op)]
-const _: () = {
-    ["Size of SolveParams"][::std::mem::size_of::<SolveParams>() - 672usize];
-    ["Alignment of SolveParams"][::std::mem::align_of::<SolveParams>() - 8usize];
-    ["Offset of field: SolveParams::a"][::std::mem::offset_of!(SolveParams, a) - 0usize];
-    ["Offset of field: SolveParams::b"][::std::mem::offset_of!(SolveParams, b) - 32usize];
-    ["Offset of field: SolveParams::x"][::std::mem::offset_of!(SolveParams, x) - 64usize];
-    ["Offset of field: SolveParams::sums"][::std::mem::offset_of!(SolveParams, sums) - 96usize];
-    ["Offset of field: SolveParams::sums_stride"]
-        [::std::mem::offset_of!(SolveParams, sums_stride) - 128usize];
-    ["Offset of field: SolveParams::chain"][::std::mem::offset_of!(SolveParams, chain) - 136usize];
-    ["Offset of field: SolveParams::fold"][::std::mem::offset_of!(SolveParams, fold) - 192usize];
-    ["Offset of field: SolveParams::strips"]
-        [::std::mem::offset_of!(SolveParams, strips) - 208usize];
-    ["Offset of field: SolveParams::tasks"][::std::mem::offset_of!(SolveParams, tasks) - 232usize];
-    ["Offset of field: SolveParams::columns"]
-        [::std::mem::offset_of!(SolveParams, columns) - 240usize];
-    ["Offset of field: SolveParams::side"][::std::mem::offset_of!(SolveParams, side) - 248usize];
-    ["Offset of field: SolveParams::groups_log2"]
-        [::std::mem::offset_of!(SolveParams, groups_log2) - 252usize];
-    ["Offset of field: SolveParams::unit"][::std::mem::offset_of!(SolveParams, unit) - 256usize];
-    ["Offset of field: SolveParams::identity"]
-        [::std::mem::offset_of!(SolveParams, identity) - 260usize];
-    ["Offset of field: SolveParams::reads_b"]
-        [::std::mem::offset_of!(SolveParams, reads_b) - 264usize];
-    ["Offset of field: SolveParams::reads_sums"]
-        [::std::mem::offset_of!(SolveParams, reads_sums) - 268usize];
-    ["Offset of field: SolveParams::chained"]
-        [::std::mem::offset_of!(SolveParams, chained) - 272usize];
-    ["Offset of field: SolveParams::inverse_block"]
-        [::std::mem::offset_of!(SolveParams, inverse_block) - 276usize];
-    ["Offset of field: SolveParams::batch"][::std::mem::offset_of!(SolveParams, batch) - 280usize];
-    ["Offset of field: SolveParams::batch_strides"]
-        [::std::mem::offset_of!(SolveParams, batch_strides) - 480usize];
-};
-impl Default for SolveParams {
     fn default() -> Self {
         let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
         unsafe {

@@ -10,6 +10,7 @@ mod kernel;
 mod params;
 mod source;
 
+pub(crate) mod cholesky;
 pub(crate) mod copy;
 pub(crate) mod indices;
 pub(crate) mod mask;
@@ -44,6 +45,7 @@ pub(crate) enum Group {
     /// Products with a very short side.
     Thin(DType),
     Solve(DType),
+    Cholesky(DType),
     Probe,
 }
 
@@ -84,6 +86,7 @@ operations! {
     Reduce(matmul::Reduce) from matmul::reduce_table,
     Thin(matmul::Thin) from matmul::thin_table,
     Solve(solve::SolveVariant) from solve::table,
+    Cholesky(cholesky::CholeskyVariant) from cholesky::table,
     Probe(probe::Probe) from probe::table,
 }
 
@@ -91,9 +94,11 @@ impl Group {
     pub(crate) fn element_size(self) -> u32 {
         match self {
             Self::Mask { size } | Self::Indices { size } => size,
-            Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Thin(dtype) | Self::Solve(dtype) => {
-                dtype.size() as u32
-            }
+            Self::Matmul(dtype)
+            | Self::Reduce(dtype)
+            | Self::Thin(dtype)
+            | Self::Solve(dtype)
+            | Self::Cholesky(dtype) => dtype.size() as u32,
             Self::Probe => 4,
         }
     }
@@ -101,9 +106,11 @@ impl Group {
     /// The element type as hip/number.hpp names it. Kernels that only move bits have none.
     fn cpp_type(self) -> String {
         match self {
-            Self::Matmul(dtype) | Self::Reduce(dtype) | Self::Thin(dtype) | Self::Solve(dtype) => {
-                dtype.name().to_uppercase()
-            }
+            Self::Matmul(dtype)
+            | Self::Reduce(dtype)
+            | Self::Thin(dtype)
+            | Self::Solve(dtype)
+            | Self::Cholesky(dtype) => dtype.name().to_uppercase(),
             _ => String::new(),
         }
     }

@@ -73,6 +73,7 @@ macro_rules! launch_methods {
     };
 }
 
+mod cholesky;
 mod indices;
 mod mask;
 mod matmul;
@@ -83,6 +84,10 @@ mod solve;
 mod traffic_tests;
 mod workspace;
 
+pub use cholesky::{
+    Cholesky, CholeskySolve, cholesky, cholesky_in_place, cholesky_inverse, cholesky_solve,
+    cholesky_solve_in_place,
+};
 pub use indices::{Indices, tril_indices, triu_indices};
 pub use mask::{
     Mask, band, band_in_place, copy_triangle, mirror, tri, tril, tril_in_place, triu, triu_in_place,

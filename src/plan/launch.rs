@@ -59,11 +59,15 @@ impl Launch {
         Self { plan, params: SmallVec::from_buf([Params::new(params)]) }
     }
 
-    /// Single launches, one after another. The plan as a whole shows the one at `shown`.
+    /// Steps one after another. The plan as a whole shows the one at `shown`.
     pub(super) fn sequence(steps: Vec<Self>, shown: usize) -> Self {
-        let mut all = Self { plan: steps[shown].plan.clone(), params: SmallVec::new() };
+        let plan = Plan { launches: Vec::new(), ..steps[shown].plan.clone() };
+        let mut all = Self { plan, params: SmallVec::new() };
         for step in steps.into_iter().filter(|step| !step.plan.is_empty()) {
-            all.plan.launches.push(step.plan);
+            match step.plan.launches.is_empty() {
+                true => all.plan.launches.push(step.plan),
+                false => all.plan.launches.extend(step.plan.launches),
+            }
             all.params.extend(step.params);
         }
         all

@@ -10,7 +10,7 @@ use super::Operand;
 use crate::types::error::{Error, Result};
 
 /// Offset zero is at a multiple of this, as a GPU allocation is.
-const ALIGNMENT: u64 = 256;
+pub(super) const ALIGNMENT: u64 = 256;
 
 /// The memory that was lent.
 #[derive(Clone, Copy)]

@@ -85,7 +85,6 @@ impl<T> Comparison<T> {
         self
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn map<U>(self, convert: impl Fn(T) -> U) -> Comparison<U> {
         let mut examples = Vec::new();
         for Mismatch { index, expected, actual, bound } in self.examples {

@@ -18,6 +18,7 @@
 
 mod blas;
 mod bound;
+mod cholesky;
 mod comparison;
 mod expected;
 mod format;
@@ -36,6 +37,9 @@ mod solve;
 mod sums;
 
 pub use blas::{gemmt, herk, syrk, trmm};
+pub use cholesky::{
+    Cholesky, CholeskyInverse, CholeskySolve, cholesky, cholesky_inverse, cholesky_solve,
+};
 pub use comparison::{Comparison, Mismatch};
 pub use expected::Expected;
 pub use indices::{Indices, tril_indices, triu_indices};

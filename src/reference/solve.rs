@@ -97,7 +97,7 @@ impl<'a, T: Solvable + Element> Solve<'a, T> {
 }
 
 /// The divisor is scaled first, so that its square neither overflows nor vanishes.
-fn quotient(top: Complex<f64>, bottom: Complex<f64>) -> Complex<f64> {
+pub(super) fn quotient(top: Complex<f64>, bottom: Complex<f64>) -> Complex<f64> {
     let scale = bottom.re.abs().max(bottom.im.abs());
     if bottom.im == 0.0 { top / bottom.re } else { top / scale / (bottom / scale) }
 }

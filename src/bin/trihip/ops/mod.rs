@@ -1,6 +1,7 @@
 //! The operations. Each folder has an operation's arguments, its job, its cases for `check`, and its
 //! lines of the standard sweep.
 
+pub mod cholesky;
 pub mod indices;
 pub mod mask;
 pub mod matmul;
@@ -16,8 +17,14 @@ use crate::job::Job;
 use crate::suite::Suite;
 
 /// In the order of `--help`.
-pub const ALL: &[Operation] =
-    &[mask::OPERATION, matmul::OPERATION, solve::OPERATION, pack::OPERATION, indices::OPERATION];
+pub const ALL: &[Operation] = &[
+    mask::OPERATION,
+    matmul::OPERATION,
+    solve::OPERATION,
+    cholesky::OPERATION,
+    pack::OPERATION,
+    indices::OPERATION,
+];
 
 pub struct Operation {
     subcommands: &'static [Subcommand],

@@ -6,8 +6,7 @@ use anyhow::{Result, ensure};
 use bytemuck::Pod;
 use trihip::DType::{self, *};
 use trihip::reference::{self, Input};
-use trihip::{Complex, DynView, DynViewMut, Element, Layout, Solvable, Stream, Triangle, Value};
-use trihip::{bf16, f16};
+use trihip::{DynView, DynViewMut, Element, Layout, Solvable, Stream, Triangle, Value};
 
 use super::exact::Equations;
 use crate::blas;
@@ -43,15 +42,17 @@ pub struct System {
 macro_rules! by_type {
     ($dtype:expr, $function:ident) => {
         match $dtype {
-            F16 => $function::<f16>,
-            BF16 => $function::<bf16>,
-            F32 => $function::<f32>,
-            F64 => $function::<f64>,
-            Complex64 => $function::<Complex<f32>>,
-            _ => $function::<Complex<f64>>,
+            trihip::DType::F16 => $function::<trihip::f16>,
+            trihip::DType::BF16 => $function::<trihip::bf16>,
+            trihip::DType::F32 => $function::<f32>,
+            trihip::DType::F64 => $function::<f64>,
+            trihip::DType::Complex64 => $function::<trihip::Complex<f32>>,
+            _ => $function::<trihip::Complex<f64>>,
         }
     };
 }
+
+pub(crate) use by_type;
 
 launchable!(trihip::Solve<'_, Value>);
 
@@ -188,8 +189,16 @@ fn multiplied_back<'a, T: Solvable + Element + Pod>(
     system.left(!right).right_sides(Input::new(bytemuck::cast_slice(buffer), layout)?).map(erased)
 }
 
-/// These values, with either sign of zero. A mask would compare their bits, so this is `1 * C` plus a
-/// product with no terms.
+/// These values, with either sign of zero.
+pub fn equal_to<'a>(
+    dtype: DType,
+    values: &'a Generate,
+    layout: &Layout,
+) -> trihip::Result<Box<dyn Oracle + 'a>> {
+    by_type!(dtype, by_value)(values, layout)
+}
+
+/// A mask would compare their bits, so this is `1 * C` plus a product with no terms.
 fn by_value<'a, T: Solvable<Scalar: Element + Pod> + Element + Pod>(
     values: &'a Generate,
     layout: &Layout,
@@ -243,7 +252,7 @@ impl Loaded for LoadedSolve {
         if let Some(equations) = self.known {
             let layout = Layout::row_major(self.x.layout().shape())?;
             let x = by_index(dtype, &layout, move |index| equations.x(index));
-            return self.x.verify(stream, coverage, &*by_type!(dtype, by_value)(&x, &layout)?);
+            return self.x.verify(stream, coverage, &*equal_to(dtype, &x, &layout)?);
         }
         self.x.verify_whole(stream, coverage, &|_, x, piece| {
             let oracle = self.system.right_sides(&self.a, x, self.x.layout())?;

@@ -7,6 +7,8 @@ mod job;
 mod methods;
 mod values;
 
+pub(crate) use job::{SOLVE_TYPES, by_type, equal_to};
+
 use super::{Operation, subcommands};
 
 const EXAMPLES: &str = "\
