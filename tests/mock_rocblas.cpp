@@ -1,5 +1,5 @@
-// Stands in for rocBLAS and hipBLASLt, on memory that mock_rocm.cpp takes from the heap. Each
-// routine has the arguments of its header, and does by definition what BLAS says, in f32 or
+// Stands in for rocBLAS, hipBLASLt and rocSOLVER, on memory that mock_rocm.cpp takes from the heap.
+// Each routine has the arguments of its header, and does by definition what BLAS says, in f32 or
 // complex64. MOCK_GEMM gives gemm a status to return, or makes it abort. MOCK_LT makes hipBLASLt
 // abort.
 #include <algorithm>
@@ -221,6 +221,22 @@ ROUTINE(sgemmt, GEMMT, HALF_PRODUCT(MATRIX(a).with(op), MATRIX(b).with(op_b)))
   int half, int op, int n, int k, In alpha, const Complex *AT(a), In beta, Complex *AT(c)
 ROUTINE(cherk, HERK, if (op == kTransposed) return kInvalid;
         HALF_PRODUCT(MATRIX(a).with(op), MATRIX(a).with(op == kPlain ? kAdjoint : kPlain)))
+
+// It only reads. The dead half is NaN, so a wrong half or stride is refused.
+int rocsolver_spotrf_strided_batched(Handle, int half, int n, float* STRIDED(a), int* info,
+                                     int batch) {
+  const Array live = MATRIX(a).with(kPlain, half);
+  for (int z = 0; z < batch; ++z) {
+    for (int at = 0; at < n * n; ++at) {
+      if (std::isnan(live.get(z, at % n, at / n).real())) return kInvalid;
+    }
+    info[z] = 0;
+  }
+  return 0;
+}
+int rocsolver_spotrf(Handle h, int half, int n, float* a, int lda, int* info) {
+  return rocsolver_spotrf_strided_batched(h, half, n, a, lda, 0, info, 1);
+}
 
 #define OBJECT(kind)                                                                       \
   int hipblasLt##kind##Destroy(Object* object) { return delete object, 0; }                \

@@ -29,6 +29,7 @@ impl Machine {
             "-o",
         ]);
         assert!(compiler.arg(folder.join("librocblas.so")).status().unwrap().success());
+        std::fs::hard_link(folder.join("librocblas.so"), folder.join("librocsolver.so")).unwrap();
 
         let mut properties = hipDeviceProp_t::default();
         for (to, byte) in properties.gcnArchName.iter_mut().zip(card.bytes()) {
@@ -203,6 +204,7 @@ mod program {
             ("matmul --shape 5x5x7 --gram --out-part lower --rest mirror,0".to_owned(), "gemm*, gemmt*, syrk*"),
             (format!("matmul --shape 5x5x7 --b-order column --out-part lower,upper {scaled}"), "gemm*, gemmt, syrkx"),
             (format!("solve-triangular --shape 5x3 {both} --part {parts} --left true,false --in-place=no,yes"), "trsm"),
+            ("cholesky --shape 5 --order row,column --part lower,upper --in-place=no,yes".to_owned(), "potrf*"),
             (format!("solve-triangular --shape 5x1 {both} --part {parts} --left true,false"), "trsm, trsv"),
             ("matmul --shape 5x5x7 --dtype complex64 --gram --out-part lower,upper --conj-b --real-diagonal".to_owned(), "gemm*, herk"),
             ("matmul --shape 5x5x7 --dtype complex64 --a-order column --gram --out-part lower --conj-a --real-diagonal".to_owned(), "gemm*, herk"),

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod borrowed;
+mod cholesky;
 mod edges;
 mod far_offsets;
 mod float8;

@@ -96,6 +96,9 @@ fn every_operation_runs_folded_and_is_planned_past_the_limit() {
         ("triu-indices --dtype i32", "100x100", 10100, "3000000x3000000"),
         ("solve-triangular --left false --in-place", "20x300", 6000, "20x900000000000"),
         ("inverse --part upper:unit --batch 3", "140", 58800, "2000"),
+        ("cholesky --part upper --batch 3", "140", 58800, "20000"),
+        ("cholesky-solve --dtype f64 --in-place", "20x300", 6000, "20x900000000000"),
+        ("cholesky-inverse --dtype complex64", "40", 1600, "2000"),
     ] {
         let options = "--device host --max-threads 256 --repeats 0";
         let run = report(&format!("run {operation} --shape {small} {options}"));

@@ -3,6 +3,7 @@
 mod function;
 mod lt;
 mod routines;
+mod solver;
 mod trial;
 mod vendor;
 
@@ -15,6 +16,7 @@ use function::{Function, Word, pointer};
 use libloading::Library;
 use routines::Arg;
 pub use routines::{Operand, Product, Routine, Solve};
+pub use solver::potrf;
 pub use trial::try_products;
 use trihip::{Buffer, Stream, native};
 use vendor::{CUBLAS, Form, ROCBLAS, Vendor};
@@ -24,6 +26,8 @@ pub struct Blas<'a> {
     /// hipBLASLt, if it had to be loaded apart.
     lt: OnceCell<Option<Library>>,
     uses_lt: bool,
+    /// rocSOLVER or cuSOLVER, once it is wanted.
+    solver: OnceCell<Option<Library>>,
     vendor: &'static Vendor,
     handle: Word,
     name: String,
@@ -99,8 +103,9 @@ impl<'a> Blas<'a> {
         uses_lt: bool,
     ) -> Result<Self> {
         native::bind_thread(stream.device())?;
-        let (name, lt, mut handle) = (vendor.name.to_owned(), OnceCell::new(), 0);
-        let mut blas = Self { library, lt, uses_lt, vendor, handle, name, has_trmm: true, stream };
+        let (name, (lt, solver), mut handle) = (vendor.name.to_owned(), Default::default(), 0);
+        let mut blas =
+            Self { library, lt, uses_lt, solver, vendor, handle, name, has_trmm: true, stream };
         // SAFETY: the arguments are the headers', the pointers are to locals, and the stream is alive.
         let version = unsafe {
             blas.call(vendor.create, &[pointer(&raw mut handle)])?;
@@ -164,6 +169,9 @@ impl<'a> Blas<'a> {
                     .push(function(&Routine { name: "copy", args, ..*routine }, Form::One(0))?),
                 Err(_) => call.is_equivalent = false,
             }
+        }
+        if routine.name == solver::POTRF {
+            return self.add_potrf(&mut call, form, routine).map(|()| call);
         }
         // Only dot's result goes by a pointer to the device. Alpha and beta are on the host.
         let mode = [self.handle, (routine.name == "dot").into()];

@@ -103,7 +103,7 @@ impl Routine {
     }
 
     /// What its name has for its types. `None` if BLAS lacks it for them.
-    fn letters(&self) -> Option<&'static str> {
+    pub(super) fn letters(&self) -> Option<&'static str> {
         Some(match (self.name, self.operands.map(|operand| operand.dtype)) {
             ("gemm", [I8, I32]) => "",
             (_, [F16 | BF16 | F32 | F64 | Complex64 | Complex128, _]) if self.takes_types() => "",
@@ -133,7 +133,7 @@ impl Vendor {
         }
         let has_single = self.is_amd || !matches!(name, "gemmt" | "trtri");
         let looped = (has_single && batch <= MOST_LOOPED).then_some(Form::One(0));
-        let listed = (!self.is_amd && name == "trsm").then_some(Form::Listed(0));
+        let listed = (!self.is_amd && matches!(name, "trsm" | "potrf")).then_some(Form::Listed(0));
         looped.into_iter().chain(listed).collect()
     }
 

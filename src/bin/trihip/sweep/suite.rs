@@ -58,6 +58,14 @@ const SHAPES: &[&str] = &[
     "matmul --shape 4096x128x4096 --batch 32 --dtype bf16 --a-part lower",
     // fp8, in the card's own form.
     "matmul --shape 8192x8192x8192 --dtype float8_e4m3fn --out-dtype bf16 --b-order column --a-part none,lower",
+    // Cholesky, from many small matrices to one large one. The vendors are fastest by columns.
+    "cholesky --shape 16 --batch 65536 --dtype f32,f64 --order column",
+    "cholesky --shape 32,64 --batch 16384 --dtype f32,f64 --order column",
+    "cholesky --shape 128 --batch 4096 --dtype f32,f64 --order column",
+    "cholesky --shape 256 --batch 1024 --dtype f32,f64 --order column",
+    "cholesky --shape 512 --batch 256 --dtype f32,f64 --order column",
+    "cholesky --shape 2048 --batch 16 --dtype f32,f64 --order column",
+    "cholesky --shape 4096,16384 --dtype f32,f64 --order column",
     // Masks of small matrices, and of narrow ones.
     "tril --shape 1048576x8x8 --in-place=no,yes",
     "tril --shape 134217728x3 --dtype i8",

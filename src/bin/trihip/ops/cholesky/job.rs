@@ -10,6 +10,7 @@ use trihip::{
 };
 
 use super::matrices::{self, Exact};
+use crate::blas;
 use crate::job::{
     Array, Coverage, Index, Job, Launch, Loaded, Number, Pattern, Placement, Scalar, Verdict, Work,
     by_index, conj_if, launchable, live_elements,
@@ -101,6 +102,16 @@ impl Job for CholeskyJob {
             written: size * layout.len() as f64,
             operations: Work::per_term(self.dtype) * layout.len() as f64 * self.side() as f64 / 6.0,
         }
+    }
+
+    fn peers(&self, addresses: &[usize]) -> Option<Vec<blas::Routine>> {
+        let (&[a, factor], layout) = (addresses, &self.factor.layout) else { return None };
+        let operand = |address| blas::Operand::new(self.dtype, layout, address, Some(self.part));
+        let a = match &self.a {
+            Some(own) => Some(operand(a).filter(|_| own.layout == *layout)?),
+            None => None,
+        };
+        Some(vec![blas::potrf(a, operand(factor)?)])
     }
 }
 
