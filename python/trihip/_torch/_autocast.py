@@ -9,10 +9,9 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
 from torch._C import DispatchKey, DispatchKeySet
 
-from ._operator import Operator
+from ._operator import Operator, Returned
 
 _Result = TypeVar("_Result")
 _IS_SUSPENDED = ContextVar("is_suspended", default=False)
@@ -20,15 +19,15 @@ _IS_SUSPENDED = ContextVar("is_suspended", default=False)
 KEYS = {"cpu": "AutocastCPU", "cuda": "AutocastCUDA"}
 
 
-def kernel(cls: type[Operator], device: str) -> Callable[..., Tensor]:
+def kernel(cls: type[Operator], device: str) -> Callable[..., Returned]:
     own = DispatchKeySet(getattr(DispatchKey, KEYS[device]))
 
-    def cast(*values: Any) -> Tensor:
+    def cast(*values: Any) -> Returned:
         call = cls.unflatten(values)
         with torch._C._ExcludeDispatchKeyGuard(own):
             if not _IS_SUSPENDED.get():
                 call = call.autocast(torch.get_autocast_dtype(device))
-            return call()
+            return call.dispatch()
 
     return cast
 

@@ -16,7 +16,7 @@ from torch.autograd.forward_ad import _set_fwd_grad_enabled
 from torch.autograd.function import _SingleLevelFunction
 
 from ._autocast import suspended
-from ._operator import Operator
+from ._operator import Operator, Returned
 
 
 class _Unsaved(NamedTuple):
@@ -35,58 +35,61 @@ class _Caller(NamedTuple):
     has_forward_grad: bool
 
 
-def kernel(cls: type[Operator], overload: Any) -> Callable[..., Tensor]:
+def kernel(cls: type[Operator], overload: Any) -> Callable[..., Returned]:
     positions = cls.tensor_positions()
 
     def needs(ctx: Any) -> set[str]:
         return {name for name, position in positions.items() if ctx.needs_input_grad[position]}
 
-    def forward(ctx: Any, *arguments: Any) -> Tensor:
+    def forward(ctx: Any, *arguments: Any) -> Returned:
         *values, caller = arguments
         call = cls.unflatten(values)
         wanted = needs(ctx) if caller.has_grad else ()
         ctx.saved_names = call.saved(wanted) if wanted else ()
-        result = _redispatch(overload, caller, values)
+        returned = _redispatch(overload, caller, values)
 
         tensors = call.tensors()
         ctx.call = call.replace(
             **{name: _Unsaved(x.shape, x.ndim, x.dtype) for name, x in tensors.items()}
         )
-        tensors["result"] = result
+        tensors |= cls.named(returned)
+        if cls.constants:
+            ctx.mark_non_differentiable(*[tensors[name] for name in cls.constants])
         ctx.names = list(tensors)
         ctx.save_for_backward(*[x if n in ctx.saved_names else None for n, x in tensors.items()])
         # PyTorch lets go of these as soon as `jvp` has run, or would have.
         ctx.save_for_forward(*tensors.values())
         ctx.set_materialize_grads(False)
-        return result
+        return returned
 
-    def backward(ctx: Any, grad: Tensor | None) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, *given: Tensor | None) -> tuple[Tensor | None, ...]:
         gradients: list[Tensor | None] = [None] * len(ctx.needs_input_grad)
-        if grad is not None:
+        grads = {name: x for name, x in zip(cls.results, given, strict=True) if x is not None}
+        if any(name not in cls.constants for name in grads):
             saved = zip(ctx.names, ctx.saved_tensors, strict=True)
             tensors = {name: x for name, x in saved if x is not None}
-            result = tensors.pop("result", None)
-            found = suspended(ctx.call.replace(**tensors).backward, grad, result, needs(ctx))
+            results = {name: tensors.pop(name, None) for name in cls.results}
+            found = suspended(ctx.call.replace(**tensors).backward_of_all, grads, results, needs(ctx))
             for name, gradient in found.items():
                 gradients[positions[name]] = gradient
         return tuple(gradients)
 
-    def jvp(ctx: Any, *values: Any) -> Tensor:
+    def jvp(ctx: Any, *values: Any) -> Returned:
         tangents = {name: values[at] for name, at in positions.items() if values[at] is not None}
         # PyTorch turns forward mode off here, which would lose the tangents of an enclosing
         # `torch.func.jvp`. With it on, this level's own must be taken off the tensors.
         with _set_fwd_grad_enabled(True):
             saved = zip(ctx.names, ctx.saved_tensors, strict=True)
             tensors = {name: torch._unpack_dual(x, 0).primal for name, x in saved}
-            result = tensors.pop("result")
+            results = {name: tensors.pop(name) for name in cls.results}
             call = ctx.call.replace(**tensors)
             call.saved(tangents)  # What has no gradient has no tangent either.
-            return suspended(call.jvp, tangents, result)
+            return cls.returning(suspended(call.jvp_of_all, tangents, results))
 
     methods = {method.__name__: staticmethod(method) for method in (forward, backward, jvp)}
     function: Any = type(f"Trihip{cls.__name__}", (_SingleLevelFunction,), methods)
 
-    def differentiate(keyset: DispatchKeySet, *values: Any) -> Tensor:
+    def differentiate(keyset: DispatchKeySet, *values: Any) -> Returned:
         caller = _Caller(keyset, torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled())
         if not torch._C._are_functorch_transforms_active():
             return function.apply(*values, caller)
@@ -96,7 +99,7 @@ def kernel(cls: type[Operator], overload: Any) -> Callable[..., Tensor]:
     return differentiate
 
 
-def _redispatch(overload: Any, caller: _Caller, values: list[Any]) -> Tensor:
+def _redispatch(overload: Any, caller: _Caller, values: list[Any]) -> Returned:
     below = caller.keyset & torch._C._after_autograd_keyset
     with torch._C._AutoDispatchBelowAutograd():
         if not torch._C._are_functorch_transforms_active():

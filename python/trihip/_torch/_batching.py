@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from torch import Tensor
-
-from ._operator import Operator, check_axes
+from ._operator import Operator, Returned, check_axes
 
 
-def kernel(cls: type[Operator]) -> Callable[..., tuple[Tensor, int | None]]:
+def kernel(cls: type[Operator]) -> Callable[..., tuple[Returned, Any]]:
     positions = cls.tensor_positions()
 
-    def batched(info: Any, in_dims: tuple[Any, ...], *values: Any) -> tuple[Tensor, int | None]:
+    def batched(info: Any, in_dims: tuple[Any, ...], *values: Any) -> tuple[Returned, Any]:
         call = cls.unflatten(values)
         axes = {name: in_dims[positions[name]] for name in call.tensors()}
         tensors = {
@@ -21,7 +19,8 @@ def kernel(cls: type[Operator]) -> Callable[..., tuple[Tensor, int | None]]:
         inputs = [name for name in tensors if name not in cls.extras]
         if not inputs:
             # Only their type and device count, so every member of the batch has the same result.
-            return call.replace(**{name: x.new_empty(0) for name, x in tensors.items()})(), None
+            empty = {name: x.new_empty(0) for name, x in tensors.items()}
+            return call.replace(**empty).dispatch(), cls.returning({})
 
         for name in inputs:
             check_axes(name, tensors[name].shape[1:], len(cls.axes[name]))
@@ -32,6 +31,6 @@ def kernel(cls: type[Operator]) -> Callable[..., tuple[Tensor, int | None]]:
         if all(axes[name] is None for name in inputs):
             first = tensors[inputs[0]]
             tensors[inputs[0]] = first.expand(info.batch_size, *first.shape[1:])
-        return call.replace(**tensors)(), 0
+        return call.replace(**tensors).dispatch(), cls.returning(dict.fromkeys(cls.results, 0))
 
     return batched

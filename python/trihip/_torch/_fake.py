@@ -8,15 +8,17 @@ from torch import Tensor
 from torch.utils._python_dispatch import _disable_current_modes
 
 from .. import _core, _numbers
-from ._operator import Operator
+from ._operator import Operator, Returned
 
 
-def kernel(cls: type[Operator]) -> Callable[..., Tensor]:
-    def fake(*values: Any) -> Tensor:
+def kernel(cls: type[Operator]) -> Callable[..., Returned]:
+    def fake(*values: Any) -> Returned:
         call = cls.unflatten(values)
         check(call)
         first = next(iter(call.tensors().values()))
-        return first.new_empty(call.result_shape(), dtype=call.result_type())
+        result = first.new_empty(call.result_shape(), dtype=call.result_type())
+        others = call.new_other_results()
+        return (result, *others) if others else result
 
     return fake
 

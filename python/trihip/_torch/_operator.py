@@ -3,7 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor
@@ -14,6 +14,8 @@ from ._arguments import Kind
 
 _Call = TypeVar("_Call", bound="Operator")
 Shape = Sequence[int]
+# A tensor, or a tuple of them from an operator that has several results.
+Returned: TypeAlias = Any
 
 
 @dataclasses.dataclass(eq=False)
@@ -28,7 +30,13 @@ class Operator(ABC):
     kinds: ClassVar[dict[str, Kind]]
 
     axes: ClassVar[dict[str, str]]
-    """The last axes of each tensor and of "result", as in einsum. All others are batch axes."""
+    """The last axes of each tensor and of each result, as in einsum. All others are batch axes."""
+
+    results: ClassVar[Sequence[str]] = ("result",)
+    """The first is always "result". The extension writes any others to its last arguments."""
+
+    constants: ClassVar[Collection[str]] = ()
+    """The results that have no derivative."""
 
     extras: ClassVar[Collection[str]] = ()
     """The tensors that broadcast to the result, and add no batch axes to it."""
@@ -40,16 +48,33 @@ class Operator(ABC):
     def result_type(self) -> torch.dtype:
         return next(iter(self.tensors().values())).dtype
 
-    @abstractmethod
+    def other_results(self) -> Mapping[str, tuple[Shape, torch.dtype]]:
+        """The shape and the type of each result after the first, in order."""
+        return {}
+
     def backward(self, grad: Tensor, result: Tensor, needs: Collection[str]) -> dict[str, Tensor]:
         """The gradient of each tensor in `needs`. Autograd sums it over any broadcast axes."""
+        raise NotImplementedError(f"{self.name} has no gradient")
 
-    @abstractmethod
     def jvp(self, tangents: Mapping[str, Tensor], result: Tensor) -> Tensor:
         """The result's tangent, from those of the tensors that have one."""
+        raise NotImplementedError(f"{self.name} has no forward-mode derivative")
+
+    def backward_of_all(
+        self, grads: Mapping[str, Tensor], results: Mapping[str, Any], needs: Collection[str]
+    ) -> dict[str, Tensor]:
+        """Takes the place of `backward` where several results have derivatives. `grads` has those
+        that were used, and a result that was not saved is None."""
+        return self.backward(grads["result"], results["result"], needs)
+
+    def jvp_of_all(
+        self, tangents: Mapping[str, Tensor], results: Mapping[str, Tensor]
+    ) -> dict[str, Tensor]:
+        """Likewise for `jvp`. It gives the tangent of each result that is not a constant."""
+        return {"result": self.jvp(tangents, results["result"])}
 
     def saved(self, needs: Collection[str]) -> Collection[str]:
-        """The tensors, or "result", whose values `backward` reads. Of the others it has only the
+        """The tensors, or the results, whose values `backward` reads. Of the others it has only the
         shape and the type. This is also the place to refuse a gradient."""
         return ()
 
@@ -66,12 +91,39 @@ class Operator(ABC):
         """The options for the block that starts at these indices, given for each of `axes`."""
         return self
 
-    def launch(self) -> Tensor:
+    def launch(self) -> Returned:
         """Calls the extension."""
-        return run(getattr(_core, self.name), None, *vars(self).values())
+        others = self.new_other_results()
+        result: Tensor = run(getattr(_core, self.name), None, *vars(self).values(), *others)
+        return (result, *others) if others else result
+
+    def new_other_results(self) -> list[Tensor]:
+        return [
+            next(iter(self.tensors().values())).new_empty(shape, dtype=dtype)
+            for shape, dtype in self.other_results().values()
+        ]
+
+    def dispatch(self) -> Returned:
+        return getattr(torch.ops.trihip, self.name).default(*self.flatten())
 
     def __call__(self) -> Tensor:
-        return getattr(torch.ops.trihip, self.name).default(*self.flatten())
+        """Gives the first result."""
+        returned = self.dispatch()
+        return returned if len(self.results) == 1 else returned[0]
+
+    def all_results(self) -> dict[str, Tensor]:
+        return self.named(self.dispatch())
+
+    @classmethod
+    def named(cls, returned: Returned) -> dict[str, Tensor]:
+        listed = [returned] if len(cls.results) == 1 else returned
+        return dict(zip(cls.results, listed, strict=True))
+
+    @classmethod
+    def returning(cls, results: Mapping[str, Any]) -> Returned:
+        """As the schema has them, with None for one that is missing."""
+        listed = tuple(results.get(name) for name in cls.results)
+        return listed[0] if len(listed) == 1 else listed
 
     def replace(self: _Call, **changes: Any) -> _Call:
         return type(self)(*[changes.get(name, getattr(self, name)) for name in self.kinds])

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
 
 from .. import _core
 from . import _autocast, _autograd, _batching, _fake
-from ._operator import Operator
+from ._operator import Operator, Returned
 
 _Class = TypeVar("_Class", bound=type[Operator])
 
@@ -30,16 +29,17 @@ def register(name: str) -> Callable[[_Class], _Class]:
 
 def _define(cls: type[Operator]) -> None:
     values = [value.format(name) for name, kind in cls.kinds.items() for value in kind.schema]
+    results = ", ".join(["Tensor"] * len(cls.results))
     _LIBRARY.define(
-        f"{cls.name}({', '.join(values)}) -> Tensor", tags=[torch.Tag.pt2_compliant_tag]
+        f"{cls.name}({', '.join(values)}) -> ({results})", tags=[torch.Tag.pt2_compliant_tag]
     )
     overload = getattr(torch.ops.trihip, cls.name).default
     OPERATORS[overload] = cls
 
-    def kernel(*values: Any) -> Tensor:
+    def kernel(*values: Any) -> Returned:
         return _core.directly(cls.unflatten(values).launch)
 
-    def implement(key: str, function: Callable[..., Tensor], with_keyset: bool = False) -> None:
+    def implement(key: str, function: Callable[..., Returned], with_keyset: bool = False) -> None:
         # After a graph break, torch.compile would otherwise try to compile the kernel itself.
         _LIBRARY.impl(cls.name, torch._disable_dynamo(function), key, with_keyset=with_keyset)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 
 from . import _fake
-from ._operator import Operator, Shape
+from ._operator import Operator, Returned, Shape
 from ._registry import OPERATORS
 
 # A letter of `Operator.axes`, or a batch axis, counted back from the last.
@@ -23,14 +23,15 @@ def register() -> None:
         DTensor._op_dispatcher._custom_op_handlers[overload] = _handle
 
 
-def _handle(overload: Any, values: tuple[Any, ...], keywords: object) -> DTensor:
+def _handle(overload: Any, values: tuple[Any, ...], keywords: object) -> Returned:
     call = OPERATORS[overload].unflatten(values)
     tensors = call.tensors()
     mesh = _common_mesh(tensors)
     # Every device must refuse a bad call, or the others would wait for it.
     _fake.check(call)
-    shape = tuple(call.result_shape())
-    axes, sizes = _label(call, {name: x.shape for name, x in tensors.items()} | {"result": shape})
+    results = {"result": (call.result_shape(), call.result_type()), **call.other_results()}
+    shapes = {name: tuple(shape) for name, (shape, _) in results.items()}
+    axes, sizes = _label(call, {name: x.shape for name, x in tensors.items()} | shapes)
     cuts = [_cut(call, axes, mesh_axis) for mesh_axis in range(mesh.ndim)]
 
     def placements(name: str, otherwise: Any) -> list[Any]:
@@ -41,14 +42,20 @@ def _handle(overload: Any, values: tuple[Any, ...], keywords: object) -> DTensor
         ]
 
     if mesh.get_coordinate() is None:
-        local = next(iter(tensors.values())).to_local().new_empty(0, dtype=call.result_type())
+        first = next(iter(tensors.values())).to_local()
+        local = {name: first.new_empty(0, dtype=dtype) for name, (_, dtype) in results.items()}
     else:
         blocks = {name: _block(x, placements(name, Replicate())) for name, x in tensors.items()}
-        local = call.replace(**blocks).shard(_starts(mesh, cuts, sizes))()
-    strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-    return DTensor.from_local(
-        local, mesh, placements("result", Partial()), shape=shape, stride=strides
-    )
+        local = call.replace(**blocks).shard(_starts(mesh, cuts, sizes)).all_results()
+
+    def whole(name: str) -> DTensor:
+        shape = shapes[name]
+        strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        return DTensor.from_local(
+            local[name], mesh, placements(name, Partial()), shape=shape, stride=strides
+        )
+
+    return call.returning({name: whole(name) for name in results})
 
 
 def _common_mesh(tensors: dict[str, Tensor]) -> Any:
