@@ -5,6 +5,7 @@
 
 mod array;
 mod call;
+mod cholesky;
 mod dispatcher;
 mod dtypes;
 mod errors;
@@ -31,6 +32,8 @@ mod module {
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_export]
+    use crate::cholesky::{cholesky, cholesky_inverse, cholesky_solve};
     #[pymodule_export]
     use crate::errors::{HalfAligned, NeedsDispatcher};
     #[pymodule_export]

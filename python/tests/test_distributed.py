@@ -81,6 +81,8 @@ def main(rank, store):
             Shard(0),
         ),
         (case("inverse", a=(3, 4, 4), part=Lower()), [0], Shard(0)),
+        (case("cholesky", a=(3, 4, 4), part=Lower()), [0], Shard(0)),
+        (case("cholesky_solve", factor=(4, 4), b=(4, 5), part=Lower()), [None, 1], Shard(1)),
         (case("pack", x=(3, 4, 4), part=Lower()), [0], Shard(0)),
         (case("unpack", x=(3, 10), n=4, part=Lower()), [0], Shard(0)),
     ]:

@@ -78,6 +78,16 @@ class Twin:
     def solve_triangular(a, b, part, left=True):
         return Twin.inverse(a, part) @ b if left else b @ Twin.inverse(a, part)
 
+    def cholesky(a, part):
+        return torch.linalg.cholesky((a + a.mH) / 2, upper=not part.is_lower)
+
+    def cholesky_inverse(factor, part):
+        root = Twin.inverse(factor, part)
+        return root.mH @ root if part.is_lower else root @ root.mH
+
+    def cholesky_solve(factor, b, part):
+        return Twin.cholesky_inverse(factor, part) @ b
+
     def pack(x, part, packing="row"):
         rows, columns = positions(part, *x.shape[-2:], packing)
         return keep(x, part)[..., rows, columns]
@@ -105,12 +115,15 @@ class Case:
         found = [
             torch.randn(shape, dtype=dtype, generator=generator) for shape in self.shapes.values()
         ]
-        if self.name in ("inverse", "solve_triangular"):
+        if self.name in ("inverse", "solve_triangular") or self.name.startswith("cholesky"):
             found[0] = found[0] / 4 + 2 * torch.eye(found[0].shape[-1])
         return [x.to(device) for x in found]
 
     def ours(self, *inputs, **more):
         tensors = {name: inputs[index] for index, name in enumerate(self.shapes)}
+        if self.name == "cholesky":
+            # Its derivatives are only those along Hermitian matrices.
+            tensors["a"] = (tensors["a"] + tensors["a"].mH) / 2
         return getattr(trihip, self.name)(**tensors, **self.options, **more)
 
     def twin(self, *inputs):
@@ -146,6 +159,9 @@ SAMPLES = [
     ),
     case("solve_triangular", a=(4, 4), b=(2, 4, 3), part=Lower()),
     case("inverse", a=(2, 4, 4), part=Upper()),
+    case("cholesky", a=(2, 4, 4), part=Lower()),
+    case("cholesky_solve", factor=(4, 4), b=(2, 4, 3), part=Lower()),
+    case("cholesky_inverse", factor=(2, 4, 4), part=Upper()),
     case("pack", x=(2, 3, 5), part=Upper(1, unit=True), packing="column"),
     case("unpack", x=(2, 10), n=4, part=UNIT, rest="mirror"),
 ]
@@ -175,6 +191,9 @@ CASES = [
     case("solve_triangular", a=(2, 3, 3), b=(3,), part=Upper()),
     case("solve_triangular", a=(3, 3), b=(3,), part=UNIT, left=False),
     case("inverse", a=(4, 4), part=UNIT),
+    case("cholesky", a=(3, 3), part=Upper()),
+    case("cholesky_solve", factor=(2, 3, 3), b=(3,), part=Upper()),
+    case("cholesky_inverse", factor=(3, 3), part=Lower()),
     case("pack", x=(4, 3), part=Lower(-1)),
     case("unpack", x=(6,), n=4, part=UNIT, packing="column", rest="hermitian"),
     case("unpack", x=(6,), n=4, part=Upper(1), rest="mirror"),

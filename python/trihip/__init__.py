@@ -11,6 +11,7 @@ order to test them, and its products are about 100 times slower than NumPy's.
 """
 
 from . import _dispatch, _imports, testing
+from ._cholesky import cholesky, cholesky_inverse, cholesky_solve
 from ._core import Plan, __version__
 from ._linear import inverse, matmul, solve_triangular
 from ._masks import band, copy_triangle, mirror, tri, tril, triu
@@ -25,6 +26,9 @@ __all__ = [
     "Upper",
     "__version__",
     "band",
+    "cholesky",
+    "cholesky_inverse",
+    "cholesky_solve",
     "clear_tuning",
     "copy_triangle",
     "inverse",

@@ -10,6 +10,9 @@ __all__ = [
     "Plan",
     "__version__",
     "band",
+    "cholesky",
+    "cholesky_inverse",
+    "cholesky_solve",
     "clear_tuning",
     "compare",
     "copy_triangle",
@@ -93,6 +96,9 @@ def solve_triangular(
     out: Array | None, a: Array, b: Array, part: Triangle, left: bool
 ) -> Array: ...
 def inverse(out: Array | None, a: Array, part: Triangle) -> Array: ...
+def cholesky(out: Array | None, a: Array, part: Triangle, info: Array | None) -> Array: ...
+def cholesky_solve(out: Array | None, factor: Array, b: Array, part: Triangle) -> Array: ...
+def cholesky_inverse(out: Array | None, factor: Array, part: Triangle) -> Array: ...
 def pack(out: Array | None, x: Array, part: Triangle, packing: Packing) -> Array: ...
 def unpack(
     out: Array | None,

@@ -6,7 +6,7 @@ Give the result, and then the call of trihip that should have the same one:
 
 No kernel of trihip runs. Masks, packing, indices and integer products must match in every bit.
 Each element of a floating-point product has its own error bound, so there is no tolerance to
-choose. A solve or an inverse is multiplied back.
+choose. A solve, an inverse or a Cholesky factor is multiplied back.
 """
 
 from collections.abc import Callable

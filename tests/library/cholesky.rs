@@ -109,6 +109,16 @@ fn a_bad_operand_is_refused_by_name() -> Result<()> {
 }
 
 #[test]
+fn one_vector_is_solved_for_each_factor_of_a_batch() -> Result<()> {
+    let stream = Device::best()?.stream()?;
+    let l = stream.upload(&[2.0, 0.0, 1.0, 3.0, 1.0, 0.0, 0.0, 2.0])?;
+    let (b, mut x) = (stream.upload(&[8.0, 22.0])?, stream.zeros(4)?);
+    cholesky_solve(LOWER, l.view([2, 2, 2])?, b.view([2])?, x.view_mut([2, 2])?).run(&stream)?;
+    assert_eq!(stream.download(&x)?, [1.0, 2.0, 8.0, 5.5]);
+    Ok(())
+}
+
+#[test]
 fn an_inverse_is_exactly_hermitian_with_a_workspace_and_without() -> Result<()> {
     const SIDE: usize = 37;
     let (stream, rng) = (Device::best()?.stream()?, &mut Rng::with_seed(3));

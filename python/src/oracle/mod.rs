@@ -3,6 +3,8 @@
 mod elements;
 mod operand;
 
+use std::ops::Range;
+
 pub(crate) use elements::with_type;
 pub use elements::{element, typed_rest};
 pub use operand::Operand;
@@ -17,7 +19,7 @@ use crate::array::Array;
 use crate::errors::{Result, wrong_type, wrong_value};
 
 /// The elements that are compared between two looks for Ctrl-C: under a second for a K of 4096.
-const PIECE: usize = 1 << 16;
+pub const PIECE: usize = 1 << 16;
 
 pub struct Oracle<'a> {
     py: Python<'a>,
@@ -87,15 +89,28 @@ impl<'a> Oracle<'a> {
         let shape = [&[1, 1], values.shape()].concat();
         let matrices = values.broadcast_to(&shape)?;
         let values = reference::band(.., matrices.input::<T>()?).expected()?.to_vec()?;
-        let mut comparison = Comparison::default();
-        for (first, piece) in (0..).step_by(PIECE).zip(values.chunks(PIECE)) {
-            comparison = comparison.merge(self.py.detach(|| expected.compare_piece(first, piece))?);
+        self.judge_pieces(expected.shape(), PIECE, |piece| {
+            expected.compare_piece(piece.start, &values[piece])
+        })
+    }
+
+    /// `compare` takes up to `step` row-major positions of an array of this shape.
+    pub fn judge_pieces<T: Element>(
+        &self,
+        shape: &[usize],
+        step: usize,
+        compare: impl Fn(Range<usize>) -> trihip::Result<Comparison<T>> + Sync,
+    ) -> Result<Outcome> {
+        let (mut comparison, len) = (Comparison::default(), shape.iter().product());
+        for first in (0..len).step_by(step) {
+            let piece = first..usize::min(first + step, len);
+            comparison = comparison.merge(self.py.detach(|| compare(piece))?);
             self.py.check_signals()?;
         }
         let mut examples = Vec::new();
         for example in &comparison.examples {
             let values = [example.actual, example.expected].map(elements::value_of);
-            examples.push(self.example(&example.index, expected.shape(), values, example.bound)?);
+            examples.push(self.example(&example.index, shape, values, example.bound)?);
         }
         Ok(Outcome {
             checked: comparison.checked,

@@ -69,7 +69,9 @@ def kernel(cls: type[Operator], overload: Any) -> Callable[..., Returned]:
             saved = zip(ctx.names, ctx.saved_tensors, strict=True)
             tensors = {name: x for name, x in saved if x is not None}
             results = {name: tensors.pop(name, None) for name in cls.results}
-            found = suspended(ctx.call.replace(**tensors).backward_of_all, grads, results, needs(ctx))
+            found = suspended(
+                ctx.call.replace(**tensors).backward_of_all, grads, results, needs(ctx)
+            )
             for name, gradient in found.items():
                 gradients[positions[name]] = gradient
         return tuple(gradients)

@@ -6,6 +6,7 @@
 
 #![allow(missing_docs, reason = "the fields are the options of the public operations")]
 
+mod cholesky;
 mod dlpack;
 mod location;
 mod masks;
@@ -16,6 +17,7 @@ mod region;
 mod solve;
 mod tensor;
 
+pub use cholesky::{Cholesky, CholeskySolve};
 pub use dlpack::dtype_from_dlpack;
 pub use location::Location;
 pub use masks::{Kept, Mask};

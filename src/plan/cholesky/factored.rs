@@ -23,6 +23,14 @@ pub(crate) struct Problem<'a> {
     pub part: Triangle,
 }
 
+/// What the operands of the solves borrow.
+struct Layouts {
+    /// The factor's.
+    transposed: Layout,
+    /// X's with one more axis, if B is a vector. In place, a batch of vectors would pass for a matrix.
+    columns: Option<Layout>,
+}
+
 /// The conjugate transpose of an operand, given its layout transposed.
 fn adjoint<'a>(operand: &Operand, transposed: &'a Layout) -> Operand<'a> {
     let conjugate = operand.dtype.is_complex() && !operand.conjugate;
@@ -40,18 +48,18 @@ fn in_turn(steps: Vec<Launch>) -> Launch {
 impl Problem<'_> {
     /// Those that can do both solves.
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
-        let transposed = self.checked()?;
-        let [first, second] = self.solves(&transposed, self.x).map(|own| own.candidates(target));
+        let layouts = self.checked()?;
+        let [first, second] = self.solves(&layouts, self.x).map(|own| own.candidates(target));
         let (mut first, second) = (first?, second?);
         first.retain(|name| second.contains(name));
         Ok(first)
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let transposed = self.checked()?;
+        let layouts = self.checked()?;
         let unlent = Options { workspace: None, ..options.clone() };
         let by_solves = |options| -> Result<Vec<Launch>> {
-            let solves = self.solves(&transposed, self.x);
+            let solves = self.solves(&layouts, self.x);
             solves.iter().map(|solve| solve.plan(target, options)).collect()
         };
         if !matches!(self.b, RightSides::Identity) {
@@ -73,7 +81,7 @@ impl Problem<'_> {
         let (layout, bytes) = self.room_for_y()?;
         let y = |base| Operand { name: "the workspace", layout: &layout, base, ..self.x };
         let invert = |base, options: &Options| {
-            let [inverse, _] = self.solves(&transposed, y(base));
+            let [inverse, _] = self.solves(&layouts, y(base));
             inverse.plan(target, options)
         };
         let own_bytes = invert(None, &unlent)?.plan.workspace_bytes();
@@ -94,8 +102,7 @@ impl Problem<'_> {
         Ok(launch)
     }
 
-    /// Gives the factor's layout, transposed.
-    fn checked(&self) -> Result<Layout> {
+    fn checked(&self) -> Result<Layouts> {
         check_square_triangle(&self.factor, self.part)?;
         let b = if let RightSides::Input(b) = &self.b { b } else { &self.x };
         let side = self.factor.matrix()?.rows;
@@ -107,17 +114,25 @@ impl Problem<'_> {
         if own.rows != side {
             return Err(b.shape_error(format!("it must have {side} rows, as the factor has")));
         }
-        Ok(self.factor.layout.clone().transpose())
+        let x = self.x.layout;
+        let columns = (b.own_axes() == 1).then(|| {
+            Layout::new([x.shape(), &[1]].concat(), [x.strides(), &[0]].concat(), x.offset())
+        });
+        Ok(Layouts {
+            transposed: self.factor.layout.clone().transpose(),
+            columns: columns.transpose()?,
+        })
     }
 
     /// The one with the lower factor, into `x`, and the one with the upper, in place.
-    fn solves<'b>(&'b self, transposed: &'b Layout, x: Operand<'b>) -> [solve::Problem<'b>; 2] {
-        let mut factors = [self.factor, adjoint(&self.factor, transposed)];
+    fn solves<'b>(&'b self, layouts: &'b Layouts, x: Operand<'b>) -> [solve::Problem<'b>; 2] {
+        let mut factors = [self.factor, adjoint(&self.factor, &layouts.transposed)];
         factors.rotate_left(self.part.upper.into());
-        let solve = |a, b, part| solve::Problem { a, b, x, part, right: false };
+        let solve = |a, b, x, part| solve::Problem { a, b, x, part, right: false };
+        let matrices = Operand { layout: layouts.columns.as_ref().unwrap_or(x.layout), ..x };
         [
-            solve(factors[0], self.b, Triangle::lower()),
-            solve(factors[1], RightSides::InPlace, Triangle::upper()),
+            solve(factors[0], self.b, x, Triangle::lower()),
+            solve(factors[1], RightSides::InPlace, matrices, Triangle::upper()),
         ]
     }
 
