@@ -1,45 +1,58 @@
-//! Causal linear attention, `tril(Q Kᵀ) V`, for a batch of heads. The dead half of the scores is
-//! never written, and holds NaN here. Tiles that lie wholly in it are skipped; where the diagonal
-//! crosses a tile, the dead part is read and then masked.
+//! Causal linear attention with a decay, as a model serves it: a prompt in one pass, and then a token
+//! at a time from the state that the prompt left. No score is ever written to memory.
 //!
 //!     cargo run --release --example linear_attention
 
-use trihip::{Device, Result, Triangle, bf16, gemmt, trmm};
+use std::ops::Range;
+
+use trihip::reference::{self, Input};
+use trihip::{Device, Layout, Result, bf16, causal_matmul};
 
 const HEADS: usize = 4;
-const TOKENS: usize = 192;
 const WIDTH: usize = 32;
+const PROMPT: usize = 190;
+const TOKENS: usize = PROMPT + 3;
+const SCALE: f32 = 0.25;
 
 fn main() -> Result<()> {
     let stream = Device::best()?.stream()?;
     let mut rng = fastrand::Rng::with_seed(1);
     let mut random =
-        || (0..HEADS * TOKENS * WIDTH).map(|_| bf16::from_f32(rng.f32() - 0.5)).collect::<Vec<_>>();
-    let (q, k, v) = (random(), random(), random());
-    let buffers = [stream.upload(&q)?, stream.upload(&k)?, stream.upload(&v)?];
-    let mut scores = stream.upload(&vec![bf16::NAN; HEADS * TOKENS * TOKENS])?;
-    let mut output = stream.zeros::<f32>(HEADS * TOKENS * WIDTH)?;
+        || (0..TOKENS * HEADS * WIDTH).map(|_| bf16::from_f32(rng.f32() - 0.5)).collect::<Vec<_>>();
+    let values = [random(), random(), random()];
+    let [q, k, v] = values.each_ref().map(|values| stream.upload(values));
+    let (q, k, v) = (q?, k?, v?);
+    let rates: [f32; HEADS] = [-0.5, -0.1, -0.02, 0.0];
+    let log_decay = stream.upload(&rates)?;
+    let mut output = stream.zeros::<bf16>(TOKENS * HEADS * WIDTH)?;
+    let mut state = stream.zeros::<f32>(HEADS * WIDTH * WIDTH)?;
 
-    // The tensors are stored by token, head and feature, and are used as they lie.
-    let shape = [TOKENS, HEADS, WIDTH];
-    let heads = |index: usize| buffers[index].view(shape)?.permute([1, 0, 2]);
-    let (causal, mut scores) = (Triangle::lower(), scores.view_mut([HEADS, TOKENS, TOKENS])?);
-    gemmt(causal, heads(0)?, heads(1)?.transpose(), scores.reborrow()).run(&stream)?;
-    let by_head = output.view_mut(shape)?.permute([1, 0, 2])?;
-    trmm(causal, scores.as_view(), heads(2)?, by_head).run(&stream)?;
-
-    // The same as a recurrence: each token adds its key times its value to its head's state.
-    let (found, mut worst) = (stream.download(&output)?, 0f32);
-    let mut states = vec![[[0f32; WIDTH]; WIDTH]; HEADS];
-    for (row, found) in found.chunks(WIDTH).enumerate() {
-        let [q, k, v] = [&q, &k, &v].map(|tensor| &tensor[row * WIDTH..][..WIDTH]);
-        for ((state, value), found) in states[row % HEADS].iter_mut().zip(v).zip(found) {
-            state.iter_mut().zip(k).for_each(|(sum, key)| *sum += key.to_f32() * value.to_f32());
-            let expected: f32 = state.iter().zip(q).map(|(sum, query)| sum * query.to_f32()).sum();
-            assert!((found - expected).abs() < 0.03, "{found}, not {expected}");
-            worst = worst.max((found - expected).abs());
-        }
+    // The tensors are stored by token, head and feature, and are used as they lie. Each head has one
+    // decay for all its tokens.
+    let by_head = Layout::row_major([TOKENS, HEADS, WIDTH])?.permute([1, 0, 2])?;
+    let steady = Layout::new([HEADS, TOKENS], [1, 0], 0)?;
+    let mut attend = |tokens: Range<usize>| {
+        let part = &by_head.clone().narrow(1, tokens.clone())?;
+        causal_matmul(q.view(part)?, k.view(part)?, v.view(part)?, output.view_mut(part)?)
+            .log_decay(log_decay.view(&steady)?.narrow(1, tokens)?)
+            .scale(SCALE)
+            .state_in_place(state.view_mut([HEADS, WIDTH, WIDTH])?)
+            .run(&stream)
+    };
+    println!("the prompt took {}", attend(0..PROMPT)?.kernel());
+    for token in PROMPT..TOKENS {
+        println!("token {token} took {}", attend(token..token + 1)?.kernel());
     }
-    println!("on {}, it is within {worst:.4} of the recurrence", stream.device());
+
+    let input = |index: usize| Input::new(&values[index], &by_head);
+    let whole = reference::causal_matmul(input(0)?, input(1)?, input(2)?)
+        .log_decay(Input::new(&rates, &steady)?)
+        .scale(SCALE);
+    // The oracle lists its result by head.
+    let found = stream.download(&output)?;
+    let found = reference::band(.., Input::new(&found, &by_head)?).expected()?.to_vec()?;
+    let comparison = whole.expected()?.compare(&found)?;
+    assert!(comparison.is_match(), "{comparison}");
+    println!("on {}, all {} outputs match the recurrence", stream.device(), comparison.checked);
     Ok(())
 }

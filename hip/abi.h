@@ -2,6 +2,7 @@
  * Strides are in bytes. Padding is explicit so that every byte is initialized. */
 #pragma once
 
+#include "abi/causal.h"
 #include "abi/cholesky.h"
 #include "abi/copy.h"
 #include "abi/host.h"

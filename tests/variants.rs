@@ -37,7 +37,15 @@ fn random_plans(rng: &mut Rng, limits: &Limits) -> Result<Vec<Plan>> {
         false => product,
         true => product.workspace(ViewMut::<u8>::placeholder([1 << 40])?),
     };
+    let (keys, beta) =
+        (input([batch, m, 8 << (k.ilog2() % 6)])?, DynView::placeholder_as(dtype, [m])?);
+    let attended = || output(m, keys.shape()[2]);
+    let recurrence = match n % 3 {
+        0 => delta_rule(keys.clone(), keys.clone(), keys.clone(), beta, attended()?),
+        _ => causal_matmul(keys.clone(), keys.clone(), keys.clone(), attended()?),
+    };
     let plans = [
+        recurrence.workspace(ViewMut::<u8>::placeholder([1 << 40])?).plan_for(limits),
         triu(x.clone(), output(m, n)?).plan_for(limits),
         triu_in_place(DynViewMut::placeholder_as(dtype, x.layout())?).plan_for(limits),
         copy_triangle(lower, x, output(m, n)?).plan_for(limits),

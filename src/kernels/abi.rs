@@ -3,6 +3,8 @@
 pub const TRIHIP_MAX_BATCH_AXES: u32 = 8;
 pub const TRIHIP_BURST_BYTES: u32 = 64;
 pub const TRIHIP_SECTOR_BYTES: u32 = 32;
+pub const TRIHIP_CAUSAL_SEQUENCES: u32 = 64;
+pub const TRIHIP_CAUSAL_SCAN_COLUMNS: u32 = 4;
 pub const TRIHIP_SYNC_SLEEP: u32 = 2;
 pub const TRIHIP_CHOLESKY_TILE: u32 = 64;
 pub const TRIHIP_MAX_ZONES: u32 = 3;
@@ -95,6 +97,199 @@ const _: () = {
     ["Offset of field: Batch::rank"][::std::mem::offset_of!(Batch, rank) - 0usize];
     ["Offset of field: Batch::sizes"][::std::mem::offset_of!(Batch, sizes) - 8usize];
 };
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct CausalTokens {
+    pub data: *mut ::std::os::raw::c_char,
+    pub token_stride: i64,
+    pub feature_stride: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CausalTokens"][::std::mem::size_of::<CausalTokens>() - 24usize];
+    ["Alignment of CausalTokens"][::std::mem::align_of::<CausalTokens>() - 8usize];
+    ["Offset of field: CausalTokens::data"][::std::mem::offset_of!(CausalTokens, data) - 0usize];
+    ["Offset of field: CausalTokens::token_stride"]
+        [::std::mem::offset_of!(CausalTokens, token_stride) - 8usize];
+    ["Offset of field: CausalTokens::feature_stride"]
+        [::std::mem::offset_of!(CausalTokens, feature_stride) - 16usize];
+};
+impl Default for CausalTokens {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct CausalGate {
+    pub data: *mut ::std::os::raw::c_char,
+    pub token_stride: i64,
+    pub format: u32,
+    pub padding: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CausalGate"][::std::mem::size_of::<CausalGate>() - 24usize];
+    ["Alignment of CausalGate"][::std::mem::align_of::<CausalGate>() - 8usize];
+    ["Offset of field: CausalGate::data"][::std::mem::offset_of!(CausalGate, data) - 0usize];
+    ["Offset of field: CausalGate::token_stride"]
+        [::std::mem::offset_of!(CausalGate, token_stride) - 8usize];
+    ["Offset of field: CausalGate::format"][::std::mem::offset_of!(CausalGate, format) - 16usize];
+    ["Offset of field: CausalGate::padding"][::std::mem::offset_of!(CausalGate, padding) - 20usize];
+};
+impl Default for CausalGate {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct CausalState {
+    pub data: *mut ::std::os::raw::c_char,
+    pub key_stride: i64,
+    pub value_stride: i64,
+    pub sequence_stride: i64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CausalState"][::std::mem::size_of::<CausalState>() - 32usize];
+    ["Alignment of CausalState"][::std::mem::align_of::<CausalState>() - 8usize];
+    ["Offset of field: CausalState::data"][::std::mem::offset_of!(CausalState, data) - 0usize];
+    ["Offset of field: CausalState::key_stride"]
+        [::std::mem::offset_of!(CausalState, key_stride) - 8usize];
+    ["Offset of field: CausalState::value_stride"]
+        [::std::mem::offset_of!(CausalState, value_stride) - 16usize];
+    ["Offset of field: CausalState::sequence_stride"]
+        [::std::mem::offset_of!(CausalState, sequence_stride) - 24usize];
+};
+impl Default for CausalState {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct CausalItems {
+    pub count: u64,
+    pub slices: Divisor,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CausalItems"][::std::mem::size_of::<CausalItems>() - 32usize];
+    ["Alignment of CausalItems"][::std::mem::align_of::<CausalItems>() - 8usize];
+    ["Offset of field: CausalItems::count"][::std::mem::offset_of!(CausalItems, count) - 0usize];
+    ["Offset of field: CausalItems::slices"][::std::mem::offset_of!(CausalItems, slices) - 8usize];
+};
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct CausalParams {
+    pub q: CausalTokens,
+    pub k: CausalTokens,
+    pub v: CausalTokens,
+    pub out: CausalTokens,
+    pub log_decay: CausalGate,
+    pub beta: CausalGate,
+    pub state: CausalState,
+    pub final_state: CausalState,
+    pub summaries: *mut ::std::os::raw::c_char,
+    pub summary_bytes: i64,
+    pub fold: Fold,
+    pub heads: Divisor,
+    pub first_segments: CausalItems,
+    pub later_segments: CausalItems,
+    pub first_items: u64,
+    pub keys: i32,
+    pub values: i32,
+    pub columns: i32,
+    pub value_slices: i32,
+    pub format: u32,
+    pub second_pass: u32,
+    pub segment_tokens: u32,
+    pub dies_log2: u32,
+    pub scale: f32,
+    pub offsets: [u32; 65usize],
+    pub first_cut: [i32; 65usize],
+    pub sequences: i32,
+    pub batch: Batch,
+    pub batch_strides: [[i64; 8usize]; 8usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of CausalParams"][::std::mem::size_of::<CausalParams>() - 1608usize];
+    ["Alignment of CausalParams"][::std::mem::align_of::<CausalParams>() - 8usize];
+    ["Offset of field: CausalParams::q"][::std::mem::offset_of!(CausalParams, q) - 0usize];
+    ["Offset of field: CausalParams::k"][::std::mem::offset_of!(CausalParams, k) - 24usize];
+    ["Offset of field: CausalParams::v"][::std::mem::offset_of!(CausalParams, v) - 48usize];
+    ["Offset of field: CausalParams::out"][::std::mem::offset_of!(CausalParams, out) - 72usize];
+    ["Offset of field: CausalParams::log_decay"]
+        [::std::mem::offset_of!(CausalParams, log_decay) - 96usize];
+    ["Offset of field: CausalParams::beta"][::std::mem::offset_of!(CausalParams, beta) - 120usize];
+    ["Offset of field: CausalParams::state"]
+        [::std::mem::offset_of!(CausalParams, state) - 144usize];
+    ["Offset of field: CausalParams::final_state"]
+        [::std::mem::offset_of!(CausalParams, final_state) - 176usize];
+    ["Offset of field: CausalParams::summaries"]
+        [::std::mem::offset_of!(CausalParams, summaries) - 208usize];
+    ["Offset of field: CausalParams::summary_bytes"]
+        [::std::mem::offset_of!(CausalParams, summary_bytes) - 216usize];
+    ["Offset of field: CausalParams::fold"][::std::mem::offset_of!(CausalParams, fold) - 224usize];
+    ["Offset of field: CausalParams::heads"]
+        [::std::mem::offset_of!(CausalParams, heads) - 240usize];
+    ["Offset of field: CausalParams::first_segments"]
+        [::std::mem::offset_of!(CausalParams, first_segments) - 264usize];
+    ["Offset of field: CausalParams::later_segments"]
+        [::std::mem::offset_of!(CausalParams, later_segments) - 296usize];
+    ["Offset of field: CausalParams::first_items"]
+        [::std::mem::offset_of!(CausalParams, first_items) - 328usize];
+    ["Offset of field: CausalParams::keys"][::std::mem::offset_of!(CausalParams, keys) - 336usize];
+    ["Offset of field: CausalParams::values"]
+        [::std::mem::offset_of!(CausalParams, values) - 340usize];
+    ["Offset of field: CausalParams::columns"]
+        [::std::mem::offset_of!(CausalParams, columns) - 344usize];
+    ["Offset of field: CausalParams::value_slices"]
+        [::std::mem::offset_of!(CausalParams, value_slices) - 348usize];
+    ["Offset of field: CausalParams::format"]
+        [::std::mem::offset_of!(CausalParams, format) - 352usize];
+    ["Offset of field: CausalParams::second_pass"]
+        [::std::mem::offset_of!(CausalParams, second_pass) - 356usize];
+    ["Offset of field: CausalParams::segment_tokens"]
+        [::std::mem::offset_of!(CausalParams, segment_tokens) - 360usize];
+    ["Offset of field: CausalParams::dies_log2"]
+        [::std::mem::offset_of!(CausalParams, dies_log2) - 364usize];
+    ["Offset of field: CausalParams::scale"]
+        [::std::mem::offset_of!(CausalParams, scale) - 368usize];
+    ["Offset of field: CausalParams::offsets"]
+        [::std::mem::offset_of!(CausalParams, offsets) - 372usize];
+    ["Offset of field: CausalParams::first_cut"]
+        [::std::mem::offset_of!(CausalParams, first_cut) - 632usize];
+    ["Offset of field: CausalParams::sequences"]
+        [::std::mem::offset_of!(CausalParams, sequences) - 892usize];
+    ["Offset of field: CausalParams::batch"]
+        [::std::mem::offset_of!(CausalParams, batch) - 896usize];
+    ["Offset of field: CausalParams::batch_strides"]
+        [::std::mem::offset_of!(CausalParams, batch_strides) - 1096usize];
+};
+impl Default for CausalParams {
+    fn default() -> Self {
+        let mut s = ::std::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::std::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct SolveChain {

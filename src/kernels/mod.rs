@@ -10,6 +10,7 @@ mod kernel;
 mod params;
 mod source;
 
+pub(crate) mod causal;
 pub(crate) mod cholesky;
 pub(crate) mod copy;
 pub(crate) mod indices;
@@ -45,6 +46,9 @@ pub(crate) enum Group {
     /// Products with a very short side.
     Thin(DType),
     Solve(DType),
+    Causal(DType),
+    /// The launch between a causal product's two passes.
+    CausalScan,
     Cholesky(DType),
     Probe,
 }
@@ -86,6 +90,7 @@ operations! {
     Reduce(matmul::Reduce) from matmul::reduce_table,
     Thin(matmul::Thin) from matmul::thin_table,
     Solve(solve::SolveVariant) from solve::table,
+    Causal(causal::CausalVariant) from causal::table,
     Cholesky(cholesky::CholeskyVariant) from cholesky::table,
     Probe(probe::Probe) from probe::table,
 }
@@ -98,8 +103,9 @@ impl Group {
             | Self::Reduce(dtype)
             | Self::Thin(dtype)
             | Self::Solve(dtype)
+            | Self::Causal(dtype)
             | Self::Cholesky(dtype) => dtype.size() as u32,
-            Self::Probe => 4,
+            Self::CausalScan | Self::Probe => 4,
         }
     }
 

@@ -73,6 +73,7 @@ macro_rules! launch_methods {
     };
 }
 
+mod causal;
 mod cholesky;
 mod indices;
 mod mask;
@@ -84,6 +85,7 @@ mod solve;
 mod traffic_tests;
 mod workspace;
 
+pub use causal::{Causal, causal_matmul, causal_shape, delta_rule};
 pub use cholesky::{
     Cholesky, CholeskySolve, cholesky, cholesky_in_place, cholesky_inverse, cholesky_solve,
     cholesky_solve_in_place,

@@ -9,7 +9,7 @@ use super::work::Work;
 use super::workspace::Request;
 use super::{Occupancy, Violation};
 use crate::kernels::abi::Fold;
-use crate::kernels::{Kernel, Params, Takes};
+use crate::kernels::{Group, Kernel, Params, Takes};
 
 /// How an operation will be launched. Only the planner makes one, and it is always legal.
 ///
@@ -157,8 +157,11 @@ impl fmt::Display for Plan {
             return f.write_str("no launch: there is nothing to write");
         };
         if !self.launches.is_empty() {
-            let shown =
-                if self.work.is_some() { "one that multiplies" } else { "first that solves" };
+            let shown = match geometry.kernel.group {
+                Group::Causal(_) => "first",
+                _ if self.work.is_some() => "one that multiplies",
+                _ => "first that solves",
+            };
             writeln!(f, "launches             {}; the {shown} has", self.launches.len())?;
         }
         writeln!(f, "kernel               {}", self.kernel())?;

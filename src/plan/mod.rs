@@ -20,6 +20,7 @@
 mod band;
 mod batch;
 mod caching;
+pub(crate) mod causal;
 pub(crate) mod cholesky;
 mod choose;
 pub(crate) mod copy;

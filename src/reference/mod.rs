@@ -18,6 +18,7 @@
 
 mod blas;
 mod bound;
+mod causal;
 mod cholesky;
 mod comparison;
 mod expected;
@@ -37,6 +38,7 @@ mod solve;
 mod sums;
 
 pub use blas::{gemmt, herk, syrk, trmm};
+pub use causal::{Causal, causal_matmul, delta_rule};
 pub use cholesky::{
     Cholesky, CholeskyInverse, CholeskySolve, cholesky, cholesky_inverse, cholesky_solve,
 };

@@ -6,6 +6,7 @@ pub(crate) mod error;
 pub(crate) mod family;
 pub(crate) mod float8;
 pub(crate) mod layout;
+pub(crate) mod sequences;
 pub(crate) mod triangle;
 pub(crate) mod value;
 pub(crate) mod violation;

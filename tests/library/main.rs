@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod borrowed;
+mod causal;
 mod cholesky;
 mod edges;
 mod far_offsets;

@@ -6,6 +6,7 @@
 
 #![allow(missing_docs, reason = "the fields are the options of the public operations")]
 
+mod causal;
 mod cholesky;
 mod dlpack;
 mod location;
@@ -17,6 +18,7 @@ mod region;
 mod solve;
 mod tensor;
 
+pub use causal::Causal;
 pub use cholesky::{Cholesky, CholeskySolve};
 pub use dlpack::dtype_from_dlpack;
 pub use location::Location;

@@ -1,6 +1,7 @@
 //! The operations. Each folder has an operation's arguments, its job, its cases for `check`, and its
 //! lines of the standard sweep.
 
+pub mod causal;
 pub mod cholesky;
 pub mod indices;
 pub mod mask;
@@ -24,6 +25,7 @@ pub const ALL: &[Operation] = &[
     cholesky::OPERATION,
     pack::OPERATION,
     indices::OPERATION,
+    causal::OPERATION,
 ];
 
 pub struct Operation {

@@ -1,0 +1,102 @@
+// Ways for the lanes of a wave to pass values to one another in registers. Every lane of the wave
+// must make the call.
+#pragma once
+
+#include "../platform.hpp"
+
+namespace trihip::lanes {
+
+#if TRIHIP_HOST
+// Leaves this lane's value for the others, and returns the values of its group of 32.
+template <class T>
+const T* publish(const T& value) {
+  T* all = reinterpret_cast<T*>(next_exchange()) + thread_index() % 64 / 32 * 32;
+  all[thread_index() % 32] = value;
+  sync_wave();
+  return all;
+}
+#endif
+
+// Lets a lane read what the other lanes of its wave have written to shared memory.
+TRIHIP_DEVICE void sync() {
+#if TRIHIP_NVIDIA
+  __syncwarp();
+#else
+  sync_wave();
+#endif
+}
+
+// The value of one of the wave's first 32 lanes. In a wave of 64, both halves must hold the same.
+TRIHIP_DEVICE float read(float value, int lane) {
+#if TRIHIP_AMD
+  return bit_cast<float>(__builtin_amdgcn_ds_bpermute(4 * lane, bit_cast<int>(value)));
+#elif TRIHIP_NVIDIA
+  return __shfl_sync(~0u, value, lane);
+#else
+  return publish(value)[lane];
+#endif
+}
+
+// The chunk of the lane 16 away, in a wave of 32.
+template <int Lanes>
+TRIHIP_DEVICE Chunk from_other_half(Chunk chunk) {
+  static_assert(Lanes == 32);
+#if TRIHIP_HOST
+  return publish(chunk)[thread_index() % 32 ^ 16];
+#else
+  TRIHIP_UNROLL
+  for (uint32_t& word : chunk.word) {
+#if TRIHIP_AMD
+    // The selectors name the same lane of the other half. Depending on Lanes keeps the builtin from
+    // being checked on cards that lack it.
+    word = __builtin_amdgcn_permlanex16(word, word, 0x76543210 + (Lanes - 32), 0xfedcba98, false,
+                                        false);
+#else
+    word = __shfl_xor_sync(~0u, word, 16);
+#endif
+  }
+  return chunk;
+#endif
+}
+
+struct alignas(16) Four {
+  float at[4];
+};
+
+#if !TRIHIP_HOST
+// Adds the values of the neighbouring group of Width lanes. Within a group all lanes hold the same.
+template <int Width>
+TRIHIP_DEVICE void add_neighbours(Four& sums) {
+  TRIHIP_UNROLL
+  for (float& sum : sums.at) {
+#if TRIHIP_AMD
+    // DPP's controls for quad_perm:[1,0,3,2], quad_perm:[2,3,0,1], row_half_mirror and row_mirror.
+    constexpr int kControl = Width == 1 ? 0xb1 : Width == 2 ? 0x4e : Width == 4 ? 0x141 : 0x140;
+    sum += bit_cast<float>(
+        __builtin_amdgcn_update_dpp(0, bit_cast<int>(sum), kControl, 0xf, 0xf, true));
+#else
+    sum += __shfl_xor_sync(~0u, sum, Width);
+#endif
+  }
+}
+#endif
+
+// Gives every lane the sums over its group of `width` neighbours, which is 4, 8 or 16.
+TRIHIP_DEVICE Four sum(Four values, int width) {
+#if TRIHIP_HOST
+  const Four* group = publish(values) + thread_index() % 32 / width * width;
+  Four sums = {};
+  for (int lane = 0; lane < width; ++lane) {
+    for (int i = 0; i < 4; ++i) sums.at[i] += group[lane].at[i];
+  }
+  return sums;
+#else
+  add_neighbours<1>(values);
+  add_neighbours<2>(values);
+  if (width > 4) add_neighbours<4>(values);
+  if (width > 8) add_neighbours<8>(values);
+  return values;
+#endif
+}
+
+}  // namespace trihip::lanes

@@ -1,0 +1,123 @@
+//! Estimates a causal product's time, to choose its kernel and the length of its segments.
+//!
+//! A block works through its tokens in steps. Alone on a unit it is bound by a step's latency, and
+//! among others by the unit's throughput.
+
+use super::{Recurrence, cuts, lengths, longest};
+use crate::kernels::causal::{CHUNK_TOKENS, CausalVariant};
+use crate::plan::Limits;
+use crate::types::family::Family;
+
+/// In microseconds, as all times here are. They are fitted to an H100, and assumed for other cards.
+const LAUNCH: f32 = 3.0;
+/// A workspace must be estimated to leave at most this share of the time, so that a tie costs no
+/// memory.
+const CLEAR_WIN: f32 = 0.9;
+/// The share of a step's time that is left where no outputs are wanted.
+const WITHOUT_OUTPUTS: f32 = 0.7;
+
+/// The time of some work for a block that is alone, and its share of a busy unit's time.
+#[derive(Clone, Copy)]
+struct Time {
+    alone: f32,
+    shared: f32,
+}
+
+pub(super) struct Model {
+    units: u64,
+    /// The blocks for each segment of one sequence: with outputs, and for its summary.
+    blocks: [u64; 2],
+    step_tokens: u64,
+    step: Time,
+    /// To find a segment, and to load and store its state.
+    setup: Time,
+    /// Of the scan, for each cut.
+    cut: f32,
+}
+
+impl Model {
+    pub(super) fn new(own: &Recurrence, limits: &Limits, variant: CausalVariant) -> Self {
+        let time = |alone, shared| Time { alone, shared };
+        let (step_tokens, step, setup) = match variant {
+            CausalVariant::Chunked(chunked) => {
+                // The host only emulates the matrix instructions.
+                let slowness = if limits.family == Family::Host { 1e6 } else { 1.0 };
+                let size = (chunked.keys + 64) as f32 / 192.0 * slowness;
+                let (alone, shared) = if chunked.delta { (1.3, 1.0) } else { (0.8, 0.7) };
+                let shared = if chunked.resident() > 1 { shared } else { alone };
+                (CHUNK_TOKENS, time(alone * size, shared * size), time(4.0, 3.0 * size))
+            }
+            _ if own.is_delta() => (1, time(0.45, 0.22), time(3.0, 2.0)),
+            _ => (1, time(0.33, 0.17), time(3.0, 2.0)),
+        };
+        let (columns, heads) = (variant.columns(own.keys()), own.batch.matrices());
+        let slices = own.values().div_ceil(columns);
+        let transitions = if own.is_delta() { own.keys().div_ceil(columns) } else { 0 };
+        Self {
+            units: limits.units.into(),
+            blocks: [slices, slices + transitions].map(|each| each.saturating_mul(heads)),
+            step_tokens,
+            step,
+            setup,
+            cut: if own.is_delta() { 1.0 + own.keys() as f32 / 64.0 } else { 0.3 },
+        }
+    }
+
+    /// Of one launch, whose blocks have this many steps between them and at most `most` each.
+    fn launch(&self, blocks: u64, steps: f32, most: f32) -> f32 {
+        let each = self.setup.shared + self.step.shared * steps / blocks.max(1) as f32;
+        let busiest = blocks.div_ceil(self.units) as f32 * each;
+        LAUNCH + busiest.max(self.setup.alone + self.step.alone * most)
+    }
+
+    fn steps(&self, tokens: u64) -> f32 {
+        tokens.div_ceil(self.step_tokens) as f32
+    }
+
+    /// With no sequence cut.
+    pub(super) fn whole(&self, offsets: &[u32]) -> f32 {
+        let blocks = self.blocks[0].saturating_mul(offsets.len() as u64 - 1);
+        let steps: f32 = lengths(offsets).map(|tokens| self.steps(tokens)).sum();
+        self.launch(blocks, steps * self.blocks[0] as f32, self.steps(longest(offsets)))
+    }
+
+    fn in_segments(&self, offsets: &[u32], tokens: u64) -> f32 {
+        let (mut first_steps, mut later_steps, mut later, mut middle, mut most) =
+            (0.0, 0.0, 0, 0, 0);
+        for (length, cuts) in lengths(offsets).zip(cuts(offsets, Some(tokens))) {
+            first_steps += self.steps(length.min(tokens));
+            later_steps += self.steps(length.saturating_sub(tokens));
+            (later, middle, most) = (later + cuts, middle + cuts.saturating_sub(1), most.max(cuts));
+        }
+        let ([plain, summing], full) = (self.blocks, self.steps(tokens));
+        let blocks = plain * (offsets.len() as u64 - 1) + summing * middle;
+        let steps = plain as f32 * first_steps + (summing * middle) as f32 * full * WITHOUT_OUTPUTS;
+        let scan = LAUNCH + self.cut * most as f32;
+        self.launch(blocks, steps, full)
+            + scan
+            + self.launch(plain * later, plain as f32 * later_steps, full)
+    }
+
+    /// The best length for the segments of these sequences, if cutting them pays.
+    pub(super) fn segment_tokens(&self, offsets: &[u32]) -> Option<u64> {
+        let (longest, [plain, summing]) = (longest(offsets), self.blocks);
+        // Two segments would only run one after the other.
+        if longest <= 2 * CHUNK_TOKENS || plain > 2 * self.units {
+            return None;
+        }
+        // The counts at which either pass just fills the card once or twice, and then ever fewer.
+        let first_pass = |rounds: u64| 2 + (rounds * self.units).saturating_sub(plain) / summing;
+        let second_pass = |rounds: u64| 1 + rounds * self.units / plain;
+        let fewer = std::iter::successors(Some(second_pass(1)), |&count| Some(count * 2 / 3));
+        let counts = [first_pass(1), first_pass(2), first_pass(4), second_pass(2)].into_iter();
+        let counts = counts.filter(|&count| count > 2).chain(fewer.take_while(|&count| count > 2));
+        let mut best = (CLEAR_WIN * self.whole(offsets), None);
+        for tokens in counts.map(|count| longest.div_ceil(count).next_multiple_of(CHUNK_TOKENS)) {
+            let time = self.in_segments(offsets, tokens);
+            if time < best.0 {
+                best = (time, Some(tokens));
+            }
+        }
+        best.1
+    }
+}

@@ -1,0 +1,194 @@
+//! Plans causal products: linear attention and the delta rule.
+
+mod checks;
+mod cost;
+mod launches;
+
+use smallvec::SmallVec;
+
+use super::batch::Batch;
+use super::choose::Candidate;
+use super::operand::Matrix;
+use super::workspace::Request;
+use super::{Launch, Operand, Options, Target};
+use crate::kernels::abi::{CausalState, TRIHIP_CAUSAL_SEQUENCES};
+use crate::kernels::causal::{CHUNK_TOKENS, CausalVariant};
+use crate::kernels::{Group, Kernel};
+use crate::types::dtype::DType;
+use crate::types::error::{Error, Result};
+
+/// A forced number of segments is limited to this, which keeps a launch's cuts within 32 bits.
+const MOST_SEGMENTS: u64 = 1 << 16;
+
+pub(crate) struct Problem<'a> {
+    pub q: Operand<'a>,
+    pub k: Operand<'a>,
+    pub v: Operand<'a>,
+    pub out: Operand<'a>,
+    /// With one, it is the delta rule.
+    pub beta: Option<Operand<'a>>,
+    pub log_decay: Option<Operand<'a>>,
+    pub state: Option<Operand<'a>>,
+    pub final_state: Option<Operand<'a>>,
+    pub offsets: Option<&'a [usize]>,
+    pub scale: f32,
+    pub reverse: bool,
+}
+
+/// A checked problem, turned so that its tokens run forward.
+struct Recurrence {
+    dtype: DType,
+    /// q, k, v and the output, with a row for each token.
+    tokens: [Matrix; 4],
+    /// The log decay and beta, likewise.
+    gates: [Option<(Matrix, DType)>; 2],
+    /// The first and the final one. Where there is none its pointer is null.
+    states: [CausalState; 2],
+    /// Its operands are in the order of `CausalParams::batch_strides`.
+    batch: Batch<8>,
+    /// Where each sequence starts, and where the last one ends.
+    offsets: SmallVec<[u32; 2]>,
+    scale: f32,
+}
+
+impl Problem<'_> {
+    pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
+        let Some(own) = self.checked()? else { return Ok(Vec::new()) };
+        let candidate = |_: &Kernel, variant| own.candidate(target, variant);
+        Ok(target.candidates(Group::Causal(own.dtype), candidate))
+    }
+
+    pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
+        let Some(own) = self.checked()? else { return Ok(Launch::nothing()) };
+        let forced = forced_segments(options)?;
+        let (options, segments) =
+            forced.as_ref().map_or((options, None), |own| (&own.0, Some(own.1)));
+        let candidate = |_: &Kernel, variant, _| own.candidate(target, variant);
+        let (geometry, variant) = target.choose(options, Group::Causal(own.dtype), candidate)?;
+        let model = cost::Model::new(&own, target.limits, variant);
+
+        // The scan has the larger block, and without it no sequence can be cut.
+        let scan = Group::CausalScan.kernels(target.limits.family).first().copied();
+        let scan = scan.filter(|scan| target.can_launch(options, scan));
+        let segment_tokens = |offsets: &[u32]| match (scan, segments) {
+            (None, _) => None,
+            (_, Some(count)) => {
+                Some(longest(offsets).div_ceil(count).max(1).next_multiple_of(CHUNK_TOKENS))
+            }
+            _ => model.segment_tokens(offsets),
+        };
+        let lengths: SmallVec<[_; 2]> = own.groups().map(segment_tokens).collect();
+        let cuts = own.groups().zip(&lengths).map(|(offsets, &tokens)| cuts(offsets, tokens).sum());
+        let bytes = own.workspace_bytes(cuts.max().unwrap_or(0))?;
+        let mut request =
+            (bytes > 0).then(|| Request::new(bytes, "run parts of a sequence at once"));
+        let granted = request.as_mut().zip(options.workspace);
+        let address = granted.map(|(request, workspace)| request.grant(workspace)).transpose()?;
+
+        let mut steps = SmallVec::new();
+        let planner = launches::Planner { own: &own, target, options, geometry, variant, scan };
+        for (index, (offsets, tokens)) in own.groups().zip(lengths).enumerate() {
+            let first = index * TRIHIP_CAUSAL_SEQUENCES as usize;
+            planner.add_sequences(first, offsets, tokens.zip(address), &mut steps)?;
+        }
+        planner.zero_unused_tokens(&mut steps)?;
+        let mut launch = match steps.len() {
+            0 | 1 => steps.pop().unwrap_or_else(Launch::nothing),
+            _ => Launch::sequence(steps.into_vec(), 0),
+        };
+        launch.plan.workspace = request;
+        Ok(launch)
+    }
+}
+
+/// A forced kernel's name may end in `/` and the number of segments for the longest sequence. Gives
+/// the options without it.
+fn forced_segments(options: &Options) -> Result<Option<(Options, u64)>> {
+    let Some(whole) = &options.kernel else { return Ok(None) };
+    let Some((name, count)) = whole.split_once('/') else { return Ok(None) };
+    let Ok(count @ 1..=MOST_SEGMENTS) = count.parse() else {
+        let rule = format!("after / comes a number of segments, from 1 to {MOST_SEGMENTS}");
+        return Err(Error::argument("the kernel", whole, rule));
+    };
+    let kernel = (!name.is_empty()).then(|| name.to_owned());
+    Ok(Some((Options { kernel, ..options.clone() }, count)))
+}
+
+fn lengths(offsets: &[u32]) -> impl Iterator<Item = u64> {
+    offsets.windows(2).map(|pair| u64::from(pair[1] - pair[0]))
+}
+
+fn longest(offsets: &[u32]) -> u64 {
+    lengths(offsets).max().unwrap_or(0)
+}
+
+/// How often each sequence is cut, if segments have at most this many tokens.
+fn cuts(offsets: &[u32], segment_tokens: Option<u64>) -> impl Iterator<Item = u64> {
+    lengths(offsets).map(move |len| segment_tokens.map_or(0, |most| len.saturating_sub(1) / most))
+}
+
+impl Recurrence {
+    fn keys(&self) -> u64 {
+        self.tokens[0].columns
+    }
+
+    fn values(&self) -> u64 {
+        self.tokens[3].columns
+    }
+
+    fn is_delta(&self) -> bool {
+        self.gates[1].is_some()
+    }
+
+    /// The offsets of each run of sequences that one launch can take.
+    fn groups(&self) -> impl Iterator<Item = &[u32]> {
+        let (most, last) = (TRIHIP_CAUSAL_SEQUENCES as usize, self.offsets.len() - 1);
+        (0..last).step_by(most).map(move |first| &self.offsets[first..=last.min(first + most)])
+    }
+
+    /// Of one head's summary of one segment, as hip/causal/segment.hpp lays it out.
+    fn summary_bytes(&self) -> u64 {
+        let transition = if self.is_delta() { self.keys() * self.keys() } else { 1 };
+        (4 * (self.keys() * self.values() + transition)).next_multiple_of(128)
+    }
+
+    fn workspace_bytes(&self, cuts: u64) -> Result<u64> {
+        const MOST: u64 = 1 << 40;
+        let value = u128::from(cuts * self.summary_bytes()) * u128::from(self.batch.matrices());
+        match value <= MOST.into() {
+            true => Ok(value as u64),
+            false => {
+                Err(Error::TooLarge { what: "the workspace's size".into(), value, limit: MOST })
+            }
+        }
+    }
+
+    /// Whether every token's features can be moved 16 bytes at a time.
+    fn has_whole_chunks(&self, target: &Target) -> bool {
+        self.tokens.iter().zip([0, 1, 2, 7]).all(|(matrix, operand)| {
+            let bits = self.batch.address_bits(operand, matrix.address, matrix.row_stride);
+            matrix.column_stride == 2
+                && matrix.columns > 0
+                && matrix.columns.is_multiple_of(8)
+                && target.limits.takes_chunks_at(bits)
+        })
+    }
+
+    fn candidate(&self, target: &Target, variant: CausalVariant) -> Option<Candidate> {
+        let is_able = match variant {
+            CausalVariant::Recurrent => true,
+            CausalVariant::Scan => false,
+            CausalVariant::Chunked(own) => {
+                own.delta == self.is_delta()
+                    && u64::from(own.keys) == self.keys().max(64).next_power_of_two()
+                    && self.has_whole_chunks(target)
+            }
+        };
+        // The items depend on the launch, and are counted later.
+        is_able.then(|| Candidate {
+            cost: cost::Model::new(self, target.limits, variant).whole(&self.offsets),
+            items: 1,
+            elements_per_thread: 1,
+        })
+    }
+}
