@@ -26,12 +26,18 @@ struct Array {
   int type, ld;
   Stride stride;
   int operation = kPlain, half = kFull, diagonal = kNonUnit;
+  // What makes the other half from the stored one, if that is not zeros.
+  int mirror = kPlain;
 
   bool is_stored(int row, int column) const {
     return half == kFull || (half == kUpper ? row <= column : row >= column);
   }
   Complex get(int matrix, int row, int column) const {
     if (operation != kPlain) std::swap(row, column);
+    if (mirror != kPlain) {
+      const Complex value = with(is_stored(row, column) ? kPlain : mirror).get(matrix, row, column);
+      return row == column && mirror == kAdjoint ? value.real() : value;
+    }
     if (!is_stored(row, column)) return 0;
     if (row == column && diagonal == kUnit) return 1;
     const Stride at = matrix * stride + row + Stride{column} * ld;
@@ -61,6 +67,7 @@ struct Array {
 
 Array matrix(const float* data, int ld, Stride stride) { return {data, kF32, ld, stride}; }
 Array matrix(const Complex* data, int ld, Stride stride) { return {data, kComplex, ld, stride}; }
+Array symmetric(Array triangle, int mirror) { return triangle.mirror = mirror, triangle; }
 // A vector's increment is the leading dimension of a row.
 Array column(const float* data, int step, Stride stride) {
   return matrix(data, step, stride).transposed();
@@ -237,6 +244,43 @@ int rocsolver_spotrf_strided_batched(Handle, int half, int n, float* STRIDED(a),
 int rocsolver_spotrf(Handle h, int half, int n, float* a, int lda, int* info) {
   return rocsolver_spotrf_strided_batched(h, half, n, a, lda, 0, info, 1);
 }
+
+// A triangle with its image, which `mirror` may conjugate.
+#define SYMMETRIC(mirror) symmetric(MATRIX(a).with(kPlain, half), mirror)
+#define MIRRORED_PRODUCT(mirror)                                                            \
+  if (side == kLeft) {                                                                      \
+    return product(batch, m, n, m, *alpha, SYMMETRIC(mirror), MATRIX(b), *beta, MATRIX(c)); \
+  }                                                                                         \
+  return product(batch, m, n, n, *alpha, MATRIX(b), SYMMETRIC(mirror), *beta, MATRIX(c));
+#define SYMM(AT) \
+  int side, int half, int m, int n, In alpha, In AT(a), In AT(b), In beta, float *AT(c)
+ROUTINE(ssymm, SYMM, MIRRORED_PRODUCT(kTransposed))
+
+using ComplexIn = const Complex*;
+#define HEMM(AT)                                                                       \
+  int side, int half, int m, int n, ComplexIn alpha, ComplexIn AT(a), ComplexIn AT(b), \
+      ComplexIn beta, Complex *AT(c)
+ROUTINE(chemm, HEMM, MIRRORED_PRODUCT(kAdjoint))
+
+#define SYMV(AT) int half, int n, In alpha, In AT(a), In AT(b), In beta, float *AT(c)
+ROUTINE(ssymv, SYMV,
+        return product(batch, n, 1, n, *alpha, SYMMETRIC(kTransposed), COLUMN(b), *beta,
+                       COLUMN(c));)
+
+#define HALF_TERM(scale, left, right, old, mirror)      \
+  product(batch, n, n, k, scale, MATRIX(left).with(op), \
+          MATRIX(right).with(op == kPlain ? mirror : kPlain), old, MATRIX(c).with(kPlain, half))
+ROUTINE(ssyr2k, SYRKX,
+        return HALF_TERM(*alpha, a, b, *beta, kTransposed) |
+               HALF_TERM(*alpha, b, a, 1, kTransposed);)
+
+#define HER2K(AT)                                                                             \
+  int half, int op, int n, int k, ComplexIn alpha, ComplexIn AT(a), ComplexIn AT(b), In beta, \
+      Complex *AT(c)
+ROUTINE(cher2k, HER2K, if (op == kTransposed) return kInvalid;
+        HALF_TERM(*alpha, a, b, *beta, kAdjoint); HALF_TERM(conj(*alpha), b, a, 1, kAdjoint);
+        for (int i = 0; i < batch * n; ++i) c[i / n * stride_c + i % n * (ld_c + 1)].imag(0);
+        return 0;)
 
 #define OBJECT(kind)                                                                       \
   int hipblasLt##kind##Destroy(Object* object) { return delete object, 0; }                \

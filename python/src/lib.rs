@@ -23,6 +23,7 @@ mod parts;
 mod plan;
 mod request;
 mod solve;
+mod symmetric;
 mod tuning;
 mod workspace;
 
@@ -48,6 +49,8 @@ mod module {
     use crate::request::{compare, directly, plan};
     #[pymodule_export]
     use crate::solve::{inverse, solve_triangular};
+    #[pymodule_export]
+    use crate::symmetric::{symm, syr2k};
     #[pymodule_export]
     use crate::tuning::{clear_tuning, load_tuning};
 }

@@ -2,10 +2,7 @@
 
 use pyo3::prelude::*;
 use trihip::dynamic::Matmul;
-use trihip::{
-    Complex, DType, Element, Multiplicand, ProductOf, bf16, f16, float8_e4m3fn, float8_e4m3fnuz,
-    float8_e5m2, float8_e5m2fnuz, reference,
-};
+use trihip::{DType, Element, Multiplicand, ProductOf, reference};
 
 use crate::call::Call;
 use crate::dispatcher::is_autocast;
@@ -13,7 +10,7 @@ use crate::errors::Result;
 use crate::library::Object;
 use crate::operation::Operation;
 use crate::options::{Number, RestOption, rest_of};
-use crate::oracle::{Oracle, Outcome, element, typed_rest, with_type};
+use crate::oracle::{Oracle, Outcome, element, typed_rest, with_product_types};
 use crate::parts::ProductPart;
 
 impl Operation for Matmul<'_> {
@@ -27,21 +24,7 @@ impl Operation for Matmul<'_> {
 
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
         let (input, output) = (self.a.dtype(), oracle.actual.dtype);
-        match (input, output) {
-            _ if input == output => with_type!(
-                input,
-                [bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>],
-                A => compare_as::<A, A>(self, oracle)
-            ),
-            (DType::I8, _) => compare_as::<i8, i32>(self, oracle),
-            (DType::F16, _) => compare_as::<f16, f32>(self, oracle),
-            (DType::BF16, _) => compare_as::<bf16, f32>(self, oracle),
-            _ => with_type!(
-                input,
-                [float8_e4m3fn, float8_e5m2, float8_e4m3fnuz, float8_e5m2fnuz],
-                A => with_type!(output, [f32, bf16, f16], C => compare_as::<A, C>(self, oracle))
-            ),
-        }
+        with_product_types!(input, output, A, C => compare_as::<A, C>(self, oracle))
     }
 }
 

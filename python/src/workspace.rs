@@ -23,7 +23,10 @@ impl Call<'_> {
         let workspace = match self.first.sibling("the workspace", DType::U8, &[needed]) {
             Ok(bytes) => Some(bytes),
             // The libraries have no one exception for a full device.
-            Err(Error::Python(cause)) if cause.is_instance_of::<PyException>(py) => {
+            Err(Error::Python(cause))
+                if cause.is_instance_of::<PyException>(py)
+                    && !operation.plan(outputs, None)?.needs_workspace() =>
+            {
                 let message = format!(
                     "cannot allocate a workspace of {needed} bytes, so this call is slower and may \
                      round differently: {cause}"

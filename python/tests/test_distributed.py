@@ -73,6 +73,7 @@ def main(rank, store):
         (case("matmul", a=(3, 7), b=(7, 7), b_part=Lower(), out_part=Upper()), [None, 1], Shard(1)),
         (case("matmul", a=(3, 4, 4), b=(4, 2), a_part=Lower()), [0, None], Shard(0)),
         (case("matmul", a=(4, 7), b=(7, 4), out_part=Lower(), rest="mirror"), [1, 0], Partial()),
+        (case("syr2k", a=(4, 7), b=(4, 7), part=Lower(), rest="mirror"), [1, 1], Partial()),
         (case("solve_triangular", a=(3, 4, 4), b=(3, 4, 2), part=Lower()), [0, 0], Shard(0)),
         (case("solve_triangular", a=(4, 4), b=(4, 5), part=Upper()), [None, 1], Shard(1)),
         (
@@ -88,6 +89,10 @@ def main(rank, store):
     ]:
         result, collectives = run(silent, axes)
         assert (result.placements, collectives) == ((placement,), 0), (silent, result, collectives)
+
+    # Halving the diagonal of A's gradient sums it over the devices.
+    result, collectives = run(case("symm", a=(4, 4), b=(4, 5), part=Lower()), [None, 1])
+    assert (result.placements, collectives) == ((Shard(1),), 1)
 
     # Any other placement is right too, with whatever it must move.
     for one in CASES:

@@ -35,6 +35,10 @@ CALLS = [
     (trihip.matmul, [A, VECTOR], {"a_part": Upper()}),
     (trihip.matmul, [VECTOR, A], {"b_part": Upper()}),
     (trihip.matmul, [VECTOR, VECTOR], {}),
+    (trihip.symm, [A, B[0]], {"part": Lower(unit=True), "alpha": 0.1, "beta": -2, "out": C}),
+    (trihip.hemm, [A, VECTOR], {"part": Upper(), "left": False, "addend": C[:, 0]}),
+    (trihip.syr2k, [A, B[0]], {"part": Upper(-1), "addend": VECTOR}),
+    (trihip.her2k, [A, B], {"part": Lower(), "rest": "hermitian"}),
     *[
         (trihip.solve_triangular, [A, b], {"part": part, "left": left})
         for b in (B[0], VECTOR)

@@ -72,6 +72,20 @@ class Twin:
         c = finish(c, parts.get("out_part"), parts.get("rest"))
         return c.squeeze([axis for axis, x in ((-2, a), (-1, b)) if x.ndim == 1])
 
+    def symm(a, b, part, left=True, rest="mirror", **options):
+        whole = finish(a, part, rest)
+        return Twin.matmul(*((whole, b) if left else (b, whole)), **options)
+
+    def hemm(**arguments):
+        return Twin.symm(**arguments, rest="hermitian")
+
+    def syr2k(a, b, part, alpha=1, beta=1, addend=0, rest=None):
+        return finish(alpha * (a @ b.mT + b @ a.mT) + beta * addend, part, rest)
+
+    def her2k(a, b, part, alpha=1, beta=1, addend=0, rest=None):
+        half = alpha * a @ b.mH
+        return finish(real_diagonal(half + half.mH + beta * addend), part, rest)
+
     def inverse(a, part):
         return keep(torch.linalg.inv(keep(a, part)), type(part)())
 
@@ -157,6 +171,8 @@ SAMPLES = [
         out_part=Upper(-1),
         rest=7,
     ),
+    case("symm", a=(4, 4), b=(2, 4, 3), addend=(3,), alpha=2, beta=-0.5, part=Lower()),
+    case("syr2k", a=(2, 4, 3), b=(4, 3), addend=(4,), alpha=2, beta=3, part=Upper(-1), rest=7),
     case("solve_triangular", a=(4, 4), b=(2, 4, 3), part=Lower()),
     case("inverse", a=(2, 4, 4), part=Upper()),
     case("cholesky", a=(2, 4, 4), part=Lower()),
@@ -186,6 +202,10 @@ CASES = [
     case("matmul", a=(2, 3, 4), b=(4,), addend=(3,), a_part=Upper()),
     case("matmul", a=(4,), b=(2, 4, 3), addend=(2, 1), column_scale=(3,), b_part=UNIT),
     case("matmul", a=(4,), b=(4,), addend=()),
+    case("symm", a=(2, 3, 3), b=(3,), addend=(3,), part=UNIT, left=False),
+    case("hemm", a=(2, 3, 3), b=(3, 2), part=Upper()),
+    case("hemm", a=(3, 3), b=(2, 2, 3), part=Lower(), left=False),
+    case("her2k", a=(3, 2), b=(2, 3, 2), addend=(3, 3), part=Lower(), rest="hermitian"),
     case("solve_triangular", a=(2, 3, 3), b=(4, 3), part=Upper(unit=True), left=False),
     case("solve_triangular", a=(3, 3), b=(2, 4, 3), part=Lower(), left=False),
     case("solve_triangular", a=(2, 3, 3), b=(3,), part=Upper()),

@@ -18,6 +18,7 @@ from ._masks import band, copy_triangle, mirror, tri, tril, triu
 from ._packing import pack, tril_indices, triu_indices, unpack
 from ._parts import Band, Lower, Upper
 from ._planning import clear_tuning, load_tuning, plan
+from ._symmetric import hemm, her2k, symm, syr2k
 
 __all__ = [
     "Band",
@@ -31,6 +32,8 @@ __all__ = [
     "cholesky_solve",
     "clear_tuning",
     "copy_triangle",
+    "hemm",
+    "her2k",
     "inverse",
     "load_tuning",
     "matmul",
@@ -38,6 +41,8 @@ __all__ = [
     "pack",
     "plan",
     "solve_triangular",
+    "symm",
+    "syr2k",
     "testing",
     "tri",
     "tril",

@@ -24,6 +24,8 @@ __all__ = [
     "pack",
     "plan",
     "solve_triangular",
+    "symm",
+    "syr2k",
     "tri",
     "tril",
     "tril_indices",
@@ -91,6 +93,30 @@ def matmul(
     out_part: Part | None,
     rest: Rest,
     real_diagonal: bool,
+) -> Array: ...
+def symm(
+    out: Array | None,
+    a: Array,
+    b: Array,
+    out_dtype: Any,
+    alpha: Number,
+    beta: Number,
+    addend: Array | None,
+    part: Triangle,
+    hermitian: bool,
+    left: bool,
+) -> Array: ...
+def syr2k(
+    out: Array | None,
+    a: Array,
+    b: Array,
+    out_dtype: Any,
+    alpha: Number,
+    beta: Number,
+    addend: Array | None,
+    part: Triangle,
+    hermitian: bool,
+    rest: Rest,
 ) -> Array: ...
 def solve_triangular(
     out: Array | None, a: Array, b: Array, part: Triangle, left: bool

@@ -81,6 +81,7 @@ mod matmul;
 mod pack;
 mod shapes;
 mod solve;
+mod symmetric;
 #[cfg(all(test, unix, feature = "host"))]
 mod traffic_tests;
 mod workspace;
@@ -98,3 +99,4 @@ pub use matmul::{Matmul, gemmt, herk, matmul, syrk, trmm};
 pub use pack::{Pack, Unpack, pack, unpack};
 pub use shapes::{matmul_shape, solve_shape};
 pub use solve::{Solve, inverse, solve_triangular, solve_triangular_in_place};
+pub use symmetric::{Symm, Syr2k, hemm, her2k, symm, syr2k};

@@ -148,6 +148,16 @@ impl Plan {
     pub fn workspace_bytes(&self) -> usize {
         self.workspace.map_or(0, |request| request.bytes as usize)
     }
+
+    /// Whether the call is refused if it is run with no workspace. It can still be planned.
+    pub fn needs_workspace(&self) -> bool {
+        self.workspace.is_some_and(|request| request.is_required())
+    }
+
+    /// Refuses to run without a workspace that it needs.
+    pub(crate) fn check_workspace(&self) -> crate::Result<()> {
+        self.workspace.as_ref().map_or(Ok(()), Request::check_granted)
+    }
 }
 
 /// The numbers, and the limit behind each choice.

@@ -38,6 +38,7 @@ mod periods;
 mod pieces;
 mod range;
 pub(crate) mod solve;
+pub(crate) mod symmetric;
 mod targets;
 pub(crate) mod terms;
 mod validate;

@@ -7,7 +7,7 @@
 use std::fmt;
 
 use super::Operand;
-use crate::types::error::{Error, Result};
+use crate::types::error::{Error, Result, WORKSPACE};
 
 /// Offset zero is at a multiple of this, as a GPU allocation is.
 pub(super) const ALIGNMENT: u64 = 256;
@@ -27,6 +27,8 @@ pub(super) struct Request {
     /// It follows "to" in the plan's text.
     purpose: &'static str,
     granted: bool,
+    /// What would happen without it, if the call cannot do without.
+    required: Option<&'static str>,
 }
 
 impl Workspace {
@@ -35,11 +37,32 @@ impl Workspace {
         let [address, end] = operand.addresses();
         Self { address, bytes: end - address }
     }
+
+    /// A piece of one that was granted, for a step of the call.
+    pub(super) fn at(address: u64, bytes: u64) -> Self {
+        Self { address, bytes }
+    }
 }
 
 impl Request {
     pub(super) fn new(bytes: u64, purpose: &'static str) -> Self {
-        Self { bytes: bytes + ALIGNMENT - 1, purpose, granted: false }
+        Self { bytes: bytes + ALIGNMENT - 1, purpose, granted: false, required: None }
+    }
+
+    pub(super) fn required(self, otherwise: &'static str) -> Self {
+        Self { required: Some(otherwise), ..self }
+    }
+
+    pub(super) fn is_required(&self) -> bool {
+        self.required.is_some()
+    }
+
+    pub(super) fn check_granted(&self) -> Result<()> {
+        let Self { bytes, purpose, granted: false, required: Some(otherwise) } = self else {
+            return Ok(());
+        };
+        let rule = format!("this call needs one of {bytes} bytes, to {purpose}, or {otherwise}");
+        Err(Error::Argument { name: WORKSPACE, value: "not given".to_owned(), rule })
     }
 
     /// The address of offset zero.
@@ -55,9 +78,12 @@ impl Request {
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { bytes, purpose, granted } = self;
+        let Self { bytes, purpose, granted, required } = self;
         match granted {
             true => write!(f, "{bytes} bytes, to {purpose}"),
+            false if required.is_some() => {
+                write!(f, "none; one of {bytes} bytes is needed, to {purpose}")
+            }
             false => write!(f, "none; one of {bytes} bytes would help, to {purpose}"),
         }
     }

@@ -7,6 +7,7 @@ use num_complex::Complex;
 
 use super::bound::{Bound, Rule};
 use super::expected::{Definition, Tolerance};
+use super::factors::Factors;
 use super::live::Live;
 use super::product::{Product, Structure};
 use super::scales::Scale;
@@ -20,10 +21,11 @@ use crate::types::triangle::{Rest, Triangle, ends_of};
 /// A product to work out. Its options are those of [`crate::Matmul`].
 #[must_use]
 pub struct Matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> {
-    a: Input<'a, A>,
-    b: Input<'a, A>,
-    c: Input<'a, C>,
-    alpha: A::Scalar,
+    pub(super) a: Input<'a, A>,
+    pub(super) b: Input<'a, A>,
+    pub(super) c: Input<'a, C>,
+    pub(super) factors: Factors,
+    pub(super) alpha: A::Scalar,
     beta: Option<A::Scalar>,
     addend: Option<Input<'a, C>>,
     /// Of A, B and C.
@@ -45,6 +47,7 @@ pub fn matmul<'a, A: Multiplicand + Element, C: ProductOf<A> + Element>(
         a,
         b,
         c,
+        factors: Factors::AsStored,
         alpha: Number::from_i64(1),
         beta: None,
         addend: None,
@@ -177,7 +180,7 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
             Rest::Hermitian => (Rest::Hermitian, None),
         };
         let shapes = [self.a.shape(), self.b.shape(), self.c.shape()];
-        let structure = Structure::new(shapes, self.live, rest, self.real_diagonal)?;
+        let mut structure = Structure::new(shapes, self.live, rest, self.real_diagonal)?;
         for (side, name) in ["row_scale", "column_scale"].into_iter().enumerate() {
             self.scales[side]
                 .iter()
@@ -186,11 +189,13 @@ impl<'a, A: Multiplicand + Element, C: ProductOf<A> + Element> Matmul<'a, A, C> 
         let (shape, zero) = (self.c.shape().to_vec(), Number::from_i64(0));
         let beta = self.beta_or_default();
         let added = self.addend.as_ref().unwrap_or(&self.c).broadcast_to("addend", &shape)?;
+        let [a, b] = self.factors.of([self.a, self.b], structure.size[2]);
+        structure.size[2] = self.factors.terms(structure.size[2]);
         let product = Product {
             alpha: (self.alpha != zero).then_some(W::of(self.alpha)),
             beta: (beta != zero).then_some(W::of(beta)),
-            bound: bound(structure.size[2]),
-            operands: [Box::new(self.a), Box::new(self.b), Box::new(added)],
+            bound: bound(structure.size[2] + self.factors.further_roundings()),
+            operands: [a, b, Box::new(added)],
             scales: self.scales,
             structure,
         };

@@ -22,6 +22,7 @@ mod causal;
 mod cholesky;
 mod comparison;
 mod expected;
+mod factors;
 mod format;
 mod indices;
 mod input;
@@ -36,6 +37,7 @@ mod rest;
 mod scales;
 mod solve;
 mod sums;
+mod symmetric;
 
 pub use blas::{gemmt, herk, syrk, trmm};
 pub use causal::{Causal, causal_matmul, delta_rule};
@@ -51,6 +53,7 @@ pub use mask::{Mask, band, copy_triangle, mirror, tri, tril, triu};
 pub use matmul::{Matmul, matmul};
 pub use pack::{Pack, Unpack, pack, unpack};
 pub use solve::{Solve, solve_triangular};
+pub use symmetric::{Symm, Syr2k, hemm, her2k, symm, syr2k};
 
 fn diagonal_of(row: usize, column: usize) -> i128 {
     column as i128 - row as i128

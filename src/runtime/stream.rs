@@ -139,6 +139,7 @@ impl Stream {
         launch: Launch,
         views: impl IntoIterator<Item = &'a RawView<'a>>,
     ) -> Result<Plan> {
+        launch.plan.check_workspace()?;
         let launch_all = || {
             launch.parts().try_for_each(|(geometry, params)| {
                 let (grid, block) = ([geometry.blocks, 1, 1], [geometry.threads, 1, 1]);

@@ -14,5 +14,6 @@ mod range_plans;
 mod reference;
 mod schedule;
 mod solve_plans;
+mod symmetric;
 mod thin;
 mod views;

@@ -25,7 +25,35 @@ macro_rules! with_type {
     };
 }
 
-pub(crate) use with_type;
+/// The same for a product's input and output types, which the crate has accepted.
+macro_rules! with_product_types {
+    ($input:expr, $output:expr, $A:ident, $C:ident => $body:expr) => {{
+        use trihip::{Complex, DType, bf16, f16};
+
+        use crate::oracle::with_type;
+        match ($input, $output) {
+            (input, output) if input == output => with_type!(
+                input,
+                [bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64, Complex<f32>, Complex<f64>],
+                $A => {
+                    type $C = $A;
+                    $body
+                }
+            ),
+            (input @ (DType::I8 | DType::F16 | DType::BF16), _) => with_type!(input, [i8, f16, bf16], $A => {
+                type $C = <$A as trihip::Multiplicand>::Scalar;
+                $body
+            }),
+            (input, output) => with_type!(
+                input,
+                [trihip::float8_e4m3fn, trihip::float8_e5m2, trihip::float8_e4m3fnuz, trihip::float8_e5m2fnuz],
+                $A => with_type!(output, [f32, bf16, f16], $C => $body)
+            ),
+        }
+    }};
+}
+
+pub(crate) use {with_product_types, with_type};
 
 pub fn element<T: Element>(value: Value) -> Result<T> {
     match value.to_element() {

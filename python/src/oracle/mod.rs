@@ -5,8 +5,8 @@ mod operand;
 
 use std::ops::Range;
 
-pub(crate) use elements::with_type;
 pub use elements::{element, typed_rest};
+pub(crate) use elements::{with_product_types, with_type};
 pub use operand::Operand;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;

@@ -16,6 +16,7 @@ mod operation;
 mod packing;
 mod region;
 mod solve;
+mod symmetric;
 mod tensor;
 
 pub use causal::Causal;
@@ -28,4 +29,5 @@ pub use operation::{Builder, Operation, Outputs};
 pub use packing::{Indices, Pack, Unpack};
 pub use region::Region;
 pub use solve::Solve;
+pub use symmetric::{Symm, Symmetric, Syr2k};
 pub use tensor::Tensor;

@@ -14,6 +14,7 @@ mod thin;
 
 use cost::Estimator;
 use num_complex::Complex;
+pub(super) use packing::line_pitch;
 pub(super) use product::Product;
 use product::Side;
 use schedule::Tiling;

@@ -246,7 +246,7 @@ impl Product {
 }
 
 /// The bytes from one packed line to the next. No line then touches more cache lines than it must.
-fn line_pitch(bytes: u64) -> u64 {
+pub(in crate::plan) fn line_pitch(bytes: u64) -> u64 {
     if bytes < CACHE_LINE {
         return bytes.next_power_of_two().max(CHUNK);
     }

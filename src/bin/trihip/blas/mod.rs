@@ -4,6 +4,7 @@ mod function;
 mod lt;
 mod routines;
 mod solver;
+mod symmetric;
 mod trial;
 mod vendor;
 
@@ -17,6 +18,7 @@ use libloading::Library;
 use routines::Arg;
 pub use routines::{Operand, Product, Routine, Solve};
 pub use solver::potrf;
+pub use symmetric::Symmetric;
 pub use trial::try_products;
 use trihip::{Buffer, Stream, native};
 use vendor::{CUBLAS, Form, ROCBLAS, Vendor};

@@ -81,7 +81,12 @@ impl Operand {
         self.address + index * self.len() * self.dtype.size()
     }
 
-    fn transposed(self) -> Self {
+    /// Without its part.
+    pub(super) fn whole(self) -> Self {
+        Self { part: None, ..self }
+    }
+
+    pub(super) fn transposed(self) -> Self {
         let Self { rows, columns, by_columns, part, .. } = self;
         let part = part.map(Triangle::transpose);
         Self { rows: columns, columns: rows, by_columns: !by_columns, part, ..self }
@@ -106,7 +111,7 @@ impl Operand {
     }
 
     /// BLAS has only square triangles, on the main diagonal.
-    fn is_triangle(self) -> bool {
+    pub(super) fn is_triangle(self) -> bool {
         self.rows == self.columns && self.part.is_some_and(|part| part.edge() == 0)
     }
 
@@ -121,7 +126,7 @@ pub(super) fn sum_type(dtype: DType) -> DType {
     if dtype.size() == 2 { F32 } else { dtype.product_type() }
 }
 
-fn bits(dtype: DType, Complex { re, im }: Complex<f64>) -> u128 {
+pub(super) fn bits(dtype: DType, Complex { re, im }: Complex<f64>) -> u128 {
     match sum_type(dtype) {
         I32 => (re as i32 as u32).into(),
         F32 | Complex64 => {

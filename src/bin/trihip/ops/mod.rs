@@ -8,6 +8,7 @@ pub mod mask;
 pub mod matmul;
 pub mod pack;
 pub mod solve;
+pub mod symmetric;
 
 use anyhow::Result;
 use clap::error::ErrorKind;
@@ -21,6 +22,7 @@ use crate::suite::Suite;
 pub const ALL: &[Operation] = &[
     mask::OPERATION,
     matmul::OPERATION,
+    symmetric::OPERATION,
     solve::OPERATION,
     cholesky::OPERATION,
     pack::OPERATION,

@@ -61,9 +61,12 @@ impl Context {
         job.load(&self.stream).map_err(skip_if_out_of_memory)
     }
 
-    /// Runs and verifies: with no workspace, and then with one if the plan asks for it. Gives the last
+    /// Runs and verifies: with no workspace if it can, and then with one if the plan asks for it. Gives the last
     /// plan, and a digest of the outputs.
     pub fn run(&self, loaded: &mut dyn Loaded, tuning: &Tuning) -> Result<(Plan, u64)> {
+        if loaded.launch()?.plan(&Planner::Device(self.device.clone()), tuning)?.needs_workspace() {
+            return self.run_lending(loaded, tuning, true);
+        }
         let (plan, digest) = self.run_lending(loaded, tuning, false)?;
         if plan.workspace_bytes() == 0 {
             return Ok((plan, digest));

@@ -1,12 +1,12 @@
 //! A product with made-up operands.
 
-use anyhow::{Result, bail};
-use trihip::DType::{self, *};
-use trihip::{Complex, Device, DynView, DynViewMut, Element, Layout, Matmul, Multiplicand};
-use trihip::{ProductOf, Rest, Stream, Triangle, Value, bf16, f16, reference};
-use trihip::{float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz};
+use anyhow::Result;
+use trihip::{DType, Device, DynView, DynViewMut, Element, Layout, Matmul, Multiplicand};
+use trihip::{ProductOf, Rest, Stream, Triangle, Value, reference};
 
 use super::exact::ExactOperands;
+pub use super::types::{OTHER_TYPES, PRODUCT_TYPES};
+use super::types::{exact_scalars, rdna_slack, type_index, with_product_types};
 use crate::blas;
 use crate::job::{
     Array, Coverage, Job, Launch, Loaded, Oracle, Pattern, Placement, Plain, Scalar, Verdict, Work,
@@ -41,52 +41,15 @@ pub const NO_BAND: [i64; 2] = [i64::MIN, i64::MAX];
 
 type MakeOracle = fn(&LoadedMatmul) -> trihip::Result<Box<dyn Oracle + '_>>;
 
-macro_rules! product_types {
+macro_rules! typed {
     ($($input:ident $output:ident => $A:ty, $C:ty;)*) => {
-        pub const EVERY_TYPE: &[(DType, DType)] = &[$(($input, $output)),*];
-
-        /// For each of those pairs, the type of alpha and beta, and the reference.
+        /// For each pair of types, the type of alpha and beta, and the reference.
         const TYPED: &[(DType, MakeOracle)] =
             &[$((<<$A as Multiplicand>::Scalar>::DTYPE, LoadedMatmul::oracle::<$A, $C>)),*];
     };
 }
 
-product_types! {
-    F16 F16 => f16, f16;
-    F16 F32 => f16, f32;
-    BF16 BF16 => bf16, bf16;
-    BF16 F32 => bf16, f32;
-    F32 F32 => f32, f32;
-    F64 F64 => f64, f64;
-    I8 I32 => i8, i32;
-    I32 I32 => i32, i32;
-    I64 I64 => i64, i64;
-    Complex64 Complex64 => Complex<f32>, Complex<f32>;
-    Complex128 Complex128 => Complex<f64>, Complex<f64>;
-    I16 I16 => i16, i16;
-    F8E4M3FN BF16 => float8_e4m3fn, bf16;
-    F8E5M2 F32 => float8_e5m2, f32;
-    F8E4M3FNUZ F16 => float8_e4m3fnuz, f16;
-    F8E5M2FNUZ F32 => float8_e5m2fnuz, f32;
-    Bool Bool => bool, bool;
-    U8 U8 => u8, u8;
-    I8 I8 => i8, i8;
-    U16 U16 => u16, u16;
-    U32 U32 => u32, u32;
-    U64 U64 => u64, u64;
-    F8E4M3FN F16 => float8_e4m3fn, f16;
-    F8E4M3FN F32 => float8_e4m3fn, f32;
-    F8E5M2 BF16 => float8_e5m2, bf16;
-    F8E5M2 F16 => float8_e5m2, f16;
-    F8E4M3FNUZ BF16 => float8_e4m3fnuz, bf16;
-    F8E4M3FNUZ F32 => float8_e4m3fnuz, f32;
-    F8E5M2FNUZ BF16 => float8_e5m2fnuz, bf16;
-    F8E5M2FNUZ F16 => float8_e5m2fnuz, f16;
-}
-
-/// Between them these run every kernel. The others differ only in how they are stored.
-pub const PRODUCT_TYPES: &[(DType, DType)] = EVERY_TYPE.split_at(16).0;
-pub const OTHER_TYPES: &[(DType, DType)] = EVERY_TYPE.split_at(16).1;
+with_product_types!(typed);
 
 impl MatmulJob {
     /// On views with no memory.
@@ -102,22 +65,11 @@ impl MatmulJob {
         [&self.scales[0], &self.scales[1], &self.addend].map(Option::as_ref)
     }
 
-    /// The same on exact data, unless it is exact already. Any alpha or beta but 0 and 1 gives way to
-    /// one that keeps the sums exact and small.
+    /// The same on exact data, unless it is exact already.
     fn exact(&self) -> Option<Self> {
-        let scalar = |text: &str, other: &str| match text.parse::<Complex<f64>>() {
-            Ok(Complex { re: 0.0 | 1.0, im: 0.0 }) => text.to_owned(),
-            _ => other.to_owned(),
-        };
-        let [alpha, beta] = if self.types.0.is_complex() { ["-i", "2+i"] } else { ["-1", "2"] };
-        let rounds = self.pattern == Pattern::Random
-            && matches!(self.types.1, F16 | BF16 | F32 | F64 | Complex64 | Complex128);
-        rounds.then(|| Self {
-            alpha: scalar(&self.alpha, alpha),
-            beta: scalar(&self.beta, beta),
-            pattern: Pattern::SmallIntegers,
-            ..self.clone()
-        })
+        let [alpha, beta] = exact_scalars(self.types, [&self.alpha, &self.beta])?;
+        let exact = || Self { alpha, beta, pattern: Pattern::SmallIntegers, ..self.clone() };
+        (self.pattern == Pattern::Random).then(exact)
     }
 
     /// Whether the value stored at an element of A, B or C counts.
@@ -143,17 +95,10 @@ impl MatmulJob {
         self.a.layout.shape().last().copied().unwrap_or(0)
     }
 
-    /// RDNA3's 16-bit dot products are inexact even on small whole numbers, and the other RDNA cards'
-    /// may be. Each term is allowed a unit in the last place of a partial sum of 64. Those of a Gram
-    /// product that do not telescope grow as the root of K.
+    /// The sums of a Gram product that do not telescope grow as the root of K.
     fn slack(&self, device: &Device) -> f64 {
-        if !device.limits().target().starts_with("gfx1")
-            || !matches!(self.types.0, F16 | BF16 | F8E4M3FN | F8E5M2 | F8E4M3FNUZ | F8E5M2FNUZ)
-        {
-            return 0.0;
-        }
-        let k = self.k() as f64;
-        k * 64.0 * f64::from(f32::EPSILON) * if self.b.is_none() { k.sqrt() } else { 1.0 }
+        let growth = if self.b.is_none() { (self.k() as f64).sqrt() } else { 1.0 };
+        rdna_slack(device, self.types.0, self.k()) * growth
     }
 
     pub fn b_layout(&self) -> Layout {
@@ -281,22 +226,13 @@ macro_rules! configured {
 
 impl Settings {
     fn of(job: &MatmulJob) -> Result<Self> {
-        let (input, output) = job.types;
-        let Some(index) = EVERY_TYPE.iter().position(|&types| types == job.types) else {
-            let outputs = EVERY_TYPE.iter().filter(|types| types.0 == input);
-            let known: Vec<_> = outputs.map(|types| types.1.name()).collect();
-            bail!(
-                "the types are {input} to {output}, but matmul takes {input} to {}",
-                known.join(" or ")
-            )
-        };
-        let (scalar, oracle) = TYPED[index];
+        let (scalar, oracle) = TYPED[type_index(job.types)?];
         Ok(Self {
             alpha: Scalar::parse(scalar, "--alpha", &job.alpha)?,
             beta: Scalar::parse(scalar, "--beta", &job.beta)?,
             parts: job.parts,
             bands: job.bands,
-            rest: parse_rest(output, &job.rest)?,
+            rest: parse_rest(job.types.1, &job.rest)?,
             conj: job.conj,
             real_diagonal: job.real_diagonal,
             oracle,

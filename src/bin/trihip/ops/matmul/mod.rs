@@ -8,9 +8,11 @@ mod peer;
 mod pipelines;
 mod splits;
 mod thin;
+mod types;
 
 pub use args::MatmulArgs;
 pub use job::{MatmulJob, PRODUCT_TYPES};
+pub(super) use types::{exact_scalars, rdna_slack, type_index, with_product_types};
 
 use super::{Operation, subcommands};
 
