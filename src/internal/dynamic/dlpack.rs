@@ -3,32 +3,27 @@
 use super::Location;
 use crate::types::dtype::DType;
 
+/// Its `DLDataTypeCode`, and its bits.
+pub const fn dtype_to_dlpack(dtype: DType) -> (u8, u8) {
+    use DType::*;
+    let code = match dtype {
+        I8 | I16 | I32 | I64 => 0,
+        U8 | U16 | U32 | U64 => 1,
+        F16 | F32 | F64 => 2,
+        BF16 => 4,
+        Complex64 | Complex128 => 5,
+        Bool => 6,
+        F8E4M3FN => 10,
+        F8E4M3FNUZ => 11,
+        F8E5M2 => 12,
+        F8E5M2FNUZ => 13,
+    };
+    (code, 8 * dtype.size() as u8)
+}
+
 /// The type that the fields of a `DLDataType` stand for, if it is one of ours.
 pub fn dtype_from_dlpack(code: u8, bits: u8, lanes: u16) -> Option<DType> {
-    use DType::*;
-    let dtype = match (code, bits) {
-        (0, 8) => I8,
-        (0, 16) => I16,
-        (0, 32) => I32,
-        (0, 64) => I64,
-        (1, 8) => U8,
-        (1, 16) => U16,
-        (1, 32) => U32,
-        (1, 64) => U64,
-        (2, 16) => F16,
-        (2, 32) => F32,
-        (2, 64) => F64,
-        (4, 16) => BF16,
-        (5, 64) => Complex64,
-        (5, 128) => Complex128,
-        (6, 8) => Bool,
-        (10, 8) => F8E4M3FN,
-        (11, 8) => F8E4M3FNUZ,
-        (12, 8) => F8E5M2,
-        (13, 8) => F8E5M2FNUZ,
-        _ => return None,
-    };
-    (lanes == 1).then_some(dtype)
+    DType::ALL.iter().copied().find(|&dtype| lanes == 1 && dtype_to_dlpack(dtype) == (code, bits))
 }
 
 impl Location {

@@ -21,7 +21,7 @@ mod tensor;
 
 pub use causal::Causal;
 pub use cholesky::{Cholesky, CholeskySolve};
-pub use dlpack::dtype_from_dlpack;
+pub use dlpack::{dtype_from_dlpack, dtype_to_dlpack};
 pub use location::Location;
 pub use masks::{Kept, Mask};
 pub use matmul::Matmul;
