@@ -35,9 +35,15 @@ fn failure(device: &str, call: &'static str, error: DriverError) -> Error {
     Error::Runtime { device: device.to_owned(), call, code: error.0 as u32, message }
 }
 
-pub(crate) fn count() -> Result<usize> {
+/// cudarc has this test too, but not where another crate, such as candle, makes it link to the driver.
+fn has_driver() -> bool {
     // SAFETY: loading the driver's library runs only its own initializers.
-    if !unsafe { sys::is_culib_present() } {
+    let loads = |file: &&str| unsafe { libloading::Library::new(*file) }.is_ok();
+    ["libcuda.so.1", "libcuda.so", "nvcuda.dll"].iter().any(loads)
+}
+
+pub(crate) fn count() -> Result<usize> {
+    if !has_driver() {
         return Ok(0);
     }
     fork::check_gpu_runtime("cuda")?;
