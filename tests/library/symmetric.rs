@@ -18,11 +18,11 @@ fn lent<'a, Operation>(
 }
 
 #[test]
-fn a_copy_is_made_only_where_it_moves_fewer_bytes_than_a_second_pass() -> Result<()> {
+fn a_copy_is_made_unless_it_would_be_much_of_the_work() -> Result<()> {
     for target in ["gfx942", "gfx1201", "sm_90"] {
         let limits = Limits::for_target(target)?;
         let view = |shape: [usize; 2]| View::<f32>::placeholder(shape);
-        for (count, copies) in [(1, false), (64, false), (8192, true)] {
+        for (count, copies) in [(1, false), (8, false), (256, true), (8192, true)] {
             let c = ViewMut::<f32>::placeholder([8192, count])?;
             let product = symm(LOWER, view([8192; 2])?, view([8192, count])?, c);
             let plan = lent(product, |it| it.plan_for(&limits), Symm::workspace)?;

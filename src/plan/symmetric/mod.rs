@@ -5,8 +5,9 @@
 //! - **In passes.** One product writes C, and the next adds to it. That needs no workspace.
 //! - **From a copy.** The operands are rearranged in the workspace, so that one product does it all.
 //!
-//! Both do the same multiplications, so the one that moves fewer bytes is taken. But a C that is
-//! narrower than its sums would be rounded in each pass, and so is always made from a copy.
+//! Both do the same multiplications. One product does them faster than two, so the copy is made unless
+//! it would be much of the work. A C that is narrower than its sums would be rounded in each pass, and
+//! so is always made from a copy.
 
 mod derived;
 mod rank_2k;
@@ -62,7 +63,7 @@ enum Method {
 struct Copying {
     bytes: u64,
     purpose: &'static str,
-    /// Whether it moves fewer bytes than passes do.
+    /// Whether it should be faster than passes.
     wins: bool,
 }
 

@@ -57,9 +57,9 @@ impl Problem<'_> {
 
     pub(super) fn joining(&self) -> Result<Copying> {
         let (joined, _) = self.joined_at(None)?;
-        // The copies read as much as they write, and are one launch more than the passes. A second
-        // pass reads and writes half of C.
-        let is_less = 2.0 * bytes_of(&joined.operand()) + LAUNCH_BYTES < bytes_of(&self.c);
+        // A second pass reads and writes half of C, and the copies are one launch more. On an H200
+        // they won by 1.5 times with a K of 64, and about tied where they were as large as C.
+        let is_less = bytes_of(&joined.operand()).max(LAUNCH_BYTES) <= bytes_of(&self.c);
         // One product has one alpha, but her2k's second term has the conjugate.
         let wins = is_less && !(self.hermitian && self.complex_alpha().im != 0.0);
         Ok(Copying { bytes: joined.bytes(), purpose: "lay a and b side by side", wins })

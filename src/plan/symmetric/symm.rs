@@ -7,6 +7,12 @@ use crate::plan::{Operand, mask, matmul};
 use crate::types::error::Result;
 use crate::types::triangle::{Rest, Triangle};
 
+/// With fewer columns of B for each A, reading A is most of the time, and a mirror would more than
+/// double that. With more, triangular passes fill a card less evenly than one dense product: from 64
+/// columns on they took 1.1 to 2.1 times as long on an H200, at sides of 512 to 4096. That the two meet
+/// at 32 is assumed.
+const FEW_COLUMNS: f64 = 32.0;
+
 /// Puts A, or a part of it, on its side of B.
 fn ordered<'a>([a, b]: [Operand<'a>; 2], right: bool) -> [Operand<'a>; 2] {
     if right { [b, a] } else { [a, b] }
@@ -83,7 +89,10 @@ impl Problem<'_> {
         let pass =
             bytes_of(&self.c) * (2.0 + self.b.dtype.size() as f64 / self.c.dtype.size() as f64);
         let diagonal = if self.has_real_diagonal() { 2.0 * (pass + LAUNCH_BYTES) } else { 0.0 };
-        Ok(Copying { bytes: whole.bytes(), purpose: "mirror a", wins: mirror < pass + diagonal })
+        let rows_of_a = whole.layout.len() as f64 / self.a.axis_from_end(0).0 as f64;
+        let wins =
+            self.c.layout.len() as f64 >= FEW_COLUMNS * rows_of_a || mirror < pass + diagonal;
+        Ok(Copying { bytes: whole.bytes(), purpose: "mirror a", wins })
     }
 
     pub(super) fn symm_from_mirror(
