@@ -35,7 +35,7 @@ unsafe impl Growing for trihip_cholesky_options {}
 unsafe impl Growing for trihip_cholesky_solve_options {}
 
 /// Factors the positive definite matrices of which a holds `part`, with zeros in the factor's other
-/// half. `factor` may be `a`. A matrix that is not positive definite is no error: its factor is NaN.
+/// half. `factor` may be `a`. A matrix that is not positive definite is no error: its factor holds NaN.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn trihip_cholesky(
     part: trihip_part,
