@@ -10,6 +10,7 @@
 
 namespace trihip {
 
+// With Float16 it also takes f32, since only the loads and stores differ.
 template <class T, int Side>
 class LaneGroupCholesky {
   using AccType = AccumulatorOf<T>;
@@ -40,7 +41,12 @@ class LaneGroupCholesky {
       Row row;
       load(p, at.a, lane, active, shared.panel, row.x);
       row.factor(shared.panel, 0, shared.pivots, lane, p.side);
-      if (active) store(p, at.l, lane, shared.panel);
+      sync_lanes();
+      shared.panel.at[lane][lane] = Root<RealOf<T>>::of(shared.pivots[lane]).value;
+      sync_lanes();
+      with_stored_type<T>(p.format, [&](auto stored) TRIHIP_LAMBDA {
+        if (active) store<decltype(stored)>(p, at.l, lane, shared.panel);
+      });
       if (active && lane == 0 && at.info) {
         store_global(at.info, int32_t(shared.panel.first_failure(0, p.side)));
       }
@@ -59,14 +65,17 @@ class LaneGroupCholesky {
     const Span live = active ? live_in(p.a, lane, p.side) : Span{0, 0};
     const int64_t step = p.a.by_rows ? p.a.row_stride : p.a.column_stride;
     a += lane * (p.a.by_rows ? p.a.column_stride : p.a.row_stride);
-    T given[Side];
-    TRIHIP_UNROLL
-    for (int i = 0; i < Side; ++i, a += step) {
-      given[i] = T{};
-      if (live.holds(i)) given[i] = load_global<T>(a);
-    }
-    TRIHIP_UNROLL
-    for (int i = 0; i < Side; ++i) x[i] = conjugate_if(p.a.conjugate, widen(p.format, given[i]));
+    with_stored_type<T>(p.format, [&](auto zero) TRIHIP_LAMBDA {
+      decltype(zero) given[Side];
+      const char* from = a;
+      TRIHIP_UNROLL
+      for (int i = 0; i < Side; ++i, from += step) {
+        given[i] = zero;
+        if (live.holds(i)) given[i] = load_global<decltype(zero)>(from);
+      }
+      TRIHIP_UNROLL
+      for (int i = 0; i < Side; ++i) x[i] = conjugate_if(p.a.conjugate, widen(p.format, given[i]));
+    });
     if (!p.a.by_rows) return;
 
     TRIHIP_UNROLL
@@ -82,6 +91,7 @@ class LaneGroupCholesky {
   }
 
   // From the panel, in a loop: stores need no overlap, and unrolled they would double the code.
+  template <class Stored>
   static TRIHIP_DEVICE void store(const CholeskyParams& p, char* l, int lane, Panel& panel) {
     const Span live = live_in(p.l, lane, p.side);
     const Span written = p.fills ? Span{0, p.side} : live;
@@ -102,8 +112,8 @@ class LaneGroupCholesky {
       }
       TRIHIP_UNROLL
       for (int i = 0; i < kStoresPerTurn; ++i, l += step) {
-        T value = fill_value<T>(p);
-        if (live.holds(first + i)) value = narrow<T>(p.format, conjugate_if(true, values[i]));
+        Stored value = fill_value<Stored>(p);
+        if (live.holds(first + i)) value = narrow<Stored>(p.format, conjugate_if(true, values[i]));
         if (written.holds(first + i)) store_global(l, value);
       }
     }

@@ -41,7 +41,8 @@ struct PanelRow {
 
   // Factors the triangle, of which this is row `lane`, and leaves it in the panel. All its rows are
   // in one wave. A lane with a row further down comes out solved, and one further up with rubbish,
-  // as do the elements right of the diagonal and from column `count` on.
+  // as do the elements right of the diagonal and from column `count` on. So does the diagonal: no
+  // column needs it, and the lanes can take the roots of `pivots` all at once afterward.
   //
   // A column costs one exchange through shared memory. The next pivot goes with it, because the
   // lane that has that pivot needs only its own row to finish it.
@@ -68,26 +69,23 @@ struct PanelRow {
 
  private:
   TRIHIP_DEVICE void factor_column(Panel& panel, int top, Real* pivots, int lane, int k) {
-    const Root<Real> root = Root<Real>::of(pivots[k]);
-    const AccType below = times_real(x[k], root.reciprocal);
-    x[k] = below;
-    if (lane == k) x[k] = root.value;
-    finish_from(k + 1);
-    if (uint32_t(lane) < kColumns) panel.at[k][top + lane] = conjugate_if(true, x[k]);
-    if (k + 1 < kColumns && lane == k + 1) {
-      const AccType own = x[(k + 1) % kColumns];
-      pivots[lane] = real_part(multiply_add(-below, conjugate_if(true, below), own));
-    }
+    x[k] = times_real(x[k], Root<Real>::of(pivots[k]).reciprocal);
+    const AccType conjugate = conjugate_if(true, x[k]);
+    const Real next_pivot = real_part(multiply_add(-x[k], conjugate, x[(k + 1) % kColumns]));
+    if (k % 2 == 0 || !kOrderIsFree) finish_from(k + 1);
+    if (k + 1 < kColumns && lane == k + 1) pivots[k + 1] = next_pivot;
+    if (uint32_t(lane) < kColumns) panel.at[k][top + lane] = conjugate;
     sync_lanes();
     eliminate(panel, top, k);
   }
 
   // Makes the compiler do the arithmetic of the columns from `first` on here. It would put off
   // each column's until its turn, and hold the whole triangle in registers meanwhile.
+  // AMD's is held by a use of each value, and NVIDIA's by the scheduling barrier.
   TRIHIP_DEVICE void finish_from(int first) {
     TRIHIP_UNROLL
     for (int k = 0; k < kColumns; ++k) {
-      if (kOrderIsFree && kUnrolls && k >= first) x[k] = opaque_value(x[k]);
+      if (k >= first) wait_for_load(x[k]);
     }
     keep_order();
   }

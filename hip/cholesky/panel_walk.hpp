@@ -22,10 +22,10 @@ struct PanelWalk {
         row(by_rows ? thread / Columns : thread % Rows),
         column(by_rows ? thread % Columns : thread / Rows) {}
 
-  // Those that are at least `depth` below the diagonal and in the first `side` rows, for a panel
+  // Those that are on or below the diagonal and in the first `side` rows, for a panel
   // whose first element is at (top, left).
-  TRIHIP_DEVICE Span live(int top, int left, int side, int depth = 0) const {
-    const int below = top + row - (left + column) - depth, rows = side - (top + row);
+  TRIHIP_DEVICE Span live(int top, int left, int side) const {
+    const int below = top + row - (left + column), rows = side - (top + row);
     if (by_rows) return {steps_in<kRowStep>(-below), steps_in<kRowStep>(rows)};
     return {0, rows > 0 ? steps_in<kColumnStep>(below + 1) : 0};
   }

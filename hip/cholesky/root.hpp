@@ -14,49 +14,41 @@ struct Root {
   Real value;
   Real reciprocal;
 
-  // Every column waits for this, so one estimate serves both results, where a square root and a
-  // division would follow one another. A root that the type can hold comes out exactly.
+  // Every column waits for the reciprocal, so that comes first, from the hardware's estimate. A
+  // square root and then a division would take three times as long. A root that the type can hold
+  // comes out exactly.
   static TRIHIP_DEVICE Root of(Real pivot) {
 #if TRIHIP_HOST
     const bool usable = pivot > 0 && __builtin_isfinite(pivot);
     const Real root = Real(usable ? square_root(pivot) : __builtin_nan(""));
     return {root, 1 / root};
 #else
-    // A tiny pivot is scaled up, so that neither it nor the remainder below is subnormal.
-    constexpr Real kScale = kSame<Real, F32> ? 0x1p32 : 0x1p256;
-    const bool is_tiny = pivot < 1 / (kScale * kScale);
-    const Real scaled = is_tiny ? pivot * (kScale * kScale) : pivot;
-    // For zero and for infinity this product is zero times infinity.
-    Real reciprocal = estimate_rsqrt(scaled), root = scaled * reciprocal;
-    Real half = Real(0.5) * reciprocal;
-    if constexpr (kSame<Real, F64>) {
-      // A step of Goldschmidt's iteration doubles the good bits.
-      const Real error = multiply_add(-root, half, 0.5);
-      root = multiply_add(root, error, root);
-      half = multiply_add(half, error, half);
-      reciprocal = multiply_add(reciprocal, error, reciprocal);
-    }
-    // A step of Newton's for each doubles them again.
-    root = multiply_add(multiply_add(-root, root, scaled), half, root);
-    reciprocal = refined(root, reciprocal);
-    return {is_tiny ? root * (1 / kScale) : root, is_tiny ? reciprocal * kScale : reciprocal};
+    // For zero and for infinity, `near` is zero times infinity.
+    const Real estimate = estimate_rsqrt(pivot), near = pivot * estimate;
+    // This is 1 - pivot * estimate^2, with what the rounding of `near` lost put back.
+    const Real error = multiply_add(multiply_add(-pivot, estimate, near), estimate,
+                                    multiply_add(-near, estimate, Real(1)));
+    // Of the series 1 + error / 2 + 3 error^2 / 8, f32 needs two terms and f64 all three.
+    const Real slope = kSame<Real, F32> ? Real(0.5) : multiply_add(error, Real(0.375), Real(0.5));
+    const Real reciprocal = multiply_add(estimate * error, slope, estimate);
+    const Real root = pivot * reciprocal;
+    return {multiply_add(multiply_add(-root, root, pivot), Real(0.5) * reciprocal, root),
+            reciprocal};
 #endif
   }
 
   // Of a root that was stored, which is far from the ends of the range. NVIDIA's division allows
-  // for those with a call, round which its compiler spills.
+  // for those with a call to a subroutine.
   static TRIHIP_DEVICE Real reciprocal_of(Real root) {
 #if TRIHIP_HOST
     return 1 / root;
 #else
-    const Real estimate = estimate_rsqrt(root), once = refined(root, estimate * estimate);
-    return kSame<Real, F64> ? refined(root, once) : once;
+    const auto refined = [&](Real near) TRIHIP_LAMBDA {
+      return multiply_add(multiply_add(-root, near, Real(1)), near, near);
+    };
+    const Real estimate = estimate_normal_rsqrt(root), once = refined(estimate * estimate);
+    return kSame<Real, F64> ? refined(once) : once;
 #endif
-  }
-
- private:
-  static TRIHIP_DEVICE Real refined(Real root, Real reciprocal) {
-    return multiply_add(multiply_add(-root, reciprocal, Real(1)), reciprocal, reciprocal);
   }
 };
 

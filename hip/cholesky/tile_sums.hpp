@@ -19,12 +19,29 @@ class TileSums {
 
  public:
   static constexpr int kThreads = WavesDown * WavesAcross * Atom::kLanes;
+  // Of one thread.
+  static constexpr int kCount = kDown * kAcross * Atom::kAccumulators;
 
-  // They start as zeros.
   TRIHIP_DEVICE explicit TileSums(uint32_t thread) : lane_(thread % Atom::kLanes) {
     const uint32_t wave = wave_index<Atom::kLanes>();
     top_ = wave % WavesDown * kRows;
     left_ = wave / WavesDown * kColumns;
+  }
+
+  // Where in the tile the thread's first element is, and where its n-th is from there.
+  TRIHIP_DEVICE Coord origin() const {
+    const Coord own = Atom::acc_coord(uint32_t(opaque(lane_)) % Atom::kLanes, 0);
+    return {top_ + own.row, left_ + own.at};
+  }
+  static TRIHIP_CONSTEXPR Coord offset(int n) {
+    const Coord own = Atom::acc_coord(0, n % Atom::kAccumulators);
+    const int atom = n / Atom::kAccumulators;
+    return {atom % kDown * Atom::kSide + own.row, atom / kDown * Atom::kSide + own.at};
+  }
+
+  TRIHIP_DEVICE void set(int n, AccType value) {
+    const int atom = n / Atom::kAccumulators;
+    acc_[atom % kDown][atom / kDown][n % Atom::kAccumulators] = value;
   }
 
   // Whether this wave has an element that is needed: from column `first` on, in the first `rows`
@@ -63,16 +80,16 @@ class TileSums {
   template <class Panel>
   TRIHIP_DEVICE void share(Panel& panel, int first) const {
     if (first < left_ || first >= left_ + kColumns) return;
-    const int lane = opaque(lane_) % Atom::kLanes;
+    const Coord own = origin();
     TRIHIP_UNROLL
-    for (int n = 0; n < kDown * kAcross * Atom::kAccumulators; ++n) {
-      const int index = n % Atom::kAccumulators, atom = n / Atom::kAccumulators;
-      const int i = atom % kDown, j = atom / kDown;
-      const Coord own = Atom::acc_coord(lane, index);
-      const int column = j * Atom::kSide + own.at;
-      if (uint32_t(column) / Panel::kColumns == uint32_t(first - left_) / Panel::kColumns) {
-        panel.at[uint32_t(column) % Panel::kColumns][top_ + i * Atom::kSide + own.row] =
-            acc_[i][j][index];
+    for (int n = 0; n < kCount; ++n) {
+      const int atom = n / Atom::kAccumulators;
+      // No atom's lanes and accumulators share a bit of the column, so a panel is told by each
+      // apart.
+      const int near = offset(n).at % Panel::kColumns, far = offset(n).at - near;
+      if ((own.at & -Panel::kColumns) + far == first) {
+        panel.at[uint32_t(own.at) % Panel::kColumns + near][own.row + offset(n).row] =
+            acc_[atom % kDown][atom / kDown][n % Atom::kAccumulators];
       }
     }
   }

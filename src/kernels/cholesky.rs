@@ -31,26 +31,29 @@ impl Takes for CholeskyVariant {
     type Params = abi::CholeskyParams;
 }
 
-/// The types that one kernel takes. It tells the two of 16 bits apart at run time.
+/// The types that one kernel takes. It tells them apart at run time.
 type Types = &'static [DType];
 
 const FLOAT16: Types = &[BF16, F16];
+const IN_F32: Types = &[F32, BF16, F16];
 const EVERY_TYPE: &[Types] = &[FLOAT16, &[F32], &[F64], &[Complex64], &[Complex128]];
 
 /// One wave of AMD's. Its lane groups wait for no others, and small blocks pack a unit's shared
 /// memory best.
 const GROUP_THREADS: u32 = 64;
 
-/// A row of 32 complex numbers takes too many registers or too much shared memory to gain.
+/// A row of 32 in complex128 takes too many registers.
 const LANE_GROUPS: &[(u32, &[Types])] = &[
-    (8, &[&[F32], &[F64], &[Complex64], &[Complex128]]),
-    (16, EVERY_TYPE),
-    (32, &[FLOAT16, &[F32], &[F64]]),
+    (4, &[IN_F32, &[F64]]),
+    (8, &[IN_F32, &[F64], &[Complex64], &[Complex128]]),
+    (16, &[IN_F32, &[F64], &[Complex64], &[Complex128]]),
+    (32, &[IN_F32, &[F64], &[Complex64]]),
 ];
 
 const CDNA: &[Family] = &[Cdna1, Cdna2, Cdna3, Cdna4];
 const NO_F32_CORES: &[Family] = &[Gcn5, Rdna2, Rdna3, Rdna4, Ampere, Hopper];
 
+/// On an H200, half or twice as many waves were slower or no faster. AMD's are assumed.
 #[rustfmt::skip]
 const TILES: &[(Tiles, &[Types], &[Family])] = &[
     (tiles("Outer", "outer", 64, [1, 2], 4), &[FLOAT16, &[F32]], NO_F32_CORES),
@@ -123,8 +126,8 @@ impl CholeskyVariant {
                 let method = format!("tiles_{}", tiles.atom.to_lowercase());
                 Kernel {
                     threads: tiles.waves[0] * tiles.waves[1] * tiles.atom_lanes,
-                    // Three panels, pivots and their reciprocals, and two words.
-                    shared_bytes: 3 * panel_bytes(abi::TRIHIP_CHOLESKY_TILE, depth)
+                    // Two panels, pivots and their reciprocals, and two words.
+                    shared_bytes: 2 * panel_bytes(abi::TRIHIP_CHOLESKY_TILE, depth)
                         + 2 * depth * real_size
                         + super::CHUNK_BYTES,
                     lanes: if tiles.uses_mfma() { 64 } else { 32 },

@@ -14,9 +14,9 @@ use crate::types::family::Family;
 
 pub(super) const TILE: u64 = abi::TRIHIP_CHOLESKY_TILE as u64;
 
-/// The largest side for which a thread to a matrix is the fastest: on a GPU, and on the host, where
+/// The largest side for which a thread to a matrix is the fastest: on an H200, and on the host, where
 /// each barrier switches through all of a block's fibers.
-const MOST_DIRECT: [u64; 2] = [3, 96];
+const MOST_DIRECT: [u64; 2] = [2, 96];
 
 /// `A = L * L^H`, with L lower.
 #[derive(Clone)]

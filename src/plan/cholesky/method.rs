@@ -3,16 +3,22 @@
 use super::factorisation::{Factorisation, TILE};
 use crate::kernels::cholesky::CholeskyVariant;
 use crate::plan::{Limits, Options};
+use crate::types::dtype::DType;
 use crate::types::error::{Error, Result};
 use crate::types::family::Family;
 
-/// The columns of tiles in a panel of a chained factorisation, and of a stepped one. A step's
-/// diagonal tile sums its terms alone, so its panels are narrower.
-const CHAINED_PANEL: u64 = 16;
+// These count tiles along a side. They are from sweeps of an H200, and are assumed for AMD's cards.
+
+/// The most for which a chain is no slower without products, and the panel that it takes beyond that.
+/// A unit holds one block of complex128, which idles it while it waits.
+const CHAINED: [u64; 2] = [128, 32];
+const CHAINED_COMPLEX128: [u64; 2] = [48, 16];
+
+/// A step's diagonal tile sums its terms alone, so its panels are narrow.
 const STEPPED_PANEL: u64 = 4;
 
-/// The most tiles along a side for which products do not repay the wait at the end of each panel.
-const MOST_UNBLOCKED: u64 = 64;
+/// The most that one block takes. Past it, the last round of blocks would leave the card idle too long.
+const MOST_WHOLE: u64 = 16;
 
 /// The tickets have 32 bits.
 const MOST_TICKETS: u64 = 1 << 31;
@@ -79,16 +85,18 @@ impl Factorisation {
             None => {}
         }
 
-        // Each of the three tiles of a side of two needs the one before.
         let resident = if limits.family == Family::Host { 1 } else { kernel.resident };
         let places = u64::from(limits.units) * u64::from(resident);
-        if tiles <= 2 || matrices >= 2 * places && tiles <= CHAINED_PANEL {
+        // Each of the three tiles of a side of two needs the one before, so a chain gains nothing.
+        if tiles <= 2 || matrices >= 2 * places && tiles <= MOST_WHOLE {
             return (Method::Whole, None);
         }
-        let plain = match tiles <= 3 || 4 * matrices >= places && tiles <= CHAINED_PANEL {
+        let plain = match tiles <= STEPPED_PANEL || 2 * matrices >= places && tiles <= MOST_WHOLE {
             true => Method::Whole,
             false => Method::Stepped { panel: STEPPED_PANEL },
         };
-        (plain, chained(if tiles <= MOST_UNBLOCKED { tiles } else { CHAINED_PANEL }))
+        let [most, panel] =
+            if self.dtype == DType::Complex128 { CHAINED_COMPLEX128 } else { CHAINED };
+        (plain, chained(if tiles <= most { tiles } else { panel }))
     }
 }
