@@ -1,6 +1,6 @@
 """Times trihip beside PyTorch and CuPy on one GPU, and prints tables of docs/performance.md.
 
-    python benches/versus_torch.py [masks] [shapes] [products] [fp8] [solves] [calls]
+    python benches/versus_torch.py [masks] [shapes] [products] [fp8] [solves] [cholesky] [calls]
 
 It needs the Python package, built for the GPU. Both sides are timed alike: random data, device
 events, a flush of the caches before each run, and the median. Each result is first compared with
@@ -65,6 +65,19 @@ OTHER_SHAPES: list[MaskCase] = [
     ("f32", (10, 10000000), "row"),
     ("f32", (1024, 1024), "row"),
     ("f32", (32, 32), "row"),
+]
+
+# The batch and the side.
+FACTORISATIONS = [
+    (65536, 16),
+    (16384, 32),
+    (16384, 64),
+    (4096, 128),
+    (1024, 256),
+    (256, 512),
+    (16, 2048),
+    (1, 4096),
+    (1, 16384),
 ]
 
 
@@ -193,6 +206,28 @@ def solve_table(bench: Bench) -> Iterator[str]:
     yield bench.row("`tril_indices`, i64 16384×16384", ours, theirs)
 
 
+def cholesky_table(bench: Bench) -> Iterator[str]:
+    """Both sides make a new factor, with zeros in its other half, and write an info."""
+    yield "| Batch × side | f32, ms | `cholesky_ex`, ms | Ratio | f64, ms | `cholesky_ex`, ms | Ratio |"
+    yield "|---|---|---|---|---|---|---|"
+    for batch, side in FACTORISATIONS:
+        cells = []
+        for dtype in ("f32", "f64"):
+            # PyTorch takes another routine for a matrix with no batch axis.
+            x = random(dtype, batch, side, side).squeeze(0)
+            a = (x + x.mT) / (2 * side**0.5) + 2 * torch.eye(side, device="cuda")
+            info = torch.empty(a.shape[:-2], dtype=torch.int32, device="cuda")
+            ours, theirs = bench.compare(
+                partial(trihip.cholesky, a, info=info), partial(torch_factor, a), 1e-5
+            )
+            cells.append(f"{ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}")
+        yield f"| {sizes(batch, side)} | {' | '.join(cells)} |"
+
+
+def torch_factor(a: torch.Tensor) -> torch.Tensor:
+    return torch.linalg.cholesky_ex(a).L
+
+
 def call_table(_: Bench) -> Iterator[str]:
     """The host's time for a call with `out=`. Batches are too short to fill the launch queue."""
     yield "| Call, on 64×64 | With PyTorch's arrays, µs | With CuPy's, µs |"
@@ -234,6 +269,7 @@ def main() -> None:
         "products": product_table,
         "fp8": float8_table,
         "solves": solve_table,
+        "cholesky": cholesky_table,
         "calls": call_table,
     }
     parser = argparse.ArgumentParser(description=__doc__)
