@@ -10,6 +10,8 @@ from . import _arrays, _core
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Result = TypeVar("_Result")
 _OPERATIONS: list[Callable[..., Any]] = []
+# PyTorch 2.11's compiler cannot read the __name__ of an extension's function.
+_NAMES = {value: name for name, value in vars(_core).items() if callable(value)}
 
 # These are set when PyTorch is imported.
 _is_compiling: Callable[[], bool] = bool
@@ -46,7 +48,7 @@ def run(function: Callable[..., Any], out: _Result | None, *arguments: Any) -> _
             (misaligned,) = refusal.args
         if misaligned is not None:
             return _run_aligned(misaligned, function, out, *arguments)
-    result = _call_operator(function.__name__, out, *arguments)
+    result = _call_operator(_NAMES[function], out, *arguments)
     return result
 
 
