@@ -127,20 +127,20 @@ fn folds_at_the_true_limit(context: &Context, job: &dyn Job) -> Result<()> {
 }
 
 /// Operands with no contiguous axis are worth packing when K is long and the card nearly idle, or
-/// when many tiles load the same A.
+/// when many tiles load the same A. The larger the device, the larger the first that packs.
 fn packed_operands(context: &Context) -> Result<()> {
     let strided = |rows, columns| guarded(&[rows, columns], &[2 * columns as isize, 2], 0);
-    let mut packed = 0;
-    for (dtype, [m, n, k]) in [(BF16, [40, 40, 1000]), (F32, [60, 1536, 64])] {
+    for (dtype, [m, n, k]) in
+        [(BF16, [40, 40, 1000]), (F32, [60, 1536, 64]), (BF16, [700, 700, 400])]
+    {
         let job = dense((dtype, dtype), [strided(m, k), strided(k, n), tight(&[m, n])]);
         let (plan, _) = context.run(&mut *context.load(&job)?, &Tuning::default())?;
         if plan.workspace_bytes() > 0 {
             ensure!(plan.launches().len() > 1, "the workspace was not used:\n{plan}");
-            packed += 1;
+            return Ok(());
         }
     }
-    ensure!(packed > 0, Skipped("this device's plans ask for no workspace".into()));
-    Ok(())
+    Err(Skipped("this device's plans ask for no workspace".into()).into())
 }
 
 fn empty_problems(context: &Context) -> Result<()> {
