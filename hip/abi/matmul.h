@@ -75,14 +75,25 @@ typedef struct MatmulAddend {
   int64_t batch_strides[TRIHIP_MAX_BATCH_AXES][1];
 } MatmulAddend;
 
+/* A Divisor for numbers below 2^31. A launch has fewer tiles than that. */
+typedef struct SmallDivisor {
+  uint32_t value;
+  uint32_t multiplier;
+  uint32_t shift;
+} SmallDivisor;
+
 /* The tile scheduler's parameters. A line is a row of tiles, or a column when `transposed`, a place
  * is a position along it, and a stripe is a few neighbouring lines. Tile (line, place) is visited
  * when lo <= place * place_step - line * line_step <= hi. */
 typedef struct Schedule {
-  Divisor matrices;
-  Divisor stripe_tiles; /* tiles in a whole stripe of one matrix */
+  SmallDivisor matrices;
+  SmallDivisor stripe_tiles; /* in a whole stripe of every matrix, if none is dead */
+  SmallDivisor last_lines;   /* in the last stripe */
+  SmallDivisor places;
   int32_t lines;
-  int32_t places;
+  int32_t stripes;
+  int32_t stripe_bits; /* that a stripe's number takes, and a place's */
+  int32_t place_bits;
   int32_t line_step_log2;
   int32_t place_step_log2;
   int32_t lo;
@@ -100,10 +111,10 @@ typedef struct Schedule {
  * accumulator's type. A second launch adds them up: see hip/matmul/reduce.hpp. */
 typedef struct Split {
   char* partials;
-  uint64_t all_tiles;
-  uint64_t whole_tiles;
-  Divisor tiles; /* that are split */
-  Divisor pieces;
+  uint32_t all_tiles;
+  uint32_t whole_tiles;
+  SmallDivisor tiles; /* that are split */
+  SmallDivisor pieces;
 } Split;
 
 typedef struct MatmulParams {
@@ -117,6 +128,8 @@ typedef struct MatmulParams {
   Fold fold;
   Schedule schedule;
   uint32_t clustered;    /* a cluster of two blocks takes each tile, and multicasts B */
+  uint32_t turns_log2;   /* a persistent block looks up this many of its tiles at once */
+  uint32_t all_of_k;     /* every tile that is visited sums over all of it, with no mask */
   uint32_t stagger_mask; /* a tile starts (its place & this) k-tiles in, and wraps round */
   Split split;
   MatmulScale row_scale;

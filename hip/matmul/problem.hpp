@@ -13,14 +13,29 @@ TRIHIP_DEVICE Matrices find_matrices(const MatmulParams& p, uint64_t index) {
   return find_matrices(p, index, {p.a.data, p.b.data, p.c.data});
 }
 
+// A band of a matrix whose sides are below 2^30. Its arithmetic takes a third of the instructions.
+struct NarrowBand {
+  int lo;
+  int hi;
+};
+
+TRIHIP_DEVICE NarrowBand narrowed(const Band& band) { return {int(band.lo), int(band.hi)}; }
+
+TRIHIP_DEVICE Span live_span(const NarrowBand& band, int diagonal, Span window) {
+  const int begin = lesser(greater(band.lo - diagonal, window.begin), window.end);
+  return {begin, lesser(greater(band.hi + 1 - diagonal, begin), window.end)};
+}
+
 // The k at which some of `rows` rows, from `row` on, are in the band.
-TRIHIP_DEVICE Span any_row_live(const Band& band, int64_t row, int rows, int k) {
-  return live_span({band.lo, band.hi + rows - 1}, -row, {0, k});
+template <class AnyBand, class Row>
+TRIHIP_DEVICE Span any_row_live(const AnyBand& band, Row row, int rows, int k) {
+  return live_span(AnyBand{band.lo, band.hi + rows - 1}, -row, {0, k});
 }
 
 // The k at which all of them are.
-TRIHIP_DEVICE Span every_row_live(const Band& band, int64_t row, int rows, int k) {
-  return live_span({band.lo + rows - 1, band.hi}, -row, {0, k});
+template <class AnyBand, class Row>
+TRIHIP_DEVICE Span every_row_live(const AnyBand& band, Row row, int rows, int k) {
+  return live_span(AnyBand{band.lo + rows - 1, band.hi}, -row, {0, k});
 }
 
 }  // namespace trihip

@@ -32,7 +32,7 @@ struct SlabWriter {
     with_epilogue(p, tile, nullptr, [](const auto& epilogue) TRIHIP_LAMBDA { epilogue.fill(); });
   }
 
-  static TRIHIP_SHARED void store(const MatmulParams& p, uint64_t item, uint64_t matrix, Tile tile,
+  static TRIHIP_SHARED void store(const MatmulParams& p, uint32_t item, uint32_t matrix, Tile tile,
                                   int first_row, char* slab) {
     if (is_piece(p.split, item)) {
       char* partials = partials_of(p.split, item, Rows * Columns * sizeof(AccType));
@@ -122,7 +122,7 @@ struct Staged {
     }
   }
 
-  static TRIHIP_DEVICE void store(const Accumulators& acc, const MatmulParams& p, uint64_t item,
+  static TRIHIP_DEVICE void store(const Accumulators& acc, const MatmulParams& p, uint32_t item,
                                   const TileIndex& index, char* shared) {
     const Tile tile = open_tile(p, index, kRows, kColumns);
     TRIHIP_NO_UNROLL
@@ -139,7 +139,7 @@ struct Staged {
   static TRIHIP_DEVICE void run(const MatmulParams& params, char* shared) {
     static_assert(Threads == kThreads && SharedBytes == kSharedBytes);
     launch_dependents();  // split-K's second
-    for_block_items(params, [&](const MatmulParams& p, uint64_t item) TRIHIP_LAMBDA {
+    for_block_items(params, [&](const MatmulParams& p, uint32_t item) TRIHIP_LAMBDA {
       const TileIndex index = find_item(p, item);
       Tile tile = open_tile(p, index, kRows, kColumns);
       if (!tile.dead()) {

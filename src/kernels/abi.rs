@@ -1141,11 +1141,31 @@ impl Default for MatmulAddend {
 }
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
+pub struct SmallDivisor {
+    pub value: u32,
+    pub multiplier: u32,
+    pub shift: u32,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of SmallDivisor"][::std::mem::size_of::<SmallDivisor>() - 12usize];
+    ["Alignment of SmallDivisor"][::std::mem::align_of::<SmallDivisor>() - 4usize];
+    ["Offset of field: SmallDivisor::value"][::std::mem::offset_of!(SmallDivisor, value) - 0usize];
+    ["Offset of field: SmallDivisor::multiplier"]
+        [::std::mem::offset_of!(SmallDivisor, multiplier) - 4usize];
+    ["Offset of field: SmallDivisor::shift"][::std::mem::offset_of!(SmallDivisor, shift) - 8usize];
+};
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
 pub struct Schedule {
-    pub matrices: Divisor,
-    pub stripe_tiles: Divisor,
+    pub matrices: SmallDivisor,
+    pub stripe_tiles: SmallDivisor,
+    pub last_lines: SmallDivisor,
+    pub places: SmallDivisor,
     pub lines: i32,
-    pub places: i32,
+    pub stripes: i32,
+    pub stripe_bits: i32,
+    pub place_bits: i32,
     pub line_step_log2: i32,
     pub place_step_log2: i32,
     pub lo: i32,
@@ -1159,47 +1179,54 @@ pub struct Schedule {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Schedule"][::std::mem::size_of::<Schedule>() - 96usize];
-    ["Alignment of Schedule"][::std::mem::align_of::<Schedule>() - 8usize];
+    ["Size of Schedule"][::std::mem::size_of::<Schedule>() - 104usize];
+    ["Alignment of Schedule"][::std::mem::align_of::<Schedule>() - 4usize];
     ["Offset of field: Schedule::matrices"][::std::mem::offset_of!(Schedule, matrices) - 0usize];
     ["Offset of field: Schedule::stripe_tiles"]
-        [::std::mem::offset_of!(Schedule, stripe_tiles) - 24usize];
+        [::std::mem::offset_of!(Schedule, stripe_tiles) - 12usize];
+    ["Offset of field: Schedule::last_lines"]
+        [::std::mem::offset_of!(Schedule, last_lines) - 24usize];
+    ["Offset of field: Schedule::places"][::std::mem::offset_of!(Schedule, places) - 36usize];
     ["Offset of field: Schedule::lines"][::std::mem::offset_of!(Schedule, lines) - 48usize];
-    ["Offset of field: Schedule::places"][::std::mem::offset_of!(Schedule, places) - 52usize];
+    ["Offset of field: Schedule::stripes"][::std::mem::offset_of!(Schedule, stripes) - 52usize];
+    ["Offset of field: Schedule::stripe_bits"]
+        [::std::mem::offset_of!(Schedule, stripe_bits) - 56usize];
+    ["Offset of field: Schedule::place_bits"]
+        [::std::mem::offset_of!(Schedule, place_bits) - 60usize];
     ["Offset of field: Schedule::line_step_log2"]
-        [::std::mem::offset_of!(Schedule, line_step_log2) - 56usize];
+        [::std::mem::offset_of!(Schedule, line_step_log2) - 64usize];
     ["Offset of field: Schedule::place_step_log2"]
-        [::std::mem::offset_of!(Schedule, place_step_log2) - 60usize];
-    ["Offset of field: Schedule::lo"][::std::mem::offset_of!(Schedule, lo) - 64usize];
-    ["Offset of field: Schedule::hi"][::std::mem::offset_of!(Schedule, hi) - 68usize];
-    ["Offset of field: Schedule::banded"][::std::mem::offset_of!(Schedule, banded) - 72usize];
+        [::std::mem::offset_of!(Schedule, place_step_log2) - 68usize];
+    ["Offset of field: Schedule::lo"][::std::mem::offset_of!(Schedule, lo) - 72usize];
+    ["Offset of field: Schedule::hi"][::std::mem::offset_of!(Schedule, hi) - 76usize];
+    ["Offset of field: Schedule::banded"][::std::mem::offset_of!(Schedule, banded) - 80usize];
     ["Offset of field: Schedule::transposed"]
-        [::std::mem::offset_of!(Schedule, transposed) - 76usize];
-    ["Offset of field: Schedule::reversed"][::std::mem::offset_of!(Schedule, reversed) - 80usize];
+        [::std::mem::offset_of!(Schedule, transposed) - 84usize];
+    ["Offset of field: Schedule::reversed"][::std::mem::offset_of!(Schedule, reversed) - 88usize];
     ["Offset of field: Schedule::stripe_log2"]
-        [::std::mem::offset_of!(Schedule, stripe_log2) - 84usize];
-    ["Offset of field: Schedule::dies_log2"][::std::mem::offset_of!(Schedule, dies_log2) - 88usize];
+        [::std::mem::offset_of!(Schedule, stripe_log2) - 92usize];
+    ["Offset of field: Schedule::dies_log2"][::std::mem::offset_of!(Schedule, dies_log2) - 96usize];
     ["Offset of field: Schedule::die_run_log2"]
-        [::std::mem::offset_of!(Schedule, die_run_log2) - 92usize];
+        [::std::mem::offset_of!(Schedule, die_run_log2) - 100usize];
 };
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct Split {
     pub partials: *mut ::std::os::raw::c_char,
-    pub all_tiles: u64,
-    pub whole_tiles: u64,
-    pub tiles: Divisor,
-    pub pieces: Divisor,
+    pub all_tiles: u32,
+    pub whole_tiles: u32,
+    pub tiles: SmallDivisor,
+    pub pieces: SmallDivisor,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of Split"][::std::mem::size_of::<Split>() - 72usize];
+    ["Size of Split"][::std::mem::size_of::<Split>() - 40usize];
     ["Alignment of Split"][::std::mem::align_of::<Split>() - 8usize];
     ["Offset of field: Split::partials"][::std::mem::offset_of!(Split, partials) - 0usize];
     ["Offset of field: Split::all_tiles"][::std::mem::offset_of!(Split, all_tiles) - 8usize];
-    ["Offset of field: Split::whole_tiles"][::std::mem::offset_of!(Split, whole_tiles) - 16usize];
-    ["Offset of field: Split::tiles"][::std::mem::offset_of!(Split, tiles) - 24usize];
-    ["Offset of field: Split::pieces"][::std::mem::offset_of!(Split, pieces) - 48usize];
+    ["Offset of field: Split::whole_tiles"][::std::mem::offset_of!(Split, whole_tiles) - 12usize];
+    ["Offset of field: Split::tiles"][::std::mem::offset_of!(Split, tiles) - 16usize];
+    ["Offset of field: Split::pieces"][::std::mem::offset_of!(Split, pieces) - 28usize];
 };
 impl Default for Split {
     fn default() -> Self {
@@ -1223,6 +1250,8 @@ pub struct MatmulParams {
     pub fold: Fold,
     pub schedule: Schedule,
     pub clustered: u32,
+    pub turns_log2: u32,
+    pub all_of_k: u32,
     pub stagger_mask: u32,
     pub split: Split,
     pub row_scale: MatmulScale,
@@ -1234,7 +1263,7 @@ pub struct MatmulParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 1224usize];
+    ["Size of MatmulParams"][::std::mem::size_of::<MatmulParams>() - 1208usize];
     ["Alignment of MatmulParams"][::std::mem::align_of::<MatmulParams>() - 8usize];
     ["Offset of field: MatmulParams::a"][::std::mem::offset_of!(MatmulParams, a) - 0usize];
     ["Offset of field: MatmulParams::b"][::std::mem::offset_of!(MatmulParams, b) - 80usize];
@@ -1248,23 +1277,27 @@ const _: () = {
     ["Offset of field: MatmulParams::schedule"]
         [::std::mem::offset_of!(MatmulParams, schedule) - 352usize];
     ["Offset of field: MatmulParams::clustered"]
-        [::std::mem::offset_of!(MatmulParams, clustered) - 448usize];
+        [::std::mem::offset_of!(MatmulParams, clustered) - 456usize];
+    ["Offset of field: MatmulParams::turns_log2"]
+        [::std::mem::offset_of!(MatmulParams, turns_log2) - 460usize];
+    ["Offset of field: MatmulParams::all_of_k"]
+        [::std::mem::offset_of!(MatmulParams, all_of_k) - 464usize];
     ["Offset of field: MatmulParams::stagger_mask"]
-        [::std::mem::offset_of!(MatmulParams, stagger_mask) - 452usize];
+        [::std::mem::offset_of!(MatmulParams, stagger_mask) - 468usize];
     ["Offset of field: MatmulParams::split"]
-        [::std::mem::offset_of!(MatmulParams, split) - 456usize];
+        [::std::mem::offset_of!(MatmulParams, split) - 472usize];
     ["Offset of field: MatmulParams::row_scale"]
-        [::std::mem::offset_of!(MatmulParams, row_scale) - 528usize];
+        [::std::mem::offset_of!(MatmulParams, row_scale) - 512usize];
     ["Offset of field: MatmulParams::column_scale"]
-        [::std::mem::offset_of!(MatmulParams, column_scale) - 552usize];
+        [::std::mem::offset_of!(MatmulParams, column_scale) - 536usize];
     ["Offset of field: MatmulParams::batch"]
-        [::std::mem::offset_of!(MatmulParams, batch) - 576usize];
+        [::std::mem::offset_of!(MatmulParams, batch) - 560usize];
     ["Offset of field: MatmulParams::batch_strides"]
-        [::std::mem::offset_of!(MatmulParams, batch_strides) - 776usize];
+        [::std::mem::offset_of!(MatmulParams, batch_strides) - 760usize];
     ["Offset of field: MatmulParams::scale_strides"]
-        [::std::mem::offset_of!(MatmulParams, scale_strides) - 968usize];
+        [::std::mem::offset_of!(MatmulParams, scale_strides) - 952usize];
     ["Offset of field: MatmulParams::addend"]
-        [::std::mem::offset_of!(MatmulParams, addend) - 1096usize];
+        [::std::mem::offset_of!(MatmulParams, addend) - 1080usize];
 };
 impl Default for MatmulParams {
     fn default() -> Self {
@@ -1289,23 +1322,23 @@ pub struct ReduceParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of ReduceParams"][::std::mem::size_of::<ReduceParams>() - 1304usize];
+    ["Size of ReduceParams"][::std::mem::size_of::<ReduceParams>() - 1288usize];
     ["Alignment of ReduceParams"][::std::mem::align_of::<ReduceParams>() - 8usize];
     ["Offset of field: ReduceParams::product"]
         [::std::mem::offset_of!(ReduceParams, product) - 0usize];
-    ["Offset of field: ReduceParams::fold"][::std::mem::offset_of!(ReduceParams, fold) - 1224usize];
+    ["Offset of field: ReduceParams::fold"][::std::mem::offset_of!(ReduceParams, fold) - 1208usize];
     ["Offset of field: ReduceParams::patches"]
-        [::std::mem::offset_of!(ReduceParams, patches) - 1240usize];
+        [::std::mem::offset_of!(ReduceParams, patches) - 1224usize];
     ["Offset of field: ReduceParams::patches_across"]
-        [::std::mem::offset_of!(ReduceParams, patches_across) - 1264usize];
+        [::std::mem::offset_of!(ReduceParams, patches_across) - 1248usize];
     ["Offset of field: ReduceParams::tile_rows"]
-        [::std::mem::offset_of!(ReduceParams, tile_rows) - 1288usize];
+        [::std::mem::offset_of!(ReduceParams, tile_rows) - 1272usize];
     ["Offset of field: ReduceParams::tile_columns"]
-        [::std::mem::offset_of!(ReduceParams, tile_columns) - 1292usize];
+        [::std::mem::offset_of!(ReduceParams, tile_columns) - 1276usize];
     ["Offset of field: ReduceParams::across_log2"]
-        [::std::mem::offset_of!(ReduceParams, across_log2) - 1296usize];
+        [::std::mem::offset_of!(ReduceParams, across_log2) - 1280usize];
     ["Offset of field: ReduceParams::down_log2"]
-        [::std::mem::offset_of!(ReduceParams, down_log2) - 1300usize];
+        [::std::mem::offset_of!(ReduceParams, down_log2) - 1284usize];
 };
 impl Default for ReduceParams {
     fn default() -> Self {
@@ -1462,7 +1495,7 @@ pub struct ThinParams {
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
-    ["Size of ThinParams"][::std::mem::size_of::<ThinParams>() - 1616usize];
+    ["Size of ThinParams"][::std::mem::size_of::<ThinParams>() - 1600usize];
     ["Alignment of ThinParams"][::std::mem::align_of::<ThinParams>() - 8usize];
     ["Offset of field: ThinParams::rows"][::std::mem::offset_of!(ThinParams, rows) - 0usize];
     ["Offset of field: ThinParams::columns"]

@@ -14,7 +14,7 @@ use crate::kernels::{Group, Kernel, Params, Takes};
 /// How an operation will be launched. Only the planner makes one, and it is always legal.
 ///
 /// A large solve may take several [`launches`](Self::launches), and so does a product that packs an
-/// operand or splits K. The methods about a launch then describe the first that solves, or the product's own.
+/// operand, splits K, or fills C's dead part first. The methods about a launch then describe the first that solves, or the product's own.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub(super) geometry: Option<Geometry>,
@@ -71,6 +71,15 @@ impl Launch {
             all.params.extend(step.params);
         }
         all
+    }
+
+    /// With a single launch before its own. The plan as a whole shows what it did.
+    pub(super) fn after(mut self, first: Self) -> Self {
+        if !first.plan.is_empty() {
+            self.plan.launches = [&[first.plan], self.plan.launches()].concat();
+            self.params.insert_many(0, first.params);
+        }
+        self
     }
 
     pub(crate) fn parts(&self) -> impl Iterator<Item = (&Geometry, *const c_void)> {

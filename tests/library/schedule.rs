@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use trihip::plan::Limits;
 use trihip::reference::{self, Input};
-use trihip::{Device, Rest, Triangle, matmul};
+use trihip::{Device, Layout, Rest, Triangle, matmul};
 
 /// With beta = 1, a tile that is missed or done twice is wrong.
 #[test]
@@ -55,5 +55,38 @@ fn products_of_many_tiles_match_the_reference() -> trihip::Result<()> {
         folded += usize::from(plan.fold() > 1);
     }
     assert!(folded >= 12, "only {folded} launches had blocks that took several tiles");
+    Ok(())
+}
+
+/// With a long K a mask fills the dead part first. It must agree with the product on which part that
+/// is, also where the planner has transposed the product.
+#[test]
+fn a_long_product_is_filled_by_a_mask() -> trihip::Result<()> {
+    let rng = &mut Rng::with_seed(8);
+    let mut limits = Limits::for_target("gfx1030")?;
+    limits.units = 1;
+    let stream = Device::host_with_limits(limits)?.stream()?;
+    let (m, n, k) = (260, 270, 512);
+    let [a, b] = [m, n].map(|size| (0..size * k).map(|_| rng.i32(..)).collect::<Vec<_>>());
+    let c = vec![1; m * n];
+    for (part, by_columns) in [(Triangle::lower().diagonal(3), false), (Triangle::upper(), true)] {
+        let layout = match by_columns {
+            true => Layout::row_major([n, m])?.transpose(),
+            false => Layout::row_major([m, n])?,
+        };
+        let inputs = (Input::new(&a, [m, k])?, Input::new(&b, [k, n])?);
+        let expected = reference::matmul(inputs.0, inputs.1, Input::new(&c, layout.clone())?);
+        let expected = expected.beta(2).out_part(part).rest(Rest::Fill(9)).expected()?;
+
+        let (a, b, mut c) = (stream.upload(&a)?, stream.upload(&b)?, stream.upload(&c)?);
+        let product = matmul(a.view([m, k])?, b.view([k, n])?, c.view_mut(layout)?);
+        let plan = product.beta(2).out_part(part).rest(Rest::Fill(9)).run(&stream)?;
+        let kernels = Vec::from_iter(plan.launches().iter().map(|launch| launch.kernel()));
+        assert!(matches!(kernels[..], [mask, _] if mask.starts_with("mask")), "{kernels:?}");
+        let stored = stream.download(&c)?;
+        let by_rows = (0..m * n).map(|i| stored[if by_columns { i % n * m + i / n } else { i }]);
+        let comparison = expected.compare(&Vec::from_iter(by_rows))?;
+        assert!(comparison.is_match(), "{part}:\n{plan}\n{comparison}");
+    }
     Ok(())
 }

@@ -20,9 +20,9 @@ TRIHIP_DEVICE void mask_boxes(const MatmulOperand& operand, int row, Span ks, ch
                              ? (Rows / kBoxLines + kConsumerGroups - 1) / kConsumerGroups * kInBox
                              : Rows / kLineStep;
   const int corner = ks.begin - row;
-  const Span stored = live_span(operand.stored, corner, {1 - Rows, kTileK});
+  const Span stored = live_span(narrowed(operand.stored), corner, {1 - Rows, kTileK});
   if (stored.holds(1 - Rows, Rows + kTileK - 1)) return;
-  const Span reach = live_span(operand.reach, corner, {1 - Rows, kTileK});
+  const Span reach = live_span(narrowed(operand.reach), corner, {1 - Rows, kTileK});
 
   const int thread = opaque(thread_index()) - kWarpgroupThreads;
   const int first_line =

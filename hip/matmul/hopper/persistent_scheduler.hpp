@@ -13,54 +13,71 @@ struct WorkTile {
   Span interior;    // the k-tiles that need no mask
 };
 
-// Calls `body` with each of the block's tiles. Every warp finds them for itself, so the producer
-// and the consumers need no barrier to agree. Each lane looks up one of the next 32, so one
-// search's latency serves them all.
+// Looks up an item for this block. The lanes of a `group` ask for the same one.
+template <class Shape>
+TRIHIP_DEVICE WorkTile find_work_tile(const MatmulParams& p, uint32_t item, Ballot group) {
+  constexpr uint32_t kTileK = Shape::kTileK;
+  const auto k_tiles_to_cover = [](int k) TRIHIP_LAMBDA { return int((k + kTileK - 1) / kTileK); };
+  const uint32_t clustered = is_clustered<Shape>(p);
+  const int m = p.m.value, n = p.n.value;
+  TileIndex index = find_item(p, item, group);
+  const int row = index.row * Shape::kRows << clustered, column = index.column * Shape::kColumns;
+  index.row = (index.row << clustered) + (block_index() & clustered);
+
+  Span reach = {0, p.k}, stored = reach;
+  if (!p.all_of_k) {
+    // Both blocks of a cluster take the k of its whole tile, but each masks only its own rows.
+    const int rows = lesser(m - row, Shape::kRows << clustered);
+    const int columns = lesser(n - column, int(Shape::kColumns));
+    reach = any_row_live(narrowed(p.a.reach), row, rows, p.k) &
+            any_row_live(narrowed(p.b.reach), column, columns, p.k);
+    if (live_span(narrowed(p.c.band), column - row, {1 - rows, columns}).empty()) reach = {};
+    const int own_row = index.row * Shape::kRows, own_rows = lesser(m - own_row, int(Shape::kRows));
+    stored = every_row_live(narrowed(p.a.stored), own_row, own_rows, p.k) &
+             every_row_live(narrowed(p.b.stored), column, columns, p.k);
+  }
+  const Span k_range = share_of(p.split, item, reach, kTileK);
+  return {item,
+          index,
+          {int(k_range.begin / kTileK), k_range.empty() ? 0 : k_tiles_to_cover(k_range.end)},
+          {k_tiles_to_cover(stored.begin),
+           stored.end == p.k ? k_tiles_to_cover(p.k) : int(stored.end / kTileK)}};
+}
+
+// Calls `body` with each of the block's tiles. Every warp finds them for itself, so the producers
+// and the consumers need no barrier to agree. A warp looks up several tiles at once, with a group
+// of lanes for each, so that one search's latency serves them all. It waits for the pipeline's
+// mbarriers only after the first search, which hides their initialization.
 //
 // The schedule has its longest tiles first. Blocks take them in forward order in one round and
 // backward in the next, so that each gets about the same total of k-tiles.
 template <class Shape, class Body>
 TRIHIP_DEVICE void for_each_work_tile(const MatmulParams& p, const Body& body) {
-  constexpr int kTileK = Shape::kTileK;
-  const uint32_t workers = p.fold.workers, clustered = is_clustered<Shape>(p),
-                 worker = block_index() >> clustered;
+  const uint32_t workers = p.fold.workers, items = p.fold.items;
+  const uint32_t worker = block_index() >> is_clustered<Shape>(p);
   const auto item_of = [&](uint32_t turn) TRIHIP_LAMBDA {
-    return uint64_t(turn) * workers + (turn % 2 == 0 ? worker : workers - 1 - worker);
+    return turn * workers + (turn % 2 == 0 ? worker : workers - 1 - worker);
   };
-  const auto plan = [&](uint64_t item) TRIHIP_LAMBDA {
-    const auto k_tiles_to_cover = [](int k) TRIHIP_LAMBDA {
-      return int((uint32_t(k) + kTileK - 1) / kTileK);
-    };
-    TileIndex index = find_item(p, item);
-    const Tile tile = open_tile(p, index, Shape::kRows << clustered, Shape::kColumns);
-    index.row = (index.row << clustered) + (block_index() & clustered);
-    const int row = index.row * Shape::kRows,
-              rows = lesser(int(p.m.value) - row, int(Shape::kRows));
-
-    const Span stored = every_row_live(p.a.stored, row, rows, p.k) &
-                        every_row_live(p.b.stored, tile.column, tile.columns, p.k);
-    const Span k_range = share_of(p.split, item, tile.k_range, kTileK);
-    const bool idle = tile.dead() || k_range.empty();
-    return WorkTile{uint32_t(item),
-                    index,
-                    {k_range.begin / kTileK, idle ? 0 : k_tiles_to_cover(k_range.end)},
-                    {k_tiles_to_cover(stored.begin),
-                     stored.end == p.k ? k_tiles_to_cover(p.k) : stored.end / kTileK}};
-  };
+  const Ballot group = {5 - p.turns_log2};
 
   WorkTile own;
+  uint32_t turn = 0;
   TRIHIP_NO_UNROLL
-  for (uint32_t turn = 0; item_of(turn) < p.fold.items; ++turn) {
-    if (turn % 32 == 0) {
-      const uint64_t item = item_of(turn + thread_index() % 32);
-      own = plan(item < p.fold.items ? item : item_of(turn));
+  do {
+    const uint32_t lane = (turn << group.lanes_log2) % 32;
+    if (lane == 0) {
+      const uint32_t item = item_of(turn + (thread_index() % 32 >> group.lanes_log2));
+      own = find_work_tile<Shape>(p, lesser(item, items - 1), group);
     }
-    const auto take = [&](int value) TRIHIP_LAMBDA { return from_lane(value, turn % 32); };
-    body(WorkTile{uint32_t(item_of(turn)),
-                  {uint32_t(take(own.index.matrix)), take(own.index.row), take(own.index.column)},
-                  {take(own.k_tiles.begin), take(own.k_tiles.end)},
-                  {take(own.interior.begin), take(own.interior.end)}});
-  }
+    const auto take = [&](int value) TRIHIP_LAMBDA { return from_lane(value, lane); };
+    const WorkTile work = {
+        item_of(turn),
+        {uint32_t(take(own.index.matrix)), take(own.index.row), take(own.index.column)},
+        {take(own.k_tiles.begin), take(own.k_tiles.end)},
+        {take(own.interior.begin), take(own.interior.end)}};
+    if (turn == 0) PipelineState<Shape>::wait_for_init(is_clustered<Shape>(p));
+    body(work);
+  } while (item_of(++turn) < items);
 }
 
 // A broadcast axis has one entry in an operand's tensor map. A, B and C are operands 0, 1 and 2.

@@ -219,7 +219,6 @@ TRIHIP_DEVICE void matmul_hopper(const MatmulParams& p, const TensorMaps& maps, 
   constexpr bool kTrades = kShare < 256 && kShare > kProducerRegisters;
 
   launch_dependents();  // split-K's second
-  PipelineState<Shape>::init(shared_address(shared), is_clustered<Shape>(p));
   if (warp_index() < kWarpgroupThreads / 32) {
     if constexpr (kTrades) shrink_registers<kProducerRegisters>();
     Producer<Shape>(p, maps, shared).run();

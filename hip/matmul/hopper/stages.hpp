@@ -75,17 +75,24 @@ struct PipelineState {
     if (++stage == Shape::kStages) stage = 0, phase ^= 1;
   }
 
+  // By one thread.
   static TRIHIP_DEVICE void init(uint32_t shared, bool clustered) {
-    if (thread_index() < Shape::kStages) {
-      const PipelineState state = {shared, int(thread_index())};
-      // The thread that issues TMA arrives on a full mbarrier, and a lane of each of the cluster's
-      // consumer warps on an empty one. In a realigning kernel every thread arrives.
-      state.full_barrier().init(Shape::kRealigns ? 1 + kWarpgroupThreads : 1);
+    TRIHIP_UNROLL
+    for (int stage = 0; stage < Shape::kStages; ++stage) {
+      const PipelineState state = {shared, stage};
+      // The two threads that issue TMA arrive on a full mbarrier, and a lane of each of the
+      // cluster's consumer warps on an empty one. In a realigning kernel every thread arrives.
+      state.full_barrier().init(Shape::kRealigns ? 2 + kWarpgroupThreads : 2);
       constexpr int kConsumers = Shape::kConsumerGroups * kWarpgroupThreads;
       state.empty_barrier().init(Shape::kRealigns ? kConsumers : kConsumers / 32 << clustered);
-      fence_proxy_async();
     }
-    clustered ? cluster_sync() : barrier();
+    fence_proxy_async();
+  }
+
+  // Every warp calls this once, before it uses an mbarrier.
+  static TRIHIP_DEVICE void wait_for_init(bool clustered) {
+    constexpr int kThreads = (1 + Shape::kConsumerGroups) * kWarpgroupThreads;
+    clustered ? cluster_sync() : named_barrier<kThreads>(0);
   }
 };
 

@@ -1,9 +1,9 @@
 // Writes a consumer's accumulators to C, in subtiles of 64 x 64.
 //
 // A subtile that simply overwrites C with 16-bit floats is rounded in registers, written to a store
-// buffer in shared memory, and sent by a TMA store while the consumer goes on. Any other subtile
-// goes through the same memory as a slab of ../epilogue.hpp. A piece of a split tile goes straight
-// from the registers to the workspace.
+// buffer in shared memory, and sent by a TMA store while the consumer goes on. One that overwrites
+// C with whole accumulators goes straight from the registers, as does a piece of a split tile. Any
+// other goes through the store buffers as a slab of ../epilogue.hpp.
 #pragma once
 
 #include "../epilogue.hpp"
@@ -42,10 +42,10 @@ class TmaEpilogue {
   TRIHIP_DEVICE void write(const Accumulators& acc, const WorkTile& work) {
     const MatmulOutput& c = p_.c;
     const TileIndex& index = work.index;
-    Tile part = {{}, index.row * Shape::kRows + first_row_, index.column * Shape::kColumns};
-    part.rows = lesser(int(p_.m.value - part.row), int(kSide));
-    part.columns = lesser(int(p_.n.value - part.column), int(Shape::kColumns));
-    part.diagonals = live_span(c.band, part.column - part.row, {1 - part.rows, part.columns});
+    const int row = index.row * Shape::kRows + first_row_, column = index.column * Shape::kColumns;
+    Tile part = {{}, row, column, lesser(int(p_.m.value) - row, int(kSide))};
+    part.columns = lesser(int(p_.n.value) - column, int(Shape::kColumns));
+    part.diagonals = live_span(narrowed(c.band), column - row, {1 - part.rows, part.columns});
     if (part.rows <= 0 || (part.dead() && c.rest != TRIHIP_REST_FILL)) return;
     if (is_piece(p_.split, work.item)) return store_partials(acc, part, work.item);
     const BatchCoord batch = batch_coord(p_, index.matrix, 2);
@@ -99,6 +99,44 @@ class TmaEpilogue {
     });
   }
 
+  TRIHIP_DEVICE bool can_store_pairs(const Tile& tile) const {
+    const MatmulOutput& c = p_.c;
+    return c.format == TRIHIP_FORMAT_WIDE && c.vectors && !c.reads_old &&
+           c.rest != TRIHIP_REST_MIRROR && tile.all_live() && tile.columns % 2 == 0;
+  }
+
+  TRIHIP_DEVICE void store_pairs(const AccType* acc, const Tile& tile) const {
+    const MatmulOutput& c = p_.c;
+    const Coord first = pair_coord(opaque(Warpgroup::thread()), 0);
+    char* own = tile.at.c + (tile.row + first.row) * c.row_stride +
+                (tile.column + first.at) * sizeof(AccType);
+    TRIHIP_UNROLL
+    for (int i = 0; i < kAccumulators / 2; ++i) {
+      const Coord at = pair_coord(0, i);
+      const AccType pair[2] = {scale(c, acc[2 * i], AccType(0), false),
+                               scale(c, acc[2 * i + 1], AccType(0), false)};
+      if (first.row + at.row < tile.rows && first.at + at.at < tile.columns) {
+        store_global(own + at.row * c.row_stride + at.at * sizeof(AccType), pair_of(pair, 0));
+      }
+    }
+  }
+
+  // For a dead subtile whose rows are not aligned. Neighbouring threads take neighbouring elements.
+  TRIHIP_DEVICE void fill_elements(const Tile& tile) const {
+    constexpr int kStep = kWarpgroupThreads / kSide;
+    const MatmulOutput& c = p_.c;
+    const int thread = opaque(Warpgroup::thread()), column = thread % kSide;
+    if (column >= tile.columns) return;
+    char* own = tile.at.c + (tile.row + thread / kSide) * c.row_stride +
+                (tile.column + column) * c.column_stride;
+    with_stored_type<Input>(c.format, [&](auto output) TRIHIP_LAMBDA {
+      TRIHIP_NO_UNROLL
+      for (int row = thread / kSide; row < tile.rows; row += kStep, own += kStep * c.row_stride) {
+        store_global(own, element<sizeof(output)>(chunk_of(c.fill), 0));
+      }
+    });
+  }
+
   // For a dead tile: fills one buffer, and stores it to every subtile.
   TRIHIP_DEVICE void tma_store_fill(const Tile& part, const BatchCoord& batch) {
     const auto fill = [&](int box) TRIHIP_LAMBDA {
@@ -145,6 +183,14 @@ class TmaEpilogue {
         }
       }
       tile.at = find_matrices(p_, matrix);
+      if (can_store_pairs(tile)) {
+        store_pairs(own, tile);
+        continue;
+      }
+      if (tile.dead() && !c.vectors) {
+        fill_elements(tile);
+        continue;
+      }
       finish();
       Warpgroup::sync();
       write_slab(own);

@@ -8,6 +8,7 @@ use super::Outcome;
 use crate::kernels::abi::{self, MatmulOperand, MatmulParams, TensorMap, TensorMaps};
 
 const RANK: usize = 2 + abi::TRIHIP_TMA_BATCH_AXES as usize;
+const BOX_LINES: u32 = abi::TRIHIP_BOX_LINES;
 const UNUSED: TensorMap = TensorMap { opaque: [0; 16] };
 
 struct Tensor {
@@ -15,6 +16,7 @@ struct Tensor {
     /// Elements in a line, and lines.
     size: [u64; 2],
     line_stride: i64,
+    box_lines: u32,
     /// Its place among the batch strides.
     operand: usize,
 }
@@ -22,16 +24,19 @@ struct Tensor {
 pub(super) fn encode(p: &MatmulParams, element_size: u32) -> Outcome<TensorMaps> {
     let (m, n, k) = (p.m.value, p.n.value, p.k as u64);
     let tensor_of = |input: &MatmulOperand, rows, operand| {
-        let (size, line_stride) = match input.k_major {
-            0 => ([rows, k], input.k_stride),
-            _ => ([k, rows], input.row_stride),
+        // TMA is slow to fill a box with zeros. They are needed past K, but not past the last row.
+        let (size, line_stride, box_lines) = match input.k_major {
+            0 => ([rows, k], input.k_stride, BOX_LINES),
+            _ => ([k, rows], input.row_stride, rows.min(BOX_LINES.into()) as u32),
         };
-        (input.uses_tma != 0).then_some(Tensor { data: input.data, size, line_stride, operand })
+        let tensor = Tensor { data: input.data, size, line_stride, box_lines, operand };
+        (input.uses_tma != 0).then_some(tensor)
     };
     let c = (p.c.uses_tma != 0).then_some(Tensor {
         data: p.c.data,
         size: [n, m],
         line_stride: p.c.row_stride,
+        box_lines: BOX_LINES,
         operand: 2,
     });
     let map = |tensor: Option<Tensor>, size| tensor.map_or(Ok(UNUSED), |t| t.encode(p, size));
@@ -51,7 +56,7 @@ impl Tensor {
                 (sizes[2 + axis], strides[1 + axis]) = (p.batch.sizes[axis].value, stride as u64);
             }
         }
-        (boxed[0], boxed[1]) = (abi::TRIHIP_BOX_LINE_BYTES / element_size, abi::TRIHIP_BOX_LINES);
+        (boxed[0], boxed[1]) = (abi::TRIHIP_BOX_LINE_BYTES / element_size, self.box_lines);
         let bits = match element_size {
             1 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
             _ => CU_TENSOR_MAP_DATA_TYPE_UINT16,

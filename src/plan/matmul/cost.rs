@@ -5,7 +5,7 @@
 //! [`Terms`], so that a device's tuning can correct each.
 
 use super::product::Product;
-use super::schedule::{Tiling, grows_downward};
+use super::schedule::{MAX_ITEMS, Tiling, grows_downward};
 use super::speeds::{
     CLUSTERING, HOPPER, PING_PONG, Pipeline, REDUCE, STAGED, STAGED_ON_AMD, WGMMA_RATE, WIDENING,
     contention, peak_rate,
@@ -136,25 +136,21 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    /// With the most items that the kernel can count.
     #[inline]
-    fn pace(&self, kernel: &Kernel, variant: MatmulVariant, tile: &Tile) -> (Pace, u64) {
+    fn pace(&self, kernel: &Kernel, variant: MatmulVariant, tile: &Tile) -> Pace {
         let Self { product, limits, .. } = self;
         match variant {
-            MatmulVariant::Staged(Staged { atom, .. }) => {
-                let pace = Pace {
-                    pipeline: match tile.mainloop {
-                        _ if limits.family.is_nvidia() => &STAGED,
-                        mainloop if mainloop.is_ping_pong() => &PING_PONG,
-                        _ => &STAGED_ON_AMD,
-                    },
-                    rate: self.staged_rate(kernel, &atom, tile),
-                    stages: 2,
-                    waves: kernel.threads / limits.wave_size,
-                    gathers: product.k < product.depth(tile),
-                };
-                (pace, u64::MAX)
-            }
+            MatmulVariant::Staged(Staged { atom, .. }) => Pace {
+                pipeline: match tile.mainloop {
+                    _ if limits.family.is_nvidia() => &STAGED,
+                    mainloop if mainloop.is_ping_pong() => &PING_PONG,
+                    _ => &STAGED_ON_AMD,
+                },
+                rate: self.staged_rate(kernel, &atom, tile),
+                stages: 2,
+                waves: kernel.threads / limits.wave_size,
+                gathers: product.k < product.depth(tile),
+            },
             _ => {
                 let stages = if let MatmulVariant::Hopper(Hopper { stages, .. }) = variant {
                     stages
@@ -163,8 +159,7 @@ impl<'a> Estimator<'a> {
                 };
                 let rate = WGMMA_RATE * 2.0 / product.input_size as u32 as f32;
                 let waves = tile.waves[0];
-                // It counts its tiles in 32 bits.
-                (Pace { pipeline: &HOPPER, rate, stages, waves, gathers: false }, i32::MAX as u64)
+                Pace { pipeline: &HOPPER, rate, stages, waves, gathers: false }
             }
         }
     }
@@ -176,7 +171,7 @@ impl<'a> Estimator<'a> {
         to_beat: f32,
     ) -> Option<(Candidate, Terms)> {
         let tile = variant.tile()?;
-        let (pace, most_items) = self.pace(kernel, variant, &tile);
+        let pace = self.pace(kernel, variant, &tile);
         let (least, factors) =
             (self.least_terms(kernel, &tile, &pace), self.target.factors(kernel));
         if least.least_total(factors) > to_beat {
@@ -188,7 +183,7 @@ impl<'a> Estimator<'a> {
         debug_assert!(least.are_each_within(&terms), "{}: {terms:?} < {least:?}", kernel.name);
         let (cost, elements_per_thread) =
             (terms.total(factors), elements_per_thread(kernel, variant, &tile));
-        (items <= most_items).then_some((Candidate { cost, items, elements_per_thread }, terms))
+        (items <= MAX_ITEMS).then_some((Candidate { cost, items, elements_per_thread }, terms))
     }
 
     /// Both launches of split-K, with the best number of pieces unless one is given.
@@ -202,8 +197,7 @@ impl<'a> Estimator<'a> {
     ) -> Option<(Candidate, Cut)> {
         let Self { product, limits, .. } = self;
         let tile = (kernel.cluster == 1 && self.takes(variant)).then(|| variant.tile())??;
-        let ((pace, most_items), factors) =
-            (self.pace(kernel, variant, &tile), self.target.factors(kernel));
+        let (pace, factors) = (self.pace(kernel, variant, &tile), self.target.factors(kernel));
         if self.least_terms(kernel, &tile, &pace).least_total(factors) + REDUCE.start > to_beat {
             return None;
         }
@@ -227,7 +221,7 @@ impl<'a> Estimator<'a> {
             filling.min(k_tiles.min((tile_time / per_piece).sqrt()) as u64)
         });
         let cut = Cut { all_tiles, tiles, pieces };
-        if pieces < 2 || tiles * pieces > i32::MAX as u64 || cut.items() > most_items {
+        if pieces < 2 || cut.items() > MAX_ITEMS {
             return None;
         }
         let time = |items, share| {
@@ -402,7 +396,7 @@ impl<'a> Estimator<'a> {
 
         Terms {
             start: pipeline.start + CLUSTERING.start * (cluster - 1.0),
-            diagonal: tiles * crossed.min(longest) * pipeline.diagonal,
+            diagonal: rounds * crossed.min(longest) * pipeline.diagonal,
             arithmetic: k_tiles * arithmetic,
             loads: k_tiles * moving,
             unaligned_loads: k_tiles * gathering,

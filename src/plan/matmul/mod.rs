@@ -4,6 +4,7 @@ mod cost;
 mod extras;
 #[cfg(test)]
 mod fill_tests;
+mod filling;
 mod maps;
 mod packing;
 mod product;
@@ -140,6 +141,9 @@ impl Problem<'_> {
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let Some(product) = self.product()? else { return Ok(Launch::nothing()) };
+        if let Some(launch) = self.plan_filling_first(&product, target, options)? {
+            return Ok(launch);
+        }
         match Split::forced_by(options)? {
             Some((options, pieces)) => product.plan_forced_split(pieces, target, &options),
             None => product.plan_with_workspace([&self.a, &self.b], target, options),
@@ -172,6 +176,7 @@ impl Product {
         let packing = self.best_packing(inputs, target, estimate, rival.as_ref());
         let split = match &packing {
             Some(packing) => packing.product.best_split(target, options, None, f32::INFINITY),
+            None if known.is_some_and(|known| self.fills_its_rounds(known, target.limits)) => None,
             None => self.best_split(target, options, estimate, to_beat),
         };
         let packed_bytes = packing.as_ref().map_or(0, |packing| packing.bytes);
@@ -275,7 +280,7 @@ impl Product {
         limits: &Limits,
     ) -> (MatmulParams, Work) {
         let ([row_scale, column_scale], scale_strides) = self.extras.scale_params();
-        let tiles = geometry.items;
+        let tiles = geometry.items as u32;
         let mut params = MatmulParams {
             a: self.sides[0].operand(self.dtype),
             b: self.sides[1].operand(self.dtype),

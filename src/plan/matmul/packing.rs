@@ -6,7 +6,7 @@
 
 use super::cost::Estimator;
 use super::product::{Product, Side};
-use super::thin::Rival;
+use super::thin::{Rival, TILED_START};
 use crate::plan::batch::{Axis, Batch};
 use crate::plan::copy::{Bands, Copy, Source, Storage};
 use crate::plan::operand::Matrix;
@@ -17,7 +17,7 @@ use crate::types::error::Result;
 use crate::types::family::Family;
 
 /// Microseconds that a copy adds at any size: the time of a 32 x 32 mask on an H200.
-const LAUNCH: f32 = 4.2;
+pub(super) const LAUNCH: f32 = 4.2;
 /// Packing must be estimated to take at most this share of the time without it. Estimates are
 /// often off by a tenth, and a tie is not worth the memory.
 const CLEAR_WIN: f32 = 0.85;
@@ -26,7 +26,7 @@ const MAX_BYTES: u64 = 4 << 30;
 
 /// Bytes that memory moves in a microsecond, from published bandwidths divided by the units: an
 /// H100's, and the low end of the other cards'. A low rate errs toward not packing.
-fn memory_rate(limits: &Limits) -> f32 {
+pub(super) fn memory_rate(limits: &Limits) -> f32 {
     limits.units as f32 * if limits.family == Family::Hopper { 23e3 } else { 10e3 }
 }
 
@@ -102,7 +102,7 @@ impl Product {
         };
         let mut to_beat = CLEAR_WIN * unpacked.min(rival.map_or(f32::INFINITY, Rival::time));
         // Packing takes at least two launches.
-        if to_beat < 2.0 * LAUNCH {
+        if to_beat < LAUNCH + TILED_START {
             return None;
         }
 
@@ -236,7 +236,7 @@ impl Product {
             copying += LAUNCH + 2.0 * one_way * copy.cost(target)?;
             reading += one_way;
         }
-        if copying + reading >= to_beat {
+        if copying + reading.max(TILED_START) >= to_beat {
             return None;
         }
         // A product's estimate knows only the caches, and a thin one is bound by memory.

@@ -1,7 +1,7 @@
 //! Which tiles a launch visits, and in what order. hip/matmul/tile_scheduler.hpp numbers them.
 
 use super::product::{Product, Side};
-use crate::kernels::abi::{Divisor, Schedule};
+use crate::kernels::abi::{Schedule, SmallDivisor};
 use crate::kernels::matmul::Tile;
 use crate::plan::Limits;
 use crate::types::triangle::Rest;
@@ -9,6 +9,30 @@ use crate::types::triangle::Rest;
 /// Kernels number one matrix's tiles in signed 32 bits. This leaves room for their intermediate
 /// sums.
 const MAX_TILES: u64 = 1 << 28;
+
+/// They number a launch's items in 31 bits too. Only matrices far smaller than a tile come near it,
+/// and the direct kernel takes those.
+pub(super) const MAX_ITEMS: u64 = i32::MAX as u64;
+
+impl Schedule {
+    /// Every tile, in stripes of `1 << stripe_log2` lines.
+    pub(super) fn dense(matrices: u64, [lines, places]: [u64; 2], stripe_log2: u32) -> Self {
+        let stripes = lines.div_ceil(1 << stripe_log2);
+        let bits = |count: u64| count.next_power_of_two().ilog2() as i32;
+        Self {
+            matrices: SmallDivisor::new(matrices),
+            stripe_tiles: SmallDivisor::new((places << stripe_log2).saturating_mul(matrices)),
+            last_lines: SmallDivisor::new(lines - ((stripes - 1) << stripe_log2)),
+            places: SmallDivisor::new(places),
+            lines: lines as i32,
+            stripes: stripes as i32,
+            stripe_bits: bits(stripes),
+            place_bits: bits(places),
+            stripe_log2,
+            ..Self::default()
+        }
+    }
+}
 
 /// The tiles of one matrix. Tile (i, j) is visited when `lo <= j * steps[1] - i * steps[0] <= hi`.
 pub(super) struct Tiling {
@@ -91,11 +115,8 @@ impl Tiling {
         let share = stripe_tiles.saturating_mul(product.matrices) / u64::from(limits.dies);
         let die_run = u64::from(in_flight).min(if leader.is_dense() { u64::MAX } else { share });
         let (lo, hi) = if transposed { (-self.hi, -self.lo) } else { (self.lo, self.hi) };
+        let counts = [line, place].map(|axis| self.counts[axis] as u64);
         Schedule {
-            matrices: Divisor::new(product.matrices),
-            stripe_tiles: Divisor::new(stripe_tiles),
-            lines: self.counts[line] as i32,
-            places: self.counts[place] as i32,
             line_step_log2: self.steps[line].ilog2() as i32,
             place_step_log2: self.steps[place].ilog2() as i32,
             lo: lo as i32,
@@ -103,10 +124,10 @@ impl Tiling {
             banded: (self.visited < (self.counts[0] * self.counts[1]) as u64).into(),
             transposed: transposed.into(),
             reversed: grows_downward(leader).into(),
-            stripe_log2,
             // The caps, of 16 dies and of runs of 256 tiles, are assumed.
             dies_log2: limits.dies.ilog2().min(4),
             die_run_log2: die_run.max(1).ilog2().min(8),
+            ..Schedule::dense(product.matrices, counts, stripe_log2)
         }
     }
 }

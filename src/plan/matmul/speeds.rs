@@ -18,7 +18,7 @@ pub(super) struct Pipeline {
     /// For each element of a tile, and the factor if C's rows are not aligned.
     pub store: f32,
     pub unaligned_store: f32,
-    /// For each k-tile that a diagonal crosses.
+    /// For each k-tile that a diagonal crosses, in each round of blocks.
     pub diagonal: f32,
     /// Bytes from the L2 cache, and how many times as long they take in lines that start at a
     /// multiple of only 64, of 32, or of less.
@@ -33,37 +33,37 @@ pub(super) struct Pipeline {
 }
 
 pub(super) const HOPPER: Pipeline = Pipeline {
-    start: 6.8,
+    start: 6.3,
     k_tile: 0.071,
     byte: 0.0,
     element: 0.0,
     unaligned_byte: 18.5e-6,
     store: 21e-6,
     unaligned_store: 7.2,
-    diagonal: 0.16,
+    diagonal: 0.55,
     l2_rate: 271e3,
     split_lines: [2.0, 3.1, 4.4],
-    latency: 0.69,
-    unaligned_latency: 0.21,
-    lone_pace: 0.39,
-    tile: 0.43,
+    latency: 0.9,
+    unaligned_latency: 0.4,
+    lone_pace: 0.3,
+    tile: 0.9,
 };
 
 pub(super) const STAGED: Pipeline = Pipeline {
-    start: 6.0,
+    start: 3.5,
     k_tile: 0.067,
     byte: 4.6e-6,
     element: 25e-6,
     unaligned_byte: 120e-6,
     store: 93e-6,
     unaligned_store: 1.8,
-    diagonal: 0.7,
+    diagonal: 0.35,
     l2_rate: 73e3,
     split_lines: [1.0; 3],
-    latency: 0.42,
-    unaligned_latency: 0.31,
-    lone_pace: 1.5,
-    tile: 3.5,
+    latency: 0.9,
+    unaligned_latency: 0.12,
+    lone_pace: 1.3,
+    tile: 3.7,
 };
 
 /// No AMD card has been measured. A slower cache is assumed, which errs toward larger tiles.

@@ -3,17 +3,17 @@
 //!
 //! A small output with a long K is the case in which that round is the only one.
 
-use super::cost::Estimator;
+use super::cost::{Estimator, rounded_up};
 use super::product::Product;
 use super::speeds::REDUCE;
-use crate::kernels::abi::{self, Divisor, MatmulParams, ReduceParams};
+use crate::kernels::abi::{self, Divisor, MatmulParams, ReduceParams, SmallDivisor};
 use crate::kernels::matmul::{MatmulVariant, Reduce};
 use crate::kernels::{CHUNK_BYTES, Group, Kernel};
 use crate::plan::choose::Candidate;
 use crate::plan::launch::Geometry;
 use crate::plan::operand::pointer;
 use crate::plan::workspace::Request;
-use crate::plan::{Launch, Options, Target};
+use crate::plan::{Launch, Limits, Options, Target};
 use crate::types::error::{Error, Result};
 
 pub(super) const PURPOSE: &str = "split K";
@@ -78,6 +78,16 @@ impl Product {
     /// time to save than a second launch takes.
     pub(super) fn may_split(&self, estimate: f32) -> bool {
         self.k * self.input_size >= 256 && estimate > REDUCE.least_worthwhile
+    }
+
+    /// A second quick test: whether a launch has a largest tile's worth of C for each unit, and leaves
+    /// too few of them idle in its last round for a split to be a clear win.
+    pub(super) fn fills_its_rounds(&self, whole: &Geometry, limits: &Limits) -> bool {
+        let elements = u64::from(whole.elements) * u64::from(whole.threads) * whole.items;
+        let rounds = (whole.items * u64::from(whole.kernel.cluster)) as f32 / limits.units as f32;
+        elements / u64::from(limits.units) >= 256 * 256
+            && self.c.rows.min(self.c.columns) >= 256
+            && rounds >= CLEAR_WIN * rounded_up(rounds)
     }
 
     /// `estimate` is that of a single launch, if it has been made. The split must also beat `rival`.
@@ -177,10 +187,10 @@ impl Product {
         let (mut params, work) = self.params(&geometry, variant, target.limits);
         params.split = abi::Split {
             partials: pointer(partials),
-            all_tiles: cut.all_tiles,
-            whole_tiles: cut.all_tiles - cut.tiles,
-            tiles: Divisor::new(cut.tiles),
-            pieces: Divisor::new(cut.pieces),
+            all_tiles: cut.all_tiles as u32,
+            whole_tiles: (cut.all_tiles - cut.tiles) as u32,
+            tiles: SmallDivisor::new(cut.tiles),
+            pieces: SmallDivisor::new(cut.pieces),
         };
         let mut first = Launch::new(geometry, variant, params);
         first.plan.work = Some(work);
@@ -197,7 +207,8 @@ impl Product {
     ) -> Result<Launch> {
         let width = u64::from(CHUNK_BYTES) / self.sum_size();
         let (down, across) = (rows.min(self.c.rows), columns.min(self.c.columns).div_ceil(width));
-        let (tiles, pieces) = (product.split.tiles.value, product.split.pieces.value);
+        let [tiles, pieces] =
+            [product.split.tiles, product.split.pieces].map(|count| u64::from(count.value));
         let log2_up = |count: u64| count.next_power_of_two().ilog2();
         let patch = |kernel: &Kernel| {
             // Threads share a chunk until each has only the eight loads that it makes at once, or

@@ -26,7 +26,7 @@ use crate::types::family::Family;
 const SLOWER: f32 = 1.15;
 
 /// No tiled kernel's estimate is less.
-const TILED_START: f32 = 6.0;
+pub(super) const TILED_START: f32 = 6.0;
 
 /// One way for one kernel to do a product.
 #[derive(Clone, Copy)]
@@ -67,10 +67,9 @@ impl Rival {
     }
 
     /// The estimate below which a tiled kernel takes less than `time`. Those estimates know only the
-    /// caches. On an H200 an estimate of 6 + t took 7 + t, or more by a soft maximum with the memory's
-    /// time. A tie goes to the thin kernel, whose estimate is the closer.
+    /// caches, and the true time is their soft maximum with the memory's.
     pub(super) fn as_tiled(&self, time: f32) -> f32 {
-        self.memory.map_or(time, |memory| TILED_START + beside(time / 1.05 - 7.0, SLOWER * memory))
+        self.memory.map_or(time, |memory| TILED_START + beside(time - TILED_START, SLOWER * memory))
     }
 
     /// Whether `time` is too short for any tiled kernel. Planning is much quicker when it is.

@@ -73,20 +73,13 @@ impl Offer {
     ) -> Result<[Launch; 2]> {
         let (mut product, tile) = (self.oriented(product), self.partials(product));
         let (mut whole, _) = product.params(&geometry, MatmulVariant::Direct, target.limits);
-        let (matrices, one) = (Divisor::new(product.matrices), Divisor::new(1));
-        whole.schedule = abi::Schedule {
-            matrices,
-            stripe_tiles: one,
-            lines: 1,
-            places: 1,
-            ..Default::default()
-        };
+        whole.schedule = abi::Schedule::dense(product.matrices, [1, 1], 0);
         whole.split = abi::Split {
             partials: pointer(partials),
-            all_tiles: product.matrices,
+            all_tiles: product.matrices as u32,
             whole_tiles: 0,
-            tiles: matrices,
-            pieces: Divisor::new(self.pieces.into()),
+            tiles: whole.schedule.matrices,
+            pieces: abi::SmallDivisor::new(self.pieces.into()),
         };
         let second = product.plan_reduce(whole, tile, target, options)?;
 
