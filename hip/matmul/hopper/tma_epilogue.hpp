@@ -101,22 +101,35 @@ class TmaEpilogue {
 
   TRIHIP_DEVICE bool can_store_pairs(const Tile& tile) const {
     const MatmulOutput& c = p_.c;
-    return c.format == TRIHIP_FORMAT_WIDE && c.vectors && !c.reads_old &&
-           c.rest != TRIHIP_REST_MIRROR && tile.all_live() && tile.columns % 2 == 0;
+    return c.format == TRIHIP_FORMAT_WIDE && c.vectors && !c.reads_old && tile.columns % 2 == 0 &&
+           (c.rest == TRIHIP_REST_FILL || (c.rest == TRIHIP_REST_KEEP && tile.all_live()));
   }
 
-  TRIHIP_DEVICE void store_pairs(const AccType* acc, const Tile& tile) const {
+  TRIHIP_DEVICE void store_pairs(AccType* acc, const Tile& tile) const {
     const MatmulOutput& c = p_.c;
     const Coord first = pair_coord(opaque(Warpgroup::thread()), 0);
-    char* own = tile.at.c + (tile.row + first.row) * c.row_stride +
-                (tile.column + first.at) * sizeof(AccType);
     TRIHIP_UNROLL
-    for (int i = 0; i < kAccumulators / 2; ++i) {
-      const Coord at = pair_coord(0, i);
-      const AccType pair[2] = {scale(c, acc[2 * i], AccType(0), false),
-                               scale(c, acc[2 * i + 1], AccType(0), false)};
-      if (first.row + at.row < tile.rows && first.at + at.at < tile.columns) {
-        store_global(own + at.row * c.row_stride + at.at * sizeof(AccType), pair_of(pair, 0));
+    for (int i = 0; i < kAccumulators; ++i) acc[i] = scale(c, acc[i], AccType(0), false);
+    if (!tile.all_live()) {
+      const uint32_t past = first.at - first.row - tile.diagonals.begin;
+      const uint32_t live = greater(tile.diagonals.end - tile.diagonals.begin, 0);
+      TRIHIP_UNROLL
+      for (int i = 0; i < kAccumulators; ++i) {
+        const Coord at = pair_coord(0, i / 2);
+        if (past + at.at + i % 2 - at.row >= live) acc[i] = bit_cast<AccType>(c.fill[0]);
+      }
+    }
+    // A thread has two rows.
+    TRIHIP_UNROLL
+    for (int half = 0; half < 2; ++half) {
+      const int row = first.row + pair_coord(0, half).row;
+      const int columns = row < tile.rows ? tile.columns - first.at : 0;
+      char* own = tile.at.c + int(tile.row + row) * c.row_stride +
+                  int(tile.column + first.at) * sizeof(AccType);
+      TRIHIP_UNROLL
+      for (int i = half; i < kAccumulators / 2; i += 2) {
+        const int at = pair_coord(0, i).at;
+        if (at < columns) store_global(own + at * sizeof(AccType), pair_of(acc, i));
       }
     }
   }

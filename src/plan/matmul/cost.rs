@@ -330,7 +330,7 @@ impl<'a> Estimator<'a> {
         // `crossed` counts the k-tiles of a tile that a diagonal crosses, and `overhang` the rows
         // by which the longest tiles pass a ragged edge.
         let (mut bytes, mut unaligned, mut traffic, mut crossed) = (0.0, 0.0, 0.0, 0.0);
-        let (mut overhang, mut widened) = (0.0, 0.0);
+        let (mut overhang, mut widened, mut masking) = (0.0, 0.0, 1.0f32);
         let widens = tile.mainloop == Mainloop::Widening;
         let sides =
             [(tile.rows, product.c.rows, per_block), (tile.columns, product.c.columns, 1.0)];
@@ -353,6 +353,10 @@ impl<'a> Estimator<'a> {
             let inside = extent as i64 as f32 / tiling.counts[index] as f32;
             traffic += inside * tile.k_tile_bytes as f32 * split * per_block;
             crossed += f32::from(self.edges[index]) * side as f32 * per_k_tile * share;
+            if self.edges[index] > 0 && kernel.tensor_maps {
+                // Hopper's consumers visit each chunk of the operand's boxes to mask them.
+                masking = masking.max(0.5 + side as f32 / 256.0);
+            }
             if self.edges[index] == 2 {
                 // A tile's rows have their bands at different k.
                 widened += side as f32;
@@ -396,7 +400,7 @@ impl<'a> Estimator<'a> {
 
         Terms {
             start: pipeline.start + CLUSTERING.start * (cluster - 1.0),
-            diagonal: rounds * crossed.min(longest) * pipeline.diagonal,
+            diagonal: rounds * crossed.min(longest) * masking * pipeline.diagonal,
             arithmetic: k_tiles * arithmetic,
             loads: k_tiles * moving,
             unaligned_loads: k_tiles * gathering,

@@ -100,7 +100,7 @@ pub(super) struct Reduce {
 }
 
 pub(super) const REDUCE: Reduce =
-    Reduce { start: 2.5, byte: 50e-6, element: 300e-6, least_worthwhile: 11.0 };
+    Reduce { start: 3.0, byte: 50e-6, element: 300e-6, least_worthwhile: 11.0 };
 
 /// How many times as long the widening mainloop takes over an element as another takes to load one.
 /// It is the ratio of their instructions.

@@ -31,7 +31,7 @@ struct Times {
 impl Leaf<'_> {
     pub(super) fn estimate(&self, variant: SolveVariant, items: u64, limits: &Limits) -> f32 {
         let Times { latency, each } = match variant {
-            SolveVariant::Direct => self.direct_times(),
+            SolveVariant::Direct => self.direct_times(limits),
             SolveVariant::LaneGroups(groups) => self.lane_group_times(groups),
             SolveVariant::RowBlocks(blocks) => self.row_block_times(blocks),
         };
@@ -58,13 +58,21 @@ impl Leaf<'_> {
         (self.dtype.size() / 4).max(1) as f32
     }
 
-    fn direct_times(&self) -> Times {
+    fn direct_times(&self, limits: &Limits) -> Times {
         // A row's load, division and store count as three more multiply-adds.
         let (side, solved) = (self.x.rows as f32, self.solved_rows() as f32);
         let terms = solved * (2.0 * side - solved + 5.0) / 2.0;
         // The threads of one matrix share their loads of A, and tiny matrices share cache lines.
         let loads = 7.1e-4 * (side / 8.0).min(1.0) / self.x.columns as f32;
-        Times { latency: 0.085 * terms, each: (9.2e-5 + loads) * terms * self.words().sqrt() }
+        // Where X lies by columns, neighbouring threads take different cache lines of it.
+        let column = (side * self.dtype.size() as f32 / 128.0).min(1.0);
+        let apart = if self.x.is_by_rows() { 0.0 } else { 4.5e-4 * column };
+        // With many matrices on a unit, most terms wait for a load that misses its cache.
+        let crowding = (self.batch.matrices() as f32 / (16.0 * limits.units as f32)).min(1.0);
+        Times {
+            latency: 0.085 * terms * (1.0 + 2.5 * crowding),
+            each: (9.2e-5 + loads + apart) * terms * self.words().sqrt(),
+        }
     }
 
     fn lane_group_times(&self, groups: LaneGroups) -> Times {
@@ -103,7 +111,8 @@ impl Leaf<'_> {
         let each = (0.1 * blocks + 0.015 * side) * words * threads / 128.0
             + tiles * rows * rows * (7.3e-5 + 1.2e-5 * columns) * (0.42 + 0.58 * words);
         let Some(mailbox) = self.mailbox else {
-            return Times { latency: substituting + tiles * (0.69 + 0.0033 * rows), each };
+            // The first tile is loaded together with B.
+            return Times { latency: substituting - 0.69 + tiles * (0.69 + 0.0033 * rows), each };
         };
         // In the rows of a wide X, each element that a block waits for has a cache line to itself.
         let scattered = matches!(mailbox, Mailbox::X) && self.x.row_stride.abs() >= 128;
