@@ -37,9 +37,11 @@ fn random_plans(rng: &mut Rng, limits: &Limits) -> Result<Vec<Plan>> {
         false => product,
         true => product.workspace(ViewMut::<u8>::placeholder([1 << 40])?),
     };
-    let (keys, beta) =
-        (input([batch, m, 8 << (k.ilog2() % 6)])?, DynView::placeholder_as(dtype, [m])?);
-    let attended = || output(m, keys.shape()[2]);
+    let (keys, beta) = (
+        input([batch, m >> (n % 16), 8 << (k.ilog2() % 6)])?,
+        DynView::placeholder_as(dtype, [m >> (n % 16)])?,
+    );
+    let attended = || output(keys.shape()[1], keys.shape()[2]);
     let recurrence = match n % 3 {
         0 => delta_rule(keys.clone(), keys.clone(), keys.clone(), beta, attended()?),
         _ => causal_matmul(keys.clone(), keys.clone(), keys.clone(), attended()?),

@@ -17,6 +17,18 @@ const T* publish(const T& value) {
 }
 #endif
 
+// The lane's number in its wave. What is worked out from it stays where it is written, and on AMD
+// no register holds the thread's index for it meanwhile.
+template <int Lanes>
+TRIHIP_DEVICE int index() {
+#if TRIHIP_AMD
+  const uint32_t low = __builtin_amdgcn_mbcnt_lo(~0u, opaque(0));
+  return (Lanes == 32 ? low : __builtin_amdgcn_mbcnt_hi(~0u, low)) % Lanes;
+#else
+  return uint32_t(pinned(opaque(thread_index()))) % Lanes;
+#endif
+}
+
 // Lets a lane read what the other lanes of its wave have written to shared memory.
 TRIHIP_DEVICE void sync() {
 #if TRIHIP_NVIDIA

@@ -11,7 +11,7 @@
 // each SIMD has one of each. A chunk has two phases, with a barrier before each:
 //
 //   consumers                      producers
-//   Q S and K S                    transpose K and V; Q Kᵀ, K Kᵀ and the inverses
+//   Q S and K S                    transpose V, and on AMD K; Q Kᵀ, K Kᵀ and the inverses
 //   V', O and the new S            store the next Q, K and decays; load the chunk after
 //
 // What a phase reads was written in the one before, so shared memory holds only one chunk.
@@ -25,11 +25,11 @@ namespace trihip::causal {
 
 template <class Atom, class Shape>
 TRIHIP_SHARED void run_chunks(const CausalParams& params, char* shared, Shape shape) {
+  const int own_wave = wave_index<Atom::kLanes>();
   for_block_items(params, [&](const CausalParams& p, uint64_t item) TRIHIP_LAMBDA {
     const Segment s = find_segment(p, item);
     if (s.is_idle) return;
-    const int wave = wave_index<Atom::kLanes>(),
-              lane = uint32_t(pinned(opaque(thread_index()))) % Atom::kLanes;
+    const int wave = opaque_uniform(own_wave), lane = lanes::index<Atom::kLanes>();
     if (wave < kConsumers) {
       Consumer<Atom, Shape>(shape, shared, wave, lane).run(p, s, item);
     } else {
@@ -40,12 +40,12 @@ TRIHIP_SHARED void run_chunks(const CausalParams& params, char* shared, Shape sh
   });
 }
 
-template <class Atom, int Boxes, bool Delta, int Threads, int SharedBytes>
+template <class Atom, int Boxes, int ValueBoxes, bool Delta, int Threads, int SharedBytes>
 TRIHIP_DEVICE void chunked(const CausalParams& params, char* shared) {
-  using Shape = Either<kUnrolls, FixedShape<Boxes, Delta>, AnyShape>;
+  using Shape = Either<kUnrolls, FixedShape<Boxes, ValueBoxes, Delta>, AnyShape>;
   static_assert(Threads == (kConsumers + kProducers) * Atom::kLanes);
-  static_assert(SharedBytes == Places<Shape>{Shape(Boxes, Delta)}.end());
-  run_chunks<Atom>(params, shared, Shape(Boxes, Delta));
+  static_assert(SharedBytes == Places<Shape>{Shape(Boxes, ValueBoxes, Delta)}.end());
+  run_chunks<Atom>(params, shared, Shape(Boxes, ValueBoxes, Delta));
 }
 
 }  // namespace trihip::causal

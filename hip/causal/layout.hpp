@@ -1,15 +1,16 @@
-// What the chunked kernel keeps in shared memory, and where. tests/causal_banks.cpp checks the
-// swizzles.
+// What the chunked kernel keeps in shared memory, and where. tests/bank_conflicts_causal.cpp checks
+// the swizzles.
 #pragma once
 
+#include "../arch/transposing_read.hpp"
 #include "square.hpp"
 
 namespace trihip::causal {
 
 // A chunk of 64 tokens would not fit AMD's 64 KiB of LDS at Dk = 128.
 constexpr int kChunkTokens = 32, kHalves = kChunkTokens / kSide;
-// A box is 64 features of a chunk's tokens. A block's slice of V is one box, with a square's width
-// of it for each consumer.
+// A box is 64 features of a chunk's tokens. A block's slice of V is one box or two, and each
+// consumer has as many squares of it.
 constexpr int kBoxFeatures = 64, kBoxSquares = kBoxFeatures / kSide;
 constexpr int kBoxRowBytes = 2 * kBoxFeatures, kBoxBytes = kChunkTokens * kBoxRowBytes;
 constexpr int kConsumers = kBoxSquares, kProducers = 4;
@@ -69,10 +70,12 @@ struct Reader {
     return combine(first, Layout::by_features({square * kSide, 2 * half * kSide}));
   }
 
-  static TRIHIP_CONSTEXPR int values(int lane, int half, int consumer) {
+  // The square is counted through the whole slice.
+  static TRIHIP_CONSTEXPR int values(int lane, int half, int square) {
     const Coord c = Square<Atom>::piece_coord(kA, lane);
-    const int row = consumer * kSide + Square<Atom>::column_of(c.row);
-    return combine(Layout::by_features({row, c.at}), 2 * half * kSide);
+    const int row = square % kBoxSquares * kSide + Square<Atom>::column_of(c.row);
+    return square / kBoxSquares * kBoxBytes +
+           combine(Layout::by_features({row, c.at}), 2 * half * kSide);
   }
 };
 
@@ -102,20 +105,23 @@ constexpr int kGateBytes = 4 * kChunkTokens;
 // A square of f32 that is being inverted. The padding spreads its rows over the banks.
 constexpr int kScratchRowBytes = 4 * kSide + 16, kScratchBytes = kSide * kScratchRowBytes;
 
-// Dk in boxes, and whether the kernel is the delta rule's. On a GPU they are constants.
-template <int Boxes, bool Delta>
+// Dk and the slice of Dv in boxes, and whether the kernel is the delta rule's. On a GPU they are
+// constants.
+template <int Boxes, int ValueBoxes, bool Delta>
 struct FixedShape {
-  static constexpr int kMostBoxes = Boxes, boxes = Boxes;
+  static constexpr int kMostBoxes = Boxes, kMostValueBoxes = ValueBoxes;
+  static constexpr int boxes = Boxes, value_boxes = ValueBoxes;
   static constexpr bool delta = Delta;
-  TRIHIP_CONSTEXPR FixedShape(int, bool) {}
+  TRIHIP_CONSTEXPR FixedShape(int, int, bool) {}
 };
 
 // The host, which unrolls nothing, compiles each atom's code once for all shapes.
 struct AnyShape {
-  static constexpr int kMostBoxes = 4;
-  int boxes;
+  static constexpr int kMostBoxes = 4, kMostValueBoxes = 2;
+  int boxes, value_boxes;
   bool delta;
-  TRIHIP_CONSTEXPR AnyShape(int own_boxes, bool is_delta) : boxes(own_boxes), delta(is_delta) {}
+  TRIHIP_CONSTEXPR AnyShape(int of_keys, int of_values, bool is_delta)
+      : boxes(of_keys), value_boxes(of_values), delta(is_delta) {}
 };
 
 // Offsets in shared memory.
@@ -124,11 +130,15 @@ struct Places {
   Shape shape;
 
   TRIHIP_CONSTEXPR int q(int box) const { return box * kBoxBytes; }
-  TRIHIP_CONSTEXPR int k(int box) const { return q(shape.boxes + box); }
-  TRIHIP_CONSTEXPR int k_by_features(int box) const { return k(shape.boxes + box); }
-  TRIHIP_CONSTEXPR int v_by_features() const { return k_by_features(shape.boxes); }
+  // Both of a chunk's phases read K. Where reads can transpose, chunks take its two places in turn.
+  // Elsewhere the second has it by features.
+  TRIHIP_CONSTEXPR int k(int set, int box) const {
+    return q(shape.boxes + box) + (kHasTransposingRead ? set * q(shape.boxes) : 0);
+  }
+  TRIHIP_CONSTEXPR int k_by_features(int box) const { return q(2 * shape.boxes + box); }
+  TRIHIP_CONSTEXPR int v_by_features(int box) const { return q(3 * shape.boxes + box); }
   TRIHIP_CONSTEXPR int coefficients(int which) const {
-    return v_by_features() + kBoxBytes + which * kCoefficientBytes;
+    return v_by_features(shape.value_boxes) + which * kCoefficientBytes;
   }
   TRIHIP_CONSTEXPR int gate(int set, Gate which, int half = 0) const {
     const int first = coefficients(shape.delta ? kInverse1 + 1 : kCoupling);

@@ -1,7 +1,6 @@
 // Brings a segment's chunks from global memory, through registers, to shared memory.
 #pragma once
 
-#include "../arch/prefetch.hpp"
 #include "../transpose.hpp"
 #include "layout.hpp"
 #include "segment.hpp"
@@ -26,35 +25,42 @@ class TokenLoader {
   TRIHIP_DEVICE void load() {
     load_boxes(next_q_, q_, shape_.boxes);
     load_boxes(next_k_, k_, shape_.boxes);
-    load_boxes(&next_v_, v_, 1);
-    prefetch(q_, shape_.boxes), prefetch(k_, shape_.boxes), prefetch(v_, 1);
+    load_boxes(next_v_, v_, shape_.value_boxes);
     q_.advance(), k_.advance(), v_.advance();
     tokens_left_ -= kChunkTokens;
   }
 
+  // Loads return in order, so this waits for all.
+  TRIHIP_DEVICE void wait() { wait_for_load(next_v_[shape_.value_boxes - 1].token[1]); }
+
   // Stores the loaded q and k. v is set aside, as its place is still being read.
-  TRIHIP_DEVICE void store_by_tokens(char* shared, bool has_outputs) {
+  TRIHIP_DEVICE void store_by_tokens(char* shared, int set, bool has_outputs) {
     const Places<Shape> places{shape_};
     TRIHIP_UNROLL
     for (int box = 0; box < shape_.boxes; ++box) {
       if (has_outputs) store_pair(shared + places.q(box), next_q_[box]);
-      store_pair(shared + places.k(box), next_k_[box]);
+      store_pair(shared + places.k(set, box), next_k_[box]);
     }
-    v_now_ = next_v_;
     TRIHIP_UNROLL
-    for (Chunk& token : v_now_.token) token = opaque_value(token);
+    for (int i = 0; i < 2 * shape_.value_boxes; ++i) {
+      v_now_[i / 2].token[i % 2] = opaque_value(next_v_[i / 2].token[i % 2]);
+    }
   }
 
-  // Stores v and k transposed. Reading k back spares the registers that would hold it meanwhile.
+  // Stores v transposed, and k too unless it can be read so. Reading k back spares the registers
+  // that would hold it meanwhile.
   TRIHIP_DEVICE void store_by_features(char* shared) const {
     const Places<Shape> places{shape_};
-    store_transposed(shared + places.v_by_features(), v_now_);
     TRIHIP_UNROLL
-    for (int box = 0; box < shape_.boxes; ++box) {
+    for (int box = 0; box < shape_.value_boxes; ++box) {
+      store_transposed(shared + places.v_by_features(box), v_now_[box]);
+    }
+    TRIHIP_UNROLL
+    for (int box = 0; box < (kHasTransposingRead ? 0 : shape_.boxes); ++box) {
       Pair pair;
       TRIHIP_UNROLL
       for (int i = 0; i < 2; ++i) {
-        const char* address = shared + places.k(box) + Layout::token_offset(loader_, i);
+        const char* address = shared + places.k(0, box) + Layout::token_offset(loader_, i);
         pair.token[i] = Layout::in_order(load_shared<Chunk>(address), i);
       }
       store_transposed(shared + places.k_by_features(box), pair);
@@ -63,9 +69,6 @@ class TokenLoader {
 
  private:
   using Layout = Box<PieceBytes>;
-  // On an H100 a chunk takes less time than a load from DRAM does, so lines are called into the L2
-  // cache this many chunks before they are loaded.
-  static constexpr int kPrefetchChunks = 3;
 
   struct Pair {
     Chunk token[2];
@@ -111,16 +114,6 @@ class TokenLoader {
     }
   }
 
-  // The eight threads that share two tokens each take one token's line of one box.
-  TRIHIP_DEVICE void prefetch(const Source& from, int boxes) const {
-    const int token = kPrefetchChunks * kChunkTokens + loader_ % 2, box = loader_ % 8 / 2;
-    const int feature = Layout::first_feature(loader_) + box * kBoxFeatures;
-    if (tokens_left_ >= (kPrefetchChunks + 1) * kChunkTokens && box < boxes &&
-        feature < from.features) {
-      prefetch_line(from.address + token * from.token_stride + box * kBoxRowBytes);
-    }
-  }
-
   TRIHIP_DEVICE void store_pair(char* box, const Pair& pair) const {
     TRIHIP_UNROLL
     for (int i = 0; i < 2; ++i) {
@@ -140,7 +133,8 @@ class TokenLoader {
   int loader_;
   Source q_, k_, v_;
   int tokens_left_;
-  Pair next_q_[Shape::kMostBoxes], next_k_[Shape::kMostBoxes], next_v_, v_now_;
+  Pair next_q_[Shape::kMostBoxes], next_k_[Shape::kMostBoxes];
+  Pair next_v_[Shape::kMostValueBoxes], v_now_[Shape::kMostValueBoxes];
 };
 
 // One wave's work on the decays and betas, with a lane for each token.
@@ -163,12 +157,17 @@ class GateLoader {
     tokens_left_ -= kChunkTokens;
   }
 
+  TRIHIP_DEVICE const GateLoader& arrived() {
+    wait_for_load(log_decay_), wait_for_load(beta_);
+    return *this;
+  }
+
   // Only differences of the running sum that are at most zero are ever raised to a power, so a fast
   // decay underflows and nothing overflows.
   TRIHIP_SHARED void store(const CausalParams& p, char* gates) const {
     // Two to this power is zero already, and unlike minus infinity it can be subtracted.
     constexpr float kLeast = -160;
-    float sum = kLog2OfE * widen_gate(p.log_decay.format, log_decay_);
+    float sum = kLog2OfE * widen_bits(p.log_decay.format, log_decay_);
     if (sum < kLeast) sum = kLeast;
     TRIHIP_UNROLL
     for (int step = 1; step < kChunkTokens; step *= 2) {
@@ -180,7 +179,7 @@ class GateLoader {
     store_shared(own + kLogDecay * kGateBytes, sum);
     store_shared(own + kFromStart * kGateBytes, two_to_the(sum));
     store_shared(own + kToEnd * kGateBytes, two_to_the(total - sum));
-    store_shared(own + kBeta * kGateBytes, widen_gate(p.beta.format, beta_));
+    store_shared(own + kBeta * kGateBytes, widen_bits(p.beta.format, beta_));
   }
 
  private:

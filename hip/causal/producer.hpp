@@ -34,8 +34,10 @@ class Producer {
     if (loads) tokens.load();
     TRIHIP_NO_UNROLL
     for (int left = s.tokens, set = 0; left > 0; left -= kChunkTokens, set ^= 1) {
-      if (loads) tokens.store_by_tokens(shared_, s.has_outputs);
-      const GateLoader loaded = gates;
+      // The last loads are all waited for before any new one starts, since a wave can hardly wait
+      // for only some. The gates' long chain of exchanges comes last, and so delays no load.
+      if (loads) tokens.store_by_tokens(shared_, set, s.has_outputs);
+      const GateLoader loaded = gates.arrived();
       if (has_gates) gates.load(p, places_.shape.delta);
       if (loads) tokens.load();
       if (has_gates) loaded.store(p, shared_ + places_.gate(set, kLogDecay));
@@ -44,6 +46,10 @@ class Producer {
       work_out_coefficients(set, s.has_outputs);
       barrier();
     }
+    // Clang lays the roles' code end to end, and would wait in the next one's loop for what this
+    // one has left in flight.
+    gates.arrived();
+    if (loads) tokens.wait();
   }
 
   TRIHIP_DEVICE void work_out_coefficients(int set, bool has_outputs) const {
@@ -68,9 +74,9 @@ class Producer {
 
   // The scores of two halves of the chunk, or with `of_keys` the delta rule's terms.
   TRIHIP_DEVICE Sums decayed_products(bool of_keys, int row_half, int column_half, int set) const {
-    const char* rows = shared_ + (of_keys ? places_.k(0) : places_.q(0));
+    const char* rows = shared_ + (of_keys ? places_.k(set, 0) : places_.q(0));
     rows += row_half * kSide * kBoxRowBytes;
-    const char* columns = shared_ + places_.k(0) + column_half * kSide * kBoxRowBytes;
+    const char* columns = shared_ + places_.k(set, 0) + column_half * kSide * kBoxRowBytes;
     // Two sums halve the chain of instructions that wait for one another.
     Sums sums[2] = {};
     TRIHIP_UNROLL

@@ -1,7 +1,7 @@
 // The recurrence itself, a token at a time, in f32 with the state in registers.
 //
 // Without matrix cores this takes no more arithmetic than chunks would. So it serves f32, cards
-// that have none, and any strides. With few tokens it only streams the state, which suits decoding.
+// that have none, and any strides.
 //
 // A thread holds 16 rows of 4 columns. A group of 4, 8 or 16 neighbouring lanes, by Dk, holds whole
 // columns and adds up their dot products.
@@ -61,8 +61,7 @@ class Recurrent {
   TRIHIP_DEVICE int key_of(int row) const { return (row / 4 * width_ + lane_) * 4 + row % 4; }
 
   static TRIHIP_DEVICE bool has_whole_chunks(const StateView& view, const Segment& s) {
-    const uint64_t bits = reinterpret_cast<uintptr_t>(view.data) | view.key_stride | 4 * s.width;
-    return view.value_stride == 4 && bits % kChunkBytes == 0;
+    return view.has_aligned_rows() && s.width % kColumns == 0;
   }
 
   // Calls visit(row, address) for each of the thread's rows that exists, at one of its columns.
@@ -169,8 +168,8 @@ class Recurrent {
     }
     if (thread < count) {
       char* gates = shared_ + thread * kTokenBytes + kGates;
-      store_shared(gates, two_to_the(kLog2OfE * widen_gate(p.log_decay.format, log_decay)));
-      store_shared(gates + 4, widen_gate(p.beta.format, beta));
+      store_shared(gates, two_to_the(kLog2OfE * widen_bits(p.log_decay.format, log_decay)));
+      store_shared(gates + 4, widen_bits(p.beta.format, beta));
     }
   }
 

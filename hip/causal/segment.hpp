@@ -103,6 +103,11 @@ struct StateView {
   TRIHIP_DEVICE char* at(int key, int column) const {
     return data + key * key_stride + column * value_stride;
   }
+
+  // Whether four columns from any multiple of four are an aligned chunk.
+  TRIHIP_DEVICE bool has_aligned_rows() const {
+    return value_stride == 4 && (reinterpret_cast<uintptr_t>(data) | key_stride) % kChunkBytes == 0;
+  }
 };
 
 TRIHIP_DEVICE StateView view_of(const CausalState& state, int64_t head, const Segment& s) {
@@ -130,16 +135,19 @@ TRIHIP_DEVICE void store_total_decay(const CausalParams& p, const Segment& s, fl
   }
 }
 
-// The bits of one token's gate, or zero if there is none. They are widened apart, so that nothing
-// waits for the load until then.
-TRIHIP_DEVICE uint32_t load_gate(const CausalGate& gate, int64_t head, int token) {
-  if (!gate.data) return 0;
-  const char* address = gate.data + head + token * gate.token_stride;
-  if (gate.format == TRIHIP_FORMAT_WIDE) return load_global<uint32_t>(address);
+// An element of f16, bf16 or f32. It is widened apart, so that nothing waits for the load until
+// then.
+TRIHIP_DEVICE uint32_t load_bits(uint32_t format, const char* address) {
+  if (format == TRIHIP_FORMAT_WIDE) return load_global<uint32_t>(address);
   return load_global<uint16_t>(address);
 }
 
-TRIHIP_DEVICE float widen_gate(uint32_t format, uint32_t bits) {
+// One token's, or zero if there is no such gate.
+TRIHIP_DEVICE uint32_t load_gate(const CausalGate& gate, int64_t head, int token) {
+  return gate.data ? load_bits(gate.format, gate.data + head + token * gate.token_stride) : 0;
+}
+
+TRIHIP_DEVICE float widen_bits(uint32_t format, uint32_t bits) {
   return format == TRIHIP_FORMAT_WIDE ? bit_cast<float>(bits)
                                       : widen(format, Float16{uint16_t(bits)});
 }

@@ -4,6 +4,7 @@
 include!("../../build/tables.rs");
 
 mod barriers;
+mod causal;
 mod dot;
 mod listing;
 mod mainloops;

@@ -217,7 +217,7 @@ fn a_long_sequence_with_few_heads_fills_the_card() -> Result<()> {
             assert!(matches!(short.plan_for(&limits), Err(Error::WorkspaceTooSmall { .. })));
         }
         let decoding = with_workspace(call(DType::BF16, true, [512, 1, 128, 128]), &limits)?;
-        assert!(decoding.kernel().ends_with("recurrent") && decoding.workspace_bytes() == 0);
+        assert!(decoding.kernel().ends_with("decode") && decoding.workspace_bytes() == 0);
     }
     Ok(())
 }
@@ -227,7 +227,7 @@ fn any_size_has_a_legal_plan_whose_workspace_does_not_grow_with_the_tokens() -> 
     let rng = &mut Rng::with_seed(3);
     for target in CARDS.into_iter().cycle().take(3000) {
         let limits = Limits::for_target(target)?;
-        let [heads, tokens] = [20, 31].map(|bits| rng.usize(..1 << bits) >> rng.u32(..bits));
+        let [heads, tokens] = [20, 30].map(|bits| rng.usize(..1 << bits) >> rng.u32(..bits));
         let [keys, values] = [(); 2].map(|()| rng.usize(..=32) * [1, 8][rng.usize(..2)]);
         let sizes = [heads.min((1 << 48) / tokens.max(1)), tokens, keys, values];
         let dtype = [DType::F16, DType::BF16, DType::F32][rng.usize(..3)];

@@ -99,6 +99,8 @@ fn every_operation_runs_folded_and_is_planned_past_the_limit() {
         ("cholesky --part upper --batch 3", "140", 58800, "20000"),
         ("cholesky-solve --dtype f64 --in-place", "20x300", 6000, "20x900000000000"),
         ("cholesky-inverse --dtype complex64", "40", 1600, "2000"),
+        ("causal-matmul --heads 5 --decay 0.1 --state", "40x16x8", 2240, "1000000000x16x8"),
+        ("delta-rule --heads 3 --sequences 4 --reverse", "50x9x7", 1050, "1000000000x9x7"),
     ] {
         let options = "--device host --max-threads 256 --repeats 0";
         let run = report(&format!("run {operation} --shape {small} {options}"));

@@ -12,8 +12,8 @@ use crate::types::dtype::DType;
 use crate::types::error::{Error, Result};
 use crate::types::layout::Layout;
 
-/// Kernels count tokens in 32 bits.
-const MOST_TOKENS: u64 = i32::MAX as u64;
+/// Kernels count tokens in 32 signed bits, and step past the last.
+const MOST_TOKENS: u64 = 1 << 30;
 
 /// A state, split into the axis of the sequences and the rest.
 struct States<'a> {

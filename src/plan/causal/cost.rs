@@ -4,17 +4,18 @@
 //! among others by the unit's throughput.
 
 use super::{Recurrence, cuts, lengths, longest};
-use crate::kernels::causal::{CHUNK_TOKENS, CausalVariant};
+use crate::kernels::abi::CausalState;
+use crate::kernels::causal::{CHUNK_TOKENS, CausalVariant, Chunked};
 use crate::plan::Limits;
 use crate::types::family::Family;
 
-/// In microseconds, as all times here are. They are fitted to an H100, and assumed for other cards.
+/// In microseconds, as all times here are. They are fitted to an H200, and assumed for other cards.
 const LAUNCH: f32 = 3.0;
 /// A workspace must be estimated to leave at most this share of the time, so that a tie costs no
 /// memory.
 const CLEAR_WIN: f32 = 0.9;
 /// The share of a step's time that is left where no outputs are wanted.
-const WITHOUT_OUTPUTS: f32 = 0.7;
+const WITHOUT_OUTPUTS: f32 = 0.85;
 
 /// The time of some work for a block that is alone, and its share of a busy unit's time.
 #[derive(Clone, Copy)]
@@ -31,35 +32,55 @@ pub(super) struct Model {
     step: Time,
     /// To find a segment, and to load and store its state.
     setup: Time,
-    /// Of the scan, for each cut.
-    cut: f32,
+    /// Of the scan, for each cut: for one sequence, and its share of the whole card's time.
+    cut: Time,
+}
+
+const fn time(alone: f32, shared: f32) -> Time {
+    Time { alone, shared }
+}
+
+/// A step's, without the delta rule and with it, and then the setup's.
+fn times(own: &Recurrence, variant: CausalVariant) -> [Time; 3] {
+    let has_rows = |state: &CausalState| [0, 4].contains(&state.value_stride);
+    match variant {
+        CausalVariant::Chunked(Chunked { keys, columns, .. }) => match (keys, columns) {
+            (64, _) => [time(0.85, 0.7), time(1.35, 1.1), time(4.0, 2.0)],
+            (128, 64) => [time(1.07, 0.89), time(1.72, 1.4), time(4.0, 3.5)],
+            (128, _) => [time(1.4, 1.4), time(2.06, 2.06), time(7.5, 7.5)],
+            _ => [time(1.75, 1.75), time(2.7, 2.7), time(7.5, 7.5)],
+        },
+        CausalVariant::Decode => {
+            let setup =
+                if own.states.iter().all(has_rows) { time(4.0, 1.95) } else { time(6.0, 5.0) };
+            [time(0.9, 0.26), time(1.2, 0.33), setup]
+        }
+        _ => [time(0.53, 0.23), time(0.66, 0.29), time(6.0, 2.9)],
+    }
 }
 
 impl Model {
     pub(super) fn new(own: &Recurrence, limits: &Limits, variant: CausalVariant) -> Self {
-        let time = |alone, shared| Time { alone, shared };
-        let (step_tokens, step, setup) = match variant {
-            CausalVariant::Chunked(chunked) => {
-                // The host only emulates the matrix instructions.
-                let slowness = if limits.family == Family::Host { 1e6 } else { 1.0 };
-                let size = (chunked.keys + 64) as f32 / 192.0 * slowness;
-                let (alone, shared) = if chunked.delta { (1.3, 1.0) } else { (0.8, 0.7) };
-                let shared = if chunked.resident() > 1 { shared } else { alone };
-                (CHUNK_TOKENS, time(alone * size, shared * size), time(4.0, 3.0 * size))
-            }
-            _ if own.is_delta() => (1, time(0.45, 0.22), time(3.0, 2.0)),
-            _ => (1, time(0.33, 0.17), time(3.0, 2.0)),
-        };
+        let [plain, delta, setup] = times(own, variant);
+        let Time { alone, shared } = if own.is_delta() { delta } else { plain };
+        let is_chunked = matches!(variant, CausalVariant::Chunked(_));
+        // The host only emulates the matrix instructions.
+        let slowness = if is_chunked && limits.family == Family::Host { 1e6 } else { 1.0 };
         let (columns, heads) = (variant.columns(own.keys()), own.batch.matrices());
         let slices = own.values().div_ceil(columns);
         let transitions = if own.is_delta() { own.keys().div_ceil(columns) } else { 0 };
+
+        // Each block of the delta rule's scan reads a whole matrix of Dk x Dk for each cut.
+        let size = own.keys() as f32 / 128.0;
+        let cut = if own.is_delta() { time(2.1 * size, 1.4 * size * size) } else { time(0.2, 0.2) };
+        let scanners = heads as f32 * own.values().div_ceil(CausalVariant::Scan.columns(0)) as f32;
         Self {
             units: limits.units.into(),
             blocks: [slices, slices + transitions].map(|each| each.saturating_mul(heads)),
-            step_tokens,
-            step,
+            step_tokens: if is_chunked { CHUNK_TOKENS } else { 1 },
+            step: time(alone * slowness, shared * slowness),
             setup,
-            cut: if own.is_delta() { 1.0 + own.keys() as f32 / 64.0 } else { 0.3 },
+            cut: Time { shared: cut.shared * scanners / limits.units as f32, ..cut },
         }
     }
 
@@ -74,8 +95,13 @@ impl Model {
         tokens.div_ceil(self.step_tokens) as f32
     }
 
-    /// With no sequence cut.
-    pub(super) fn whole(&self, offsets: &[u32]) -> f32 {
+    /// For segments of at most this many tokens, or with no sequence cut.
+    pub(super) fn time(&self, offsets: &[u32], segment_tokens: Option<u64>) -> f32 {
+        let in_segments = |tokens| self.in_segments(offsets, tokens) / CLEAR_WIN;
+        segment_tokens.map_or_else(|| self.whole(offsets), in_segments)
+    }
+
+    fn whole(&self, offsets: &[u32]) -> f32 {
         let blocks = self.blocks[0].saturating_mul(offsets.len() as u64 - 1);
         let steps: f32 = lengths(offsets).map(|tokens| self.steps(tokens)).sum();
         self.launch(blocks, steps * self.blocks[0] as f32, self.steps(longest(offsets)))
@@ -92,7 +118,8 @@ impl Model {
         let ([plain, summing], full) = (self.blocks, self.steps(tokens));
         let blocks = plain * (offsets.len() as u64 - 1) + summing * middle;
         let steps = plain as f32 * first_steps + (summing * middle) as f32 * full * WITHOUT_OUTPUTS;
-        let scan = LAUNCH + self.cut * most as f32;
+        let scan =
+            2.0 * LAUNCH + (self.cut.alone * most as f32).max(self.cut.shared * middle as f32);
         self.launch(blocks, steps, full)
             + scan
             + self.launch(plain * later, plain as f32 * later_steps, full)
@@ -111,9 +138,9 @@ impl Model {
         let fewer = std::iter::successors(Some(second_pass(1)), |&count| Some(count * 2 / 3));
         let counts = [first_pass(1), first_pass(2), first_pass(4), second_pass(2)].into_iter();
         let counts = counts.filter(|&count| count > 2).chain(fewer.take_while(|&count| count > 2));
-        let mut best = (CLEAR_WIN * self.whole(offsets), None);
+        let mut best = (self.whole(offsets), None);
         for tokens in counts.map(|count| longest.div_ceil(count).next_multiple_of(CHUNK_TOKENS)) {
-            let time = self.in_segments(offsets, tokens);
+            let time = self.time(offsets, Some(tokens));
             if time < best.0 {
                 best = (time, Some(tokens));
             }

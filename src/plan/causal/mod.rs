@@ -4,10 +4,12 @@ mod checks;
 mod cost;
 mod launches;
 
+use cost::Model;
 use smallvec::SmallVec;
 
 use super::batch::Batch;
 use super::choose::Candidate;
+use super::launch::Geometry;
 use super::operand::Matrix;
 use super::workspace::Request;
 use super::{Launch, Operand, Options, Target};
@@ -19,6 +21,9 @@ use crate::types::error::{Error, Result};
 
 /// A forced number of segments is limited to this, which keeps a launch's cuts within 32 bits.
 const MOST_SEGMENTS: u64 = 1 << 16;
+
+/// The kernel for decoding cannot take segments, and loses to the others at fewer tokens than this.
+const MOST_DECODED: u64 = 16;
 
 pub(crate) struct Problem<'a> {
     pub q: Operand<'a>,
@@ -51,10 +56,17 @@ struct Recurrence {
     scale: f32,
 }
 
+/// A kernel, and for each group of sequences the most tokens in a segment, if they are to be cut.
+struct Choice {
+    geometry: Geometry,
+    variant: CausalVariant,
+    segment_tokens: SmallVec<[Option<u64>; 2]>,
+}
+
 impl Problem<'_> {
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
         let Some(own) = self.checked()? else { return Ok(Vec::new()) };
-        let candidate = |_: &Kernel, variant| own.candidate(target, variant);
+        let candidate = |_: &Kernel, variant| own.can_use(target, variant).then_some(offer(0.0));
         Ok(target.candidates(Group::Causal(own.dtype), candidate))
     }
 
@@ -63,31 +75,30 @@ impl Problem<'_> {
         let forced = forced_segments(options)?;
         let (options, segments) =
             forced.as_ref().map_or((options, None), |own| (&own.0, Some(own.1)));
-        let candidate = |_: &Kernel, variant, _| own.candidate(target, variant);
-        let (geometry, variant) = target.choose(options, Group::Causal(own.dtype), candidate)?;
-        let model = cost::Model::new(&own, target.limits, variant);
+        let plain = own.choose(target, options, |_, _| None)?;
 
         // The scan has the larger block, and without it no sequence can be cut.
         let scan = Group::CausalScan.kernels(target.limits.family).first().copied();
         let scan = scan.filter(|scan| target.can_launch(options, scan));
-        let segment_tokens = |offsets: &[u32]| match (scan, segments) {
-            (None, _) => None,
-            (_, Some(count)) => {
+        let segment_tokens = |model: &Model, offsets: &[u32]| match segments {
+            Some(count) => {
                 Some(longest(offsets).div_ceil(count).max(1).next_multiple_of(CHUNK_TOKENS))
             }
-            _ => model.segment_tokens(offsets),
+            None => model.segment_tokens(offsets),
         };
-        let lengths: SmallVec<[_; 2]> = own.groups().map(segment_tokens).collect();
-        let cuts = own.groups().zip(&lengths).map(|(offsets, &tokens)| cuts(offsets, tokens).sum());
-        let bytes = own.workspace_bytes(cuts.max().unwrap_or(0))?;
+        let may_cut = scan.is_some() && longest(&own.offsets) > CHUNK_TOKENS;
+        let lent = may_cut.then(|| own.choose(target, options, segment_tokens)).transpose()?;
+        let bytes =
+            lent.as_ref().map_or(Ok(0), |lent| own.workspace_bytes(&lent.segment_tokens))?;
         let mut request =
             (bytes > 0).then(|| Request::new(bytes, "run parts of a sequence at once"));
         let granted = request.as_mut().zip(options.workspace);
         let address = granted.map(|(request, workspace)| request.grant(workspace)).transpose()?;
+        let Choice { geometry, variant, segment_tokens } = address.and(lent).unwrap_or(plain);
 
         let mut steps = SmallVec::new();
         let planner = launches::Planner { own: &own, target, options, geometry, variant, scan };
-        for (index, (offsets, tokens)) in own.groups().zip(lengths).enumerate() {
+        for (index, (offsets, tokens)) in own.groups().zip(segment_tokens).enumerate() {
             let first = index * TRIHIP_CAUSAL_SEQUENCES as usize;
             planner.add_sequences(first, offsets, tokens.zip(address), &mut steps)?;
         }
@@ -152,8 +163,11 @@ impl Recurrence {
         (4 * (self.keys() * self.values() + transition)).next_multiple_of(128)
     }
 
-    fn workspace_bytes(&self, cuts: u64) -> Result<u64> {
+    /// Each group of sequences uses it in turn.
+    fn workspace_bytes(&self, segment_tokens: &[Option<u64>]) -> Result<u64> {
         const MOST: u64 = 1 << 40;
+        let of_group = |(offsets, &tokens)| cuts(offsets, tokens).sum::<u64>();
+        let cuts = self.groups().zip(segment_tokens).map(of_group).max().unwrap_or(0);
         let value = u128::from(cuts * self.summary_bytes()) * u128::from(self.batch.matrices());
         match value <= MOST.into() {
             true => Ok(value as u64),
@@ -174,21 +188,39 @@ impl Recurrence {
         })
     }
 
-    fn candidate(&self, target: &Target, variant: CausalVariant) -> Option<Candidate> {
-        let is_able = match variant {
+    fn can_use(&self, target: &Target, variant: CausalVariant) -> bool {
+        match variant {
             CausalVariant::Recurrent => true,
+            CausalVariant::Decode => longest(&self.offsets) <= MOST_DECODED,
             CausalVariant::Scan => false,
             CausalVariant::Chunked(own) => {
                 own.delta == self.is_delta()
                     && u64::from(own.keys) == self.keys().max(64).next_power_of_two()
                     && self.has_whole_chunks(target)
             }
-        };
-        // The items depend on the launch, and are counted later.
-        is_able.then(|| Candidate {
-            cost: cost::Model::new(self, target.limits, variant).whole(&self.offsets),
-            items: 1,
-            elements_per_thread: 1,
-        })
+        }
     }
+
+    /// The fastest kernel, if each group of sequences is cut as `segment_tokens` says.
+    fn choose(
+        &self,
+        target: &Target,
+        options: &Options,
+        segment_tokens: impl Fn(&Model, &[u32]) -> Option<u64>,
+    ) -> Result<Choice> {
+        let candidate = |_: &Kernel, variant, _| {
+            let model =
+                self.can_use(target, variant).then(|| Model::new(self, target.limits, variant))?;
+            Some(offer(self.groups().map(|own| model.time(own, segment_tokens(&model, own))).sum()))
+        };
+        let (geometry, variant) = target.choose(options, Group::Causal(self.dtype), candidate)?;
+        let model = Model::new(self, target.limits, variant);
+        let segment_tokens = self.groups().map(|offsets| segment_tokens(&model, offsets)).collect();
+        Ok(Choice { geometry, variant, segment_tokens })
+    }
+}
+
+/// The items depend on the launch, and are counted later.
+fn offer(cost: f32) -> Candidate {
+    Candidate { cost, items: 1, elements_per_thread: 1 }
 }

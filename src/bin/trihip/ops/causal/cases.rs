@@ -123,7 +123,7 @@ fn add_variants(suite: &mut Suite, label: &str, kind: Kind) {
     let (quick, full) = (Level::Quick, Level::Full);
     for (level, name, sizes, data) in [
         (quick, "exact, Dk 24", [1, 70, 24, 72], Data::Exact),
-        (quick, "Dk 72", [1, 70, 72, 16], RANDOM),
+        (quick, "Dk 72", [1, 70, 72, 24], RANDOM),
         (quick, "exact, Dk 200", [1, 65, 200, 8], Data::Exact),
         (full, "Dk 64, long segments", [1, 250, 64, 24], RANDOM),
         (full, "exact, Dk 128", [1, 130, 128, 128], Data::Exact),
@@ -137,6 +137,18 @@ fn add_variants(suite: &mut Suite, label: &str, kind: Kind) {
         suite.add_job(level, format!("{label}/{name}"), which, Box::new(job));
     };
     add(quick, "decoding", Kernels::EveryFolded, kind.job([3, 1, 16, 8], None, RANDOM));
+    add(
+        quick,
+        "decoding, a ragged slice",
+        Kernels::Every,
+        kind.job([1, 3, 100, 70], None, Data::Exact),
+    );
+    add(
+        full,
+        "decoding, the largest state",
+        Kernels::Every,
+        kind.job([2, 2, 256, 256], None, RANDOM),
+    );
     add(full, "the largest state", Kernels::Every, kind.job([1, 33, 256, 256], None, Data::Exact));
     let plain = kind.job([2, 40, 32, 16], None, RANDOM);
     let plain = CausalJob { log_decay: None, state: None, final_state: FinalState::None, ..plain };
