@@ -5,6 +5,7 @@
 
 mod array;
 mod call;
+mod causal;
 mod cholesky;
 mod dispatcher;
 mod dtypes;
@@ -33,6 +34,8 @@ mod module {
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
 
+    #[pymodule_export]
+    use crate::causal::{causal_matmul, delta_rule};
     #[pymodule_export]
     use crate::cholesky::{cholesky, cholesky_inverse, cholesky_solve};
     #[pymodule_export]

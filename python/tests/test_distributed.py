@@ -101,6 +101,29 @@ def main(rank, store):
         for index in torch.randperm(len(choices), generator=torch.manual_seed(2))[:4]:
             run(one, choices[index], torch.complex128)
 
+    # Causal products share out their heads or the features of v; and causal_matmul those of q and k.
+    def attention(q, k, v, g):
+        return trihip.causal_matmul(q, k, v, log_decay=g, scale=0.5)
+
+    torch.manual_seed(0)
+    whole = [*torch.randn(3, 3, 6, 5), -torch.rand(3, 6)]
+    expected = value_and_gradients(attention, whole)
+    for axes, placement in [
+        ([0, 0, 0, 0], Shard(0)),
+        ([None, None, 2, None], Shard(2)),
+        ([2, 2, None, None], Partial()),
+        ([1, 1, 1, 1], Replicate()),
+    ]:
+        inputs = with_grad(map(spread, whole, axes))
+        result = attention(*inputs)
+        weights = spread(torch.randn(3, 6, 5, generator=torch.manual_seed(1)), 0)
+        gradients = [x.full_tensor() for x in torch.autograd.grad(result, inputs, weights)]
+        assert result.placements == (placement,)
+        assert_close((result.full_tensor(), gradients), expected, atol=1e-4, rtol=1e-4)
+    q, k, v, g = map(spread, whole, [None, None, 2, None])
+    rule = trihip.delta_rule(q, k / 3, v, -g).full_tensor()
+    assert_close(rule, trihip.delta_rule(whole[0], whole[1] / 3, whole[2], -whole[3]))
+
     whole = torch.arange(35.0).view(7, 5)
     x = spread(whole, 0)
     assert_close(trihip.triu(x, 1, out=x.clone()).full_tensor(), whole.triu(1))

@@ -11,6 +11,7 @@ order to test them, and its products are about 100 times slower than NumPy's.
 """
 
 from . import _dispatch, _imports, testing
+from ._causal import causal_matmul, delta_rule
 from ._cholesky import cholesky, cholesky_inverse, cholesky_solve
 from ._core import Plan, __version__
 from ._linear import inverse, matmul, solve_triangular
@@ -27,11 +28,13 @@ __all__ = [
     "Upper",
     "__version__",
     "band",
+    "causal_matmul",
     "cholesky",
     "cholesky_inverse",
     "cholesky_solve",
     "clear_tuning",
     "copy_triangle",
+    "delta_rule",
     "hemm",
     "her2k",
     "inverse",

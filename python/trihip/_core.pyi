@@ -2,7 +2,7 @@ import os
 from collections.abc import Callable
 from typing import Any, SupportsIndex, TypeVar, final
 
-from ._types import Array, Number, Packing, Part, Rest, Shared, Triangle
+from ._types import Array, Number, Offsets, Packing, Part, Rest, Shared, Triangle
 
 __all__ = [
     "HalfAligned",
@@ -10,12 +10,14 @@ __all__ = [
     "Plan",
     "__version__",
     "band",
+    "causal_matmul",
     "cholesky",
     "cholesky_inverse",
     "cholesky_solve",
     "clear_tuning",
     "compare",
     "copy_triangle",
+    "delta_rule",
     "directly",
     "inverse",
     "load_tuning",
@@ -125,6 +127,31 @@ def inverse(out: Array | None, a: Array, part: Triangle) -> Array: ...
 def cholesky(out: Array | None, a: Array, part: Triangle, info: Array | None) -> Array: ...
 def cholesky_solve(out: Array | None, factor: Array, b: Array, part: Triangle) -> Array: ...
 def cholesky_inverse(out: Array | None, factor: Array, part: Triangle) -> Array: ...
+def causal_matmul(
+    out: Array | None,
+    q: Array,
+    k: Array,
+    v: Array,
+    log_decay: Array | None,
+    state: Array | None,
+    scale: Number,
+    offsets: Offsets | None,
+    reverse: bool,
+    final_state: Array | None,
+) -> Array: ...
+def delta_rule(
+    out: Array | None,
+    q: Array,
+    k: Array,
+    v: Array,
+    beta: Array,
+    log_decay: Array | None,
+    state: Array | None,
+    scale: Number,
+    offsets: Offsets | None,
+    reverse: bool,
+    final_state: Array | None,
+) -> Array: ...
 def pack(out: Array | None, x: Array, part: Triangle, packing: Packing) -> Array: ...
 def unpack(
     out: Array | None,

@@ -4,6 +4,7 @@ import math
 import numbers
 import operator
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy
@@ -32,6 +33,22 @@ def integer(value: Any) -> int:
     _arrays.check_subclass("an integer", value)
     # CuPy's 0-d arrays have no __index__.
     return operator.index(value.get() if _arrays.library_of(value) == "cupy" else value)
+
+
+def offsets(value: Any) -> list[int]:
+    """From an array of any library, or a sequence. The crate checks their order."""
+    _arrays.check_subclass("offsets", value)
+    listed = value.tolist() if _arrays.library_of(value) else value
+    if not isinstance(listed, Sequence):
+        raise TypeError(f"offsets is {value!r}, but it must be a sequence of integers")
+    found = []
+    for index, entry in enumerate(listed):
+        if not (type(entry) is int or hasattr(entry, "__index__")):
+            raise TypeError(f"offsets has {entry!r} at index {index}, but each must be an integer")
+        found.append(entry if type(entry) is int else integer(entry))
+        if not 0 <= found[-1] < 2**63:
+            raise ValueError(f"offsets is {entry} at index {index}, but each must count tokens")
+    return found
 
 
 def number(value: Any) -> tuple[int | float | complex, bool]:

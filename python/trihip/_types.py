@@ -1,6 +1,16 @@
 """The types in the functions' signatures. They name no array library but NumPy."""
 
-from typing import Any, Literal, Protocol, SupportsComplex, SupportsFloat, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import (
+    Any,
+    Literal,
+    Protocol,
+    SupportsComplex,
+    SupportsFloat,
+    SupportsIndex,
+    TypeAlias,
+    TypeVar,
+)
 
 import numpy
 
@@ -14,6 +24,7 @@ class Shared(Protocol):
 Array = TypeVar("Array", bound=Shared)
 NumPyArray: TypeAlias = numpy.ndarray[Any, Any]
 Number: TypeAlias = complex | SupportsFloat | SupportsComplex
+Offsets: TypeAlias = Sequence[SupportsIndex] | Shared
 Triangle: TypeAlias = Lower | Upper
 Part: TypeAlias = Lower | Upper | Band
 Rest: TypeAlias = Number | Literal["mirror", "hermitian"] | None

@@ -9,6 +9,7 @@ Each element of a floating-point product has its own error bound, so there is no
 choose. A solve, an inverse or a Cholesky factor is multiplied back.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -31,6 +32,8 @@ class Mismatch:
     """The right value, rounded to the result's type."""
     bound: float | None
     """The error allowed, or None if the bits must match."""
+    array: str = "result"
+    """Which array it is in: "result" or "final_state"."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,9 @@ class Comparison:
         lines = [heading]
         for example in self.examples:
             bound = "bit for bit" if example.bound is None else f"within {example.bound:.2e}"
+            of = "" if example.array == "result" else f" of {example.array}"
             lines.append(
-                f"  at {example.index}: {example.actual}, expected {example.expected} {bound}"
+                f"  at {example.index}{of}: {example.actual}, expected {example.expected} {bound}"
             )
         return "\n".join(lines)
 
@@ -83,7 +87,7 @@ def compare(
 
     Arrays on a GPU are copied to the host. `actual` may be of another library than the operands,
     or be anything that `numpy.asarray` takes. `out=` stands for what the output held before the
-    call.
+    call. A causal product's `final_state=` is your own, and is judged too.
 
     `slack` lets an element of a product be off by that much even where all its partial sums are
     exact, as RDNA3's matrix cores need.
@@ -97,6 +101,14 @@ def compare(
     if out is not None and _arrays.is_same_view(out, actual) and 0 not in actual.shape:
         raise ValueError("out is the result, but it must hold what the output did before the call")
 
+    last = kwargs.get("final_state")
+    if (
+        last is not None
+        and _arrays.library_of(last)
+        and _arrays.is_same_view(kwargs.get("state"), last)
+    ):
+        raise ValueError("state is the final state, but it must hold what it did before the call")
+
     old = _on_host(out)
 
     def operand(value: Any) -> Any:
@@ -108,10 +120,15 @@ def compare(
     kwargs = {name: operand(value) for name, value in kwargs.items()}
     call, result = uncompiled(lambda: operation(*args, **kwargs)), _on_host(actual)
     outcome = _core.directly(uncompiled(lambda: run(_core.compare, result, call, slack)))
-    examples = tuple(
-        Mismatch(tuple(map(int, numpy.unravel_index(one.pop("position"), actual.shape))), **one)
-        for one in outcome.pop("examples")
-    )
+
+    def mismatch(position: int, **fields: Any) -> Mismatch:
+        """The positions of a final state follow those of the result."""
+        shape, beyond = actual.shape, position - math.prod(actual.shape)
+        if last is not None and beyond >= 0:
+            position, shape, fields["array"] = beyond, last.shape, "final_state"
+        return Mismatch(tuple(map(int, numpy.unravel_index(position, shape))), **fields)
+
+    examples = tuple(mismatch(**one) for one in outcome.pop("examples"))
     return Comparison(examples=examples, **outcome)
 
 

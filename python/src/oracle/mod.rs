@@ -52,6 +52,24 @@ pub struct Example {
     bound: Option<f64>,
 }
 
+impl Outcome {
+    /// Adds that of a second result, whose positions then follow the first's.
+    pub fn followed_by(mut self, mut second: Self) -> Self {
+        second.examples.iter_mut().for_each(|example| example.position += self.checked as usize);
+        self.examples.append(&mut second.examples);
+        self.examples.truncate(8);
+        let worse = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::max);
+        Self {
+            checked: self.checked + second.checked,
+            mismatches: self.mismatches + second.mismatches,
+            is_strict_match: self.is_strict_match && second.is_strict_match,
+            worst_error: worse(self.worst_error, second.worst_error),
+            rms_error: worse(self.rms_error, second.rms_error),
+            ..self
+        }
+    }
+}
+
 impl<'a> Oracle<'a> {
     pub fn new(actual: &'a Array<'a>, outputs: Outputs<'a>, slack: f64) -> Result<Self> {
         let (dtype, shape) = (outputs.out.dtype(), outputs.out.shape());

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from .._dispatch import use_operators
 from .._imports import when_imported
-from . import cholesky, factories, masks, matmul, packing, solve, symmetric
+from . import causal, cholesky, factories, masks, matmul, packing, solve, symmetric
 from ._functions import FUNCTIONS
 
-__all__ = ["cholesky", "factories", "masks", "matmul", "packing", "solve", "symmetric"]
+__all__ = ["causal", "cholesky", "factories", "masks", "matmul", "packing", "solve", "symmetric"]
 
 
 def call(name: str, out: Any, *arguments: Any) -> Any:

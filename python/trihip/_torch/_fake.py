@@ -32,7 +32,7 @@ def check(call: Operator) -> None:
     try:
         with _disable_current_modes():
             example = call.unflatten([_example(value) for value in call.flatten()])
-            _core.plan(example.launch, None)
+            _core.plan(example.with_valid_values().launch, None)
     except _DependsOnData:
         pass  # The call is checked when it runs.
 

@@ -91,6 +91,11 @@ class Operator(ABC):
         """The options for the block that starts at these indices, given for each of `axes`."""
         return self
 
+    def with_valid_values(self: _Call) -> _Call:
+        """For a call on tensors of no particular values, which is only checked: with valid ones in
+        any tensor that the host reads."""
+        return self
+
     def launch(self) -> Returned:
         """Calls the extension."""
         others = self.new_other_results()
