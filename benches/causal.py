@@ -1,0 +1,126 @@
+"""Times causal products beside flash-linear-attention's, on one GPU.
+
+    pip install fla-core
+    python benches/causal.py
+
+An error is the length of the difference from the recurrence in float64, over that of the result,
+for the first tokens. The peer tunes itself for a minute or two on its first call.
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+
+import torch
+import trihip
+from fla.ops.gated_delta_rule import chunk_gated_delta_rule, fused_recurrent_gated_delta_rule
+from fla.ops.simple_gla import chunk_simple_gla, fused_recurrent_simple_gla
+from stopwatch import Stopwatch
+from torch import Tensor
+
+HEADS, WIDTH, SCALE = 16, 128, 128**-0.5
+SIZES = [(4, 4096), (1, 32768), (1, 2048), (16, 4096), (3, 5000), (256, 1)]
+CHECKED_TOKENS = 1024
+
+Operands = dict[str, Tensor]
+
+
+def operands(batch: int, tokens: int, is_delta: bool, rate: float) -> Operands:
+    """Stored as [B, T, H, D], under the peer's names. The log decays are -0.8 `rate` on average."""
+    torch.manual_seed(0)
+    random = partial(torch.randn, batch, tokens, HEADS, device="cuda")
+    found = {name: random(WIDTH) for name in "qkv"}
+    found["k"] = torch.nn.functional.normalize(found["k"], dim=-1)
+    found |= {"beta": random().sigmoid()} if is_delta else {}
+    found = {name: x.bfloat16() for name, x in found.items()}
+    found["g"] = rate * torch.nn.functional.logsigmoid(random())
+    if tokens == 1:
+        found["initial_state"] = torch.randn(batch, HEADS, WIDTH, WIDTH, device="cuda")
+    return found
+
+
+def ours(given: Operands) -> Callable[[], Tensor]:
+    out, state = torch.empty_like(given["v"]), given.get("initial_state")
+    views = {name: x.transpose(1, 2) for name, x in given.items() if x is not state}
+    call = partial(
+        trihip.delta_rule if "beta" in given else trihip.causal_matmul,
+        log_decay=views.pop("g"),
+        scale=SCALE,
+        state=state,
+        final_state=None if state is None else torch.empty_like(state),
+        out=out.transpose(1, 2),
+        **views,
+    )
+    return lambda: call().transpose(1, 2)
+
+
+def theirs(given: Operands) -> Callable[[], Tensor]:
+    decodes = "initial_state" in given
+    if "beta" in given:
+        function = fused_recurrent_gated_delta_rule if decodes else chunk_gated_delta_rule
+    else:
+        function = fused_recurrent_simple_gla if decodes else chunk_simple_gla
+    return lambda: function(**given, scale=SCALE, output_final_state=decodes)[0]
+
+
+def replayed(work: Callable[[], Tensor]) -> Callable[[], None]:
+    """As a graph, which leaves only the time on the card. The peer's Python can take longer."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        work()
+    return graph.replay
+
+
+def recurrence(given: Operands) -> Tensor:
+    """For the batch's first member."""
+    wide = {name: x[0, :CHECKED_TOKENS].double() for name, x in given.items()}
+    state, outputs = wide.get("initial_state", torch.zeros(())), []
+    for t, (q, k, v, g) in enumerate(zip(*(wide[name] for name in "qkvg"), strict=True)):
+        state = state * g.exp()[:, None, None]
+        if "beta" in wide:
+            v = wide["beta"][t, :, None] * (v - (k[..., None] * state).sum(1))
+        state = state + k[..., None] * v[:, None]
+        outputs.append(SCALE * (q[..., None] * state).sum(1))
+    return torch.stack(outputs)
+
+
+def errors(given: Operands) -> str:
+    exact = recurrence(given)
+    own, peer = (
+        float((work(given)()[0, :CHECKED_TOKENS] - exact).norm() / exact.norm())
+        for work in (ours, theirs)
+    )
+    if not own < 0.01:
+        raise AssertionError(f"trihip's error is {own}, and the peer's {peer}")
+    return f"{own:.2e} | {peer:.2e}"
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    stopwatch, names = Stopwatch(), {False: "causal_matmul", True: "delta_rule"}
+    print(f"{torch.cuda.get_device_name()}: bf16, {HEADS} heads of {WIDTH}\n")
+    times = "trihip, ms | Peer, ms | × faster"
+    print(f"| Function | B × T | Our error | Peer's | {times} | As graphs: {times} | GB/s |")
+    print("|---" * 11 + "|")
+    for is_delta, name in names.items():
+        for batch, tokens in SIZES:
+            given = operands(batch, tokens, is_delta, 1 / 16)
+            checked = errors(given)
+            works, cells = [ours(given), theirs(given)], []
+            for pair in (works, map(replayed, works)):
+                own, peer = map(stopwatch.milliseconds, pair)
+                cells.append(f"{own:.3f} | {peer:.3f} | {peer / own:.2f}")
+            written = given["v"], given.get("initial_state", torch.empty(0))
+            rate = sum(x.nbytes for x in (*given.values(), *written)) / own / 1e6
+            print(f"| {name} | {batch} × {tokens} | {checked} | {' | '.join(cells)} | {rate:.0f} |")
+
+    print("\n| Function | Mean log decay | Our error | Peer's |\n" + "|---" * 4 + "|")
+    for is_delta, name in names.items():
+        for rate in (1, 1 / 256, 0):
+            checked = errors(operands(1, 2048, is_delta, rate))
+            print(f"| {name} | {-0.8 * rate:.2g} | {checked} |")
+
+
+if __name__ == "__main__":
+    with torch.no_grad():
+        main()
