@@ -244,7 +244,9 @@ impl LoadedCausal {
     where
         T: Multiplicand<Scalar = f32> + ProductOf<T> + Element + Pod,
     {
-        if self.job.data != Data::Exact {
+        // RDNA3's matrix cores are inexact even on small whole numbers, and the other RDNA cards' may be.
+        let is_rdna = stream.device().limits().target().starts_with("gfx1");
+        if self.job.data != Data::Exact || is_rdna && self.job.dtype != F32 {
             return array.verify(stream, coverage, &expected);
         }
         // Exactly these values, with either sign of zero: `1 * C` plus a product with no terms.
