@@ -68,7 +68,7 @@ def replayed(work: Callable[[], Tensor]) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         work()
-    return graph.replay
+    return lambda: graph.replay()
 
 
 def recurrence(given: Operands) -> Tensor:
