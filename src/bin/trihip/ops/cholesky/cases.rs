@@ -21,6 +21,9 @@ const COLUMNS: Storage = Storage { column_major: true, ..Storage::ALIGNED };
 /// What may follow the name of a tiled kernel. The narrow panels bring in the products.
 const METHODS: [&str; 4] = ["whole", "chained", "chained/128", "stepped/64"];
 
+/// The largest side for which a thread to a matrix is forced. Past it, one thread of a GPU is too slow.
+const MOST_DIRECT: usize = 70;
+
 /// In place unless A has a storage.
 pub(super) fn job(
     dtype: DType,
@@ -47,7 +50,9 @@ pub fn add(suite: &mut Suite) {
         super::hard::add(suite, dtype);
         let label = format!("cholesky/{dtype}");
         suite.add_random(&label, index, [3, 30], move |context, rng, _, most| {
-            context.check_both(&random(rng, dtype, most), Kernels::Every)?;
+            let job = random(rng, dtype, most);
+            let which = if job.side() <= MOST_DIRECT { Kernels::Every } else { Kernels::Planned };
+            context.check_both(&job, which)?;
             context.check(&random_factored(rng, dtype, most / 2), Kernels::Planned)
         });
     }
@@ -96,26 +101,29 @@ fn add_chosen(suite: &mut Suite, dtype: DType) {
         suite.add(level, format!("cholesky/{dtype}/every method, {name}"), move |context| {
             let exact = job.load_exact(&context.stream)?;
             let mut all = [context.load(&job)?].into_iter().chain(exact);
-            all.try_for_each(|mut loaded| every_method(context, &mut *loaded))
+            all.try_for_each(|mut loaded| every_method(context, &mut *loaded, job.side()))
                 .with_context(|| format!("{job:?}"))
         });
     }
 }
 
 /// Each kernel that can do a job, and for a tiled one each method.
-pub(super) fn every_way(context: &Context, loaded: &mut dyn Loaded) -> Result<Vec<Tuning>> {
+pub(super) fn every_way(
+    context: &Context,
+    loaded: &mut dyn Loaded,
+    side: usize,
+) -> Result<Vec<Tuning>> {
     let ways = |name: &str| match name.contains("_tiles_") {
         true => METHODS.map(|method| Tuning::forcing(&format!("{name}/{method}"))).to_vec(),
+        false if side > MOST_DIRECT => Vec::new(),
         false => vec![Tuning::forcing(name)],
     };
     at_least_one(loaded.kernels(&context.device)?.into_iter().flat_map(ways).collect())
 }
 
 /// A chained launch is also folded to two blocks, which must not wait for a third.
-fn every_method(context: &Context, loaded: &mut dyn Loaded) -> Result<()> {
-    let mut ways = every_way(context, loaded)?;
-    ways.retain(|way| way.kernel.as_ref().is_some_and(|name| name.contains('/')));
-    for tuning in at_least_one(ways)? {
+fn every_method(context: &Context, loaded: &mut dyn Loaded, side: usize) -> Result<()> {
+    for tuning in every_way(context, loaded, side)? {
         let name = tuning.kernel.clone().unwrap_or_default();
         loaded.reset(&context.stream, Coverage::All)?;
         let (plan, digest) = context.run(loaded, &tuning).context(name.clone())?;

@@ -32,7 +32,8 @@ pub(super) fn add(suite: &mut Suite, dtype: DType) {
 
 /// Runs and verifies with each kernel and method.
 fn check_every_way(context: &Context, loaded: &mut LoadedCholesky) -> Result<()> {
-    every_way(context, loaded)?.into_iter().try_for_each(|tuning| {
+    let side = loaded.job.side();
+    every_way(context, loaded, side)?.into_iter().try_for_each(|tuning| {
         loaded.reset(&context.stream, Coverage::All)?;
         context.run(loaded, &tuning).map(drop).with_context(|| format!("{:?}", tuning.kernel))
     })
@@ -138,7 +139,7 @@ fn ill_conditioned(context: &Context, dtype: DType, side: usize) -> Result<()> {
     }
 
     let mut loaded = load(digits + 12)?;
-    for tuning in every_way(context, &mut loaded)? {
+    for tuning in every_way(context, &mut loaded, side)? {
         Runner::new(&mut loaded, stream, &tuning, true)?.run(&mut loaded, stream)?;
         let factor = numbers(context, &loaded.factor)?;
         let failed = factor.iter().step_by(side + 1).position(|pivot| pivot.is_nan());
@@ -172,7 +173,7 @@ fn other_half(context: &Context, dtype: DType, side: usize) -> Result<()> {
         false => matrices::random(dtype, side, index),
     };
     let mut loaded = tight_job(dtype, [1, side]).load_with(stream, value)?;
-    for Tuning { kernel, .. } in every_way(context, &mut loaded)? {
+    for Tuning { kernel, .. } in every_way(context, &mut loaded, side)? {
         let name = kernel.unwrap_or_default();
         let mut run = |rest| {
             loaded.reset(stream, Coverage::All)?;

@@ -32,7 +32,7 @@ pub struct CholeskyJob {
 launchable!(trihip::Cholesky<'_, Value>);
 
 impl CholeskyJob {
-    fn side(&self) -> usize {
+    pub fn side(&self) -> usize {
         self.factor.layout.shape().last().copied().unwrap_or(0)
     }
 
@@ -116,7 +116,7 @@ impl Job for CholeskyJob {
 }
 
 pub struct LoadedCholesky {
-    job: CholeskyJob,
+    pub job: CholeskyJob,
     a: Option<Array>,
     pub factor: Array,
     pub info: Option<Array>,
