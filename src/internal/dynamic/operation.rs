@@ -77,7 +77,12 @@ pub trait Operation: Sync {
 
     /// Checks the call, and gives the bytes of scratch memory that it can use.
     fn workspace_bytes(&self, outputs: Outputs) -> Result<usize> {
-        Ok(self.build(outputs)?.plan(outputs.device()?, None)?.workspace_bytes())
+        // An empty workspace is refused at once. The plan with none may have hundreds of launches.
+        let empty = DynViewMut::placeholder_as(DType::U8, [0])?;
+        match self.build(outputs)?.workspace(empty).plan(outputs.device()?, None) {
+            Err(Error::WorkspaceTooSmall { needed, .. }) => Ok(needed),
+            outcome => outcome.map(|plan| plan.workspace_bytes()),
+        }
     }
 
     /// How the call would run with a workspace: on its own device, unless there are other `limits`.
