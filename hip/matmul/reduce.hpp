@@ -3,6 +3,7 @@
 // A block takes a patch of one tile, and a thread one chunk of it. Where the patch is small,
 // several threads share a chunk: each adds every few pieces, and they then add their sums in pairs,
 // through shared memory. The order depends on the plan alone, so every run gives the same bits.
+// Then all the threads share out the elements, each of which takes hundreds of cycles to finish.
 #pragma once
 
 #include "output.hpp"
@@ -59,10 +60,13 @@ TRIHIP_DEVICE void matmul_reduce(const ReduceParams& params, char* shared) {
     const Tile tile = open_tile(p, index, r.tile_rows, r.tile_columns);
 
     const uint32_t thread = thread_index(), chunks_log2 = r.across_log2 + r.down_log2;
-    const uint32_t own = thread & ((1u << chunks_log2) - 1), down = own >> r.across_log2;
-    const int row = int(patch.quotient << r.down_log2) + down;
-    const int column =
-        (int(patch.remainder << r.across_log2) + own - (down << r.across_log2)) * kWidth;
+    const auto start_of = [&](uint32_t chunk) TRIHIP_LAMBDA {
+      const uint32_t down = chunk >> r.across_log2, across = chunk - (down << r.across_log2);
+      return Coord{int((uint32_t(patch.quotient) << r.down_log2) + down),
+                   int((uint32_t(patch.remainder) << r.across_log2) + across) * kWidth};
+    };
+    const Coord own = start_of(thread & ((1u << chunks_log2) - 1));
+    const int row = own.row, column = own.at;
     const int count = row < tile.rows ? lesser(tile.columns - column, kWidth) : 0;
 
     wait_for_previous_launch();
@@ -84,10 +88,14 @@ TRIHIP_DEVICE void matmul_reduce(const ReduceParams& params, char* shared) {
       sum = add_chunks<AccType>(sum, load_shared<Chunk>(place + half * kChunkBytes));
       store_shared(place, sum);
     }
+    barrier();
     TRIHIP_NO_UNROLL
-    for (int i = 0; i < (thread == own ? count : 0); ++i) {
-      store_element<Input>(reread(r).product, index.matrix, tile.at.c, tile.row + row,
-                           tile.column + column + i, load_shared<AccType>(place + i * kSize));
+    for (uint32_t i = thread; i < uint32_t(kWidth) << chunks_log2; i += Threads) {
+      const Coord first = start_of(i / kWidth);
+      const int at = first.at + i % kWidth;
+      if (first.row >= tile.rows || at >= tile.columns) continue;
+      store_element<Input>(reread(r).product, index.matrix, tile.at.c, tile.row + first.row,
+                           tile.column + at, load_shared<AccType>(shared + i * kSize));
     }
     barrier();
   });

@@ -211,10 +211,10 @@ impl Product {
             [product.split.tiles, product.split.pieces].map(|count| u64::from(count.value));
         let log2_up = |count: u64| count.next_power_of_two().ilog2();
         let patch = |kernel: &Kernel| {
-            // Threads share a chunk until each has only the eight loads that it makes at once, or
-            // until there are enough of them to fill the card.
+            // Threads share a chunk until each has only the eight loads that it makes at once and one
+            // element to finish, or until there are enough of them to fill the card.
             let wanted = u64::from(target.limits.units) * 1024;
-            let sharing = pieces.div_ceil(8).min(wanted.div_ceil(tiles * down * across));
+            let sharing = pieces.div_ceil(8).max(width).min(wanted.div_ceil(tiles * down * across));
             let chunks_log2 = kernel.threads.ilog2().saturating_sub(log2_up(sharing));
             // A wave then takes 64 bytes of each of several rows, which serves a mirror as well.
             let down_log2 = log2_up(down).min(chunks_log2.saturating_sub(log2_up(across).min(2)));
