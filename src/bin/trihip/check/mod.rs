@@ -38,6 +38,9 @@ pub struct Options {
     /// Run only the cases whose name contains this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     filter: String,
+    /// How many cases to run at once; on a GPU, one case's fault may then fail others [default: 1 on a GPU, and a few on the CPU]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: Option<u16>,
     /// Print each case with its time
     #[arg(long)]
     verbose: bool,
@@ -77,6 +80,7 @@ pub fn check(options: &Options, out: &mut (impl Write + Send)) -> Result<()> {
     // needs all the memory, and on a GPU one case's fault would fail the others.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let at_once = if device.memory().is_none() { cores.min(MOST_AT_ONCE) } else { 1 };
+    let at_once = options.jobs.map_or(at_once, usize::from);
     let (mut large, small): (Vec<_>, _) =
         cases.into_iter().partition(|it| it.level == Level::Large);
     large.extend(coverage);
