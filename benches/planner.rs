@@ -30,11 +30,18 @@ fn planner(criterion: &mut Criterion) {
         bench(&format!("matmul on {target}"), &mut || {
             matmul(input(shape)?, input(shape)?, output(shape)?).plan_for(limits).map(keep)
         });
-        // The smallest tile wins, so few kernels are ruled out before it is seen.
-        let small = [1, 64, 64];
-        bench(&format!("small matmul on {target}"), &mut || {
-            matmul(input(small)?, input(small)?, output(small)?).plan_for(limits).map(keep)
-        });
+        // Each of these has more ways of working to weigh: thin kernels, split K, and packing.
+        for (name, [m, n, k]) in [
+            ("small matmul", [64; 3]),
+            ("matrix times vector", [8192, 1, 8192]),
+            ("long K", [32, 512, 8192]),
+            ("odd sizes", [4095, 4097, 4099]),
+        ] {
+            bench(&format!("{name} on {target}"), &mut || {
+                let (a, b, c) = (input([1, m, k])?, input([1, k, n])?, output([1, m, n])?);
+                matmul(a, b, c).plan_for(limits).map(keep)
+            });
+        }
         bench(&format!("syrk, mirrored, on {target}"), &mut || {
             syrk(Triangle::lower(), input(shape)?, output(shape)?)
                 .rest(Rest::Mirror)
