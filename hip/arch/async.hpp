@@ -25,6 +25,10 @@ TRIHIP_DEVICE void named_barrier(int name) {
   asm volatile("bar.sync %0, %1;" ::"r"(name), "n"(Threads) : "memory");
 }
 
+// The whole block's barrier, which unlike barrier() its warps may reach at different places in the
+// code.
+TRIHIP_DEVICE void barrier_from_any_branch() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
 // True in one lane of a whole warp, always the same.
 TRIHIP_DEVICE bool elect_one() {
   uint32_t chosen;

@@ -91,8 +91,7 @@ struct PipelineState {
 
   // Every warp calls this once, before it uses an mbarrier.
   static TRIHIP_DEVICE void wait_for_init(bool clustered) {
-    constexpr int kThreads = (1 + Shape::kConsumerGroups) * kWarpgroupThreads;
-    clustered ? cluster_sync() : named_barrier<kThreads>(0);
+    clustered ? cluster_sync() : barrier_from_any_branch();
   }
 };
 
