@@ -102,7 +102,10 @@ pub fn add(suite: &mut Suite) {
     suite.add(large, "case/a product past 2^32 elements, with ragged tiles", |context| {
         folds_at_the_true_limit(context, &product(BF16, 1, [65537, 65544, 2]))
     });
-    suite.add(quick, "case/strided operands, packed into a workspace", packed_operands);
+    for (level, which, count) in [(quick, "small", 2), (Level::Full, "large", PACKED.len())] {
+        let name = format!("case/{which} strided operands, packed into a workspace");
+        suite.add(level, name, move |context| packed_operands(context, &PACKED[..count]));
+    }
     suite.add(quick, "case/a size of zero launches nothing", empty_problems);
     suite.add(quick, "case/diagonals at the ends of i64", extreme_diagonals);
     suite.add(quick, "case/tril of -inf and NaN", special_values);
@@ -128,11 +131,12 @@ fn folds_at_the_true_limit(context: &Context, job: &dyn Job) -> Result<()> {
 
 /// Operands with no contiguous axis are worth packing when K is long and the card nearly idle, or
 /// when many tiles load the same A. The larger the device, the larger the first that packs.
-fn packed_operands(context: &Context) -> Result<()> {
+const PACKED: [(DType, [usize; 3]); 3] =
+    [(BF16, [40, 40, 1000]), (F32, [60, 1536, 64]), (BF16, [2048, 2048, 1024])];
+
+fn packed_operands(context: &Context, products: &[(DType, [usize; 3])]) -> Result<()> {
     let strided = |rows, columns| guarded(&[rows, columns], &[2 * columns as isize, 2], 0);
-    for (dtype, [m, n, k]) in
-        [(BF16, [40, 40, 1000]), (F32, [60, 1536, 64]), (BF16, [700, 700, 400])]
-    {
+    for &(dtype, [m, n, k]) in products {
         let job = dense((dtype, dtype), [strided(m, k), strided(k, n), tight(&[m, n])]);
         let (plan, _) = context.run(&mut *context.load(&job)?, &Tuning::default())?;
         if plan.workspace_bytes() > 0 {
@@ -140,7 +144,7 @@ fn packed_operands(context: &Context) -> Result<()> {
             return Ok(());
         }
     }
-    Err(Skipped("this device's plans ask for no workspace".into()).into())
+    Err(Skipped("this device does not pack products so small".into()).into())
 }
 
 fn empty_problems(context: &Context) -> Result<()> {
