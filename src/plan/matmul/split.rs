@@ -83,9 +83,9 @@ impl Product {
     /// A second quick test: whether a launch has a largest tile's worth of C for each unit, and leaves
     /// too few of them idle in its last round for a split to be a clear win.
     pub(super) fn fills_its_rounds(&self, whole: &Geometry, limits: &Limits) -> bool {
-        let elements = u64::from(whole.elements) * u64::from(whole.threads) * whole.items;
-        let rounds = (whole.items * u64::from(whole.kernel.cluster)) as f32 / limits.units as f32;
-        elements / u64::from(limits.units) >= 256 * 256
+        let rounds = whole.items as f32 * whole.kernel.cluster as f32 / limits.units as f32;
+        let elements = whole.items as f32 * whole.elements as f32 * whole.threads as f32;
+        elements >= 256.0 * 256.0 * limits.units as f32
             && self.c.rows.min(self.c.columns) >= 256
             && rounds >= CLEAR_WIN * rounded_up(rounds)
     }
