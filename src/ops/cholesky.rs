@@ -1,5 +1,6 @@
 //! The Cholesky factorisation, and the solves and inverses that use a factor.
 
+use super::solve::Source;
 use super::workspace::WorkspaceView;
 use crate::plan::Options;
 use crate::plan::cholesky::{Problem, factored};
@@ -124,12 +125,6 @@ pub struct CholeskySolve<'a, T: Solvable> {
     part: Triangle,
     options: Options,
     workspace: WorkspaceView<'a>,
-}
-
-enum Source<'a, T: Solvable> {
-    Input(View<'a, T>),
-    InPlace,
-    Identity,
 }
 
 /// Solves `A * X = B`, where `part` of `factor` is A's [`cholesky`] factor. The batch axes of the

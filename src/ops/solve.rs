@@ -20,7 +20,7 @@ pub struct Solve<'a, T: Solvable> {
     workspace: WorkspaceView<'a>,
 }
 
-enum Source<'a, T: Solvable> {
+pub(super) enum Source<'a, T: Solvable> {
     Input(View<'a, T>),
     InPlace,
     Identity,
