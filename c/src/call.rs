@@ -81,6 +81,16 @@ impl Call {
         self.optional(name, tensor)?.ok_or_else(|| null(name))
     }
 
+    /// A tensor that an option can conjugate.
+    pub(crate) fn input(
+        &self,
+        name: &'static str,
+        tensor: *const DLTensor,
+        conjugate: i64,
+    ) -> Result<Tensor> {
+        Ok(self.tensor(name, tensor)?.conjugate(conjugate != 0))
+    }
+
     pub(crate) fn optional(
         &self,
         name: &'static str,

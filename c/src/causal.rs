@@ -1,10 +1,10 @@
 //! Causal products.
 
-use trihip::dynamic::Causal;
+use trihip::dynamic::{Causal, element};
 
 use crate::call::{call, trihip_context};
 use crate::growing::Growing;
-use crate::status::{bad_argument, trihip_status};
+use crate::status::trihip_status;
 use crate::tensor::{DLTensor, sizes};
 use crate::values::trihip_scalar;
 
@@ -81,8 +81,6 @@ unsafe fn causal(
             let has_offsets = !options.offsets.is_null() || options.offset_count != 0;
             let offsets =
                 has_offsets.then(|| sizes(&"offsets", options.offsets, options.offset_count));
-            let scale = options.scale.or_one("scale")?;
-            let refusal = || bad_argument("scale", scale, "it must be a value of type f32");
             let product = Causal {
                 q: &q,
                 k: &k,
@@ -91,7 +89,7 @@ unsafe fn causal(
                 log_decay: log_decay.as_ref(),
                 state: state.as_ref(),
                 offsets: offsets.transpose()?,
-                scale: scale.to_element().ok_or_else(refusal)?,
+                scale: element("scale", options.scale.or_one("scale")?)?,
                 reverse: options.reverse != 0,
             };
             call.finish(&product, ("out", out), final_state.as_ref())

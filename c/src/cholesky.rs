@@ -64,16 +64,8 @@ pub unsafe extern "C" fn trihip_cholesky_solve(
     options: *const trihip_cholesky_solve_options,
     context: *const trihip_context,
 ) -> trihip_status {
-    // SAFETY: the caller keeps the header's contract.
-    unsafe {
-        call(options, context, |call, options| {
-            let factor =
-                call.tensor("the factor", factor)?.conjugate(options.conjugate_factor != 0);
-            let b = call.tensor("b", b)?.conjugate(options.conjugate_b != 0);
-            let system = CholeskySolve { factor: &factor, b: Some(&b), part: part.triangle()? };
-            call.finish(&system, ("x", x), None)
-        })
-    }
+    // SAFETY: the contract is the same.
+    unsafe { solve(part, [factor, x], Some(b), options, context) }
 }
 
 /// Writes the whole inverse of a, given its factor.
@@ -85,12 +77,23 @@ pub unsafe extern "C" fn trihip_cholesky_inverse(
     options: *const trihip_cholesky_solve_options,
     context: *const trihip_context,
 ) -> trihip_status {
+    // SAFETY: the contract is the same.
+    unsafe { solve(part, [factor, x], None, options, context) }
+}
+
+unsafe fn solve(
+    part: trihip_part,
+    [factor, x]: [*const DLTensor; 2],
+    b: Option<*const DLTensor>,
+    options: *const trihip_cholesky_solve_options,
+    context: *const trihip_context,
+) -> trihip_status {
     // SAFETY: the caller keeps the header's contract.
     unsafe {
         call(options, context, |call, options| {
-            let factor =
-                call.tensor("the factor", factor)?.conjugate(options.conjugate_factor != 0);
-            let system = CholeskySolve { factor: &factor, b: None, part: part.triangle()? };
+            let factor = call.input("the factor", factor, options.conjugate_factor)?;
+            let b = b.map(|b| call.input("b", b, options.conjugate_b)).transpose()?;
+            let system = CholeskySolve { factor: &factor, b: b.as_ref(), part: part.triangle()? };
             call.finish(&system, ("x", x), None)
         })
     }

@@ -63,7 +63,7 @@ pub unsafe extern "C" fn trihip_band(
     // SAFETY: the caller keeps the header's contract.
     unsafe {
         call(options, context, |call, options| {
-            let x = call.tensor("x", x)?.conjugate(options.conjugate_x != 0);
+            let x = call.input("x", x, options.conjugate_x)?;
             let (kept, rest) = (Kept::Band(lowest..=highest, &x), options.rest.or(ZEROS)?);
             call.finish(&Mask { kept, rest }, ("out", out), None)
         })
@@ -106,7 +106,7 @@ unsafe fn copy(
     // SAFETY: the caller keeps the header's contract.
     unsafe {
         call(options, context, |call, options| {
-            let x = call.tensor("x", x)?.conjugate(options.conjugate_x != 0);
+            let x = call.input("x", x, options.conjugate_x)?;
             let (kept, rest) = (Kept::Triangle(part.triangle()?, &x), options.rest.or(default)?);
             call.finish(&Mask { kept, rest }, ("out", out), None)
         })

@@ -56,8 +56,8 @@ pub unsafe extern "C" fn trihip_matmul(
     // SAFETY: the caller keeps the header's contract.
     unsafe {
         call(options, context, |call, options| {
-            let a = call.tensor("a", a)?.conjugate(options.conjugate_a != 0);
-            let b = call.tensor("b", b)?.conjugate(options.conjugate_b != 0);
+            let a = call.input("a", a, options.conjugate_a)?;
+            let b = call.input("b", b, options.conjugate_b)?;
             let row_scale = call.optional("row_scale", options.row_scale)?;
             let column_scale = call.optional("column_scale", options.column_scale)?;
             let addend = call.optional("addend", options.addend)?;

@@ -34,15 +34,8 @@ pub unsafe extern "C" fn trihip_solve_triangular(
     options: *const trihip_solve_options,
     context: *const trihip_context,
 ) -> trihip_status {
-    // SAFETY: the caller keeps the header's contract.
-    unsafe {
-        call(options, context, |call, options| {
-            let a = call.tensor("a", a)?.conjugate(options.conjugate_a != 0);
-            let b = call.tensor("b", b)?.conjugate(options.conjugate_b != 0);
-            let (part, left) = (part.triangle()?, options.right == 0);
-            call.finish(&Solve { a: &a, b: Some(&b), part, left }, ("x", x), None)
-        })
-    }
+    // SAFETY: the contract is the same.
+    unsafe { solve(part, [a, x], Some(b), options, context) }
 }
 
 /// Writes the inverse of part(a), with zeros in its other half.
@@ -54,15 +47,24 @@ pub unsafe extern "C" fn trihip_inverse(
     options: *const trihip_solve_options,
     context: *const trihip_context,
 ) -> trihip_status {
+    // SAFETY: the contract is the same.
+    unsafe { solve(part, [a, x], None, options, context) }
+}
+
+unsafe fn solve(
+    part: trihip_part,
+    [a, x]: [*const DLTensor; 2],
+    b: Option<*const DLTensor>,
+    options: *const trihip_solve_options,
+    context: *const trihip_context,
+) -> trihip_status {
     // SAFETY: the caller keeps the header's contract.
     unsafe {
         call(options, context, |call, options| {
-            let a = call.tensor("a", a)?.conjugate(options.conjugate_a != 0);
-            call.finish(
-                &Solve { a: &a, b: None, part: part.triangle()?, left: true },
-                ("x", x),
-                None,
-            )
+            let a = call.input("a", a, options.conjugate_a)?;
+            let b = b.map(|b| call.input("b", b, options.conjugate_b)).transpose()?;
+            let (part, left) = (part.triangle()?, options.right == 0);
+            call.finish(&Solve { a: &a, b: b.as_ref(), part, left }, ("x", x), None)
         })
     }
 }

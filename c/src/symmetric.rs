@@ -60,8 +60,8 @@ macro_rules! symmetric {
     ) => {
         call($options, $context, |call, $options| {
             let [a, b, c] = $tensors;
-            let a = call.tensor("a", a)?.conjugate($options.conjugate_a != 0);
-            let b = call.tensor("b", b)?.conjugate($options.conjugate_b != 0);
+            let a = call.input("a", a, $options.conjugate_a)?;
+            let b = call.input("b", b, $options.conjugate_b)?;
             let addend = call.optional("addend", $options.addend)?;
             let $product = Symmetric {
                 a: &a,

@@ -2,12 +2,12 @@
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use trihip::dynamic::Causal;
+use trihip::dynamic::{Causal, element};
 use trihip::{DType, Element, Multiplicand, bf16, f16, reference};
 
 use crate::call::Call;
 use crate::dispatcher::is_autocast;
-use crate::errors::{Result, wrong_value};
+use crate::errors::Result;
 use crate::helpers::NUMBERS;
 use crate::library::Object;
 use crate::operation::Operation;
@@ -76,10 +76,6 @@ fn run<'py>(
         NUMBERS.get(py)?.call_method1(intern!(py, "offsets"), (offsets,))?.extract()
     };
     let offsets = options.offsets.map(read).transpose()?;
-    let scale = options.scale.for_type("scale", DType::F32)?;
-    let Some(scale) = scale.to_element() else {
-        return wrong_value(format!("scale is {scale}, but it must be a value of type f32"));
-    };
     let product = Causal {
         q: &call.first,
         k,
@@ -88,7 +84,7 @@ fn run<'py>(
         log_decay: log_decay.as_deref(),
         state: state.as_deref(),
         offsets: offsets.as_deref(),
-        scale,
+        scale: element("scale", options.scale.for_type("scale", DType::F32)?)?,
         reverse: options.reverse,
     };
     call.finish_with(&product, out, final_state.as_ref(), Ok)

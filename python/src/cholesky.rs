@@ -2,18 +2,18 @@
 
 use pyo3::prelude::*;
 use trihip::dynamic::{Cholesky, CholeskySolve};
-use trihip::{Complex, DType, Element, Solvable, bf16, f16, reference};
+use trihip::{DType, Element, Solvable, reference};
 
 use crate::call::Call;
 use crate::errors::Result;
 use crate::library::Object;
 use crate::operation::Operation;
-use crate::oracle::{Oracle, Outcome, PIECE, with_type};
+use crate::oracle::{Oracle, Outcome, PIECE, with_solvable_type};
 use crate::parts::Part;
 
 impl Operation for Cholesky<'_> {
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
-        with_type!(self.a.dtype(), [f16, bf16, f32, f64, Complex<f32>, Complex<f64>], T => {
+        with_solvable_type!(self.a.dtype(), T => {
             let cholesky = reference::cholesky(self.part, oracle.operand(self.a)?.input::<T>()?);
             let factor = oracle.actual.input()?;
             oracle.judge_pieces(oracle.actual.shape(), PIECE, |piece| {
@@ -29,15 +29,7 @@ impl Operation for CholeskySolve<'_> {
     }
 
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
-        let dtype = self.factor.dtype();
-        let mut outcome = with_type!(dtype, [f16, bf16, f32, f64, Complex<f32>, Complex<f64>], T => {
-            residual::<T>(self, oracle)?
-        });
-        // The oracle expects the product. To the user, it is b that is right.
-        let examples = outcome.examples.iter_mut();
-        examples.for_each(|example| std::mem::swap(&mut example.actual, &mut example.expected));
-        outcome.is_residual = true;
-        Ok(outcome)
+        with_solvable_type!(self.factor.dtype(), T => Ok(residual::<T>(self, oracle)?.of_residual()))
     }
 }
 

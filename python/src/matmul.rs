@@ -1,7 +1,7 @@
 //! Products.
 
 use pyo3::prelude::*;
-use trihip::dynamic::Matmul;
+use trihip::dynamic::{Matmul, Tensor};
 use trihip::{DType, Element, Multiplicand, ProductOf, reference};
 
 use crate::call::Call;
@@ -13,13 +13,17 @@ use crate::options::{Number, RestOption, rest_of};
 use crate::oracle::{Oracle, Outcome, element, typed_rest, with_product_types};
 use crate::parts::ProductPart;
 
+/// Whether autocast, to the type `lower`, would cast a factor or the addend.
+pub fn autocasts_product([a, b]: [&Tensor; 2], addend: Option<&Tensor>, lower: DType) -> bool {
+    is_autocast(a.dtype()) && [a, b].into_iter().chain(addend).any(|array| array.dtype() != lower)
+}
+
 impl Operation for Matmul<'_> {
     fn is_changed_by_autocast(&self, lower: DType) -> bool {
-        let mut lowered = [self.a, self.b].into_iter().chain(self.addend);
         let mut scales = self.row_scale.into_iter().chain(self.column_scale);
-        is_autocast(self.a.dtype())
-            && (lowered.any(|array| array.dtype() != lower)
-                || scales.any(|scale| ![lower, DType::F32].contains(&scale.dtype())))
+        autocasts_product([self.a, self.b], self.addend, lower)
+            || is_autocast(self.a.dtype())
+                && scales.any(|scale| ![lower, DType::F32].contains(&scale.dtype()))
     }
 
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {

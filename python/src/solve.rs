@@ -2,13 +2,13 @@
 
 use pyo3::prelude::*;
 use trihip::dynamic::Solve;
-use trihip::{Complex, DType, Element, Solvable, Value, bf16, f16, reference};
+use trihip::{DType, Element, Solvable, Value, reference};
 
 use crate::call::Call;
 use crate::errors::Result;
 use crate::library::Object;
 use crate::operation::Operation;
-use crate::oracle::{Operand, Oracle, Outcome, element, with_type};
+use crate::oracle::{Operand, Oracle, Outcome, element, with_solvable_type};
 use crate::parts::Part;
 
 impl Operation for Solve<'_> {
@@ -17,7 +17,7 @@ impl Operation for Solve<'_> {
     }
 
     fn compare(&self, oracle: &Oracle) -> Result<Outcome> {
-        with_type!(self.a.dtype(), [f16, bf16, f32, f64, Complex<f32>, Complex<f64>], T => {
+        with_solvable_type!(self.a.dtype(), T => {
             match self.b {
                 Some(b) => compare_solution::<T>(self, oracle, oracle.operand(b)?),
                 None => compare_inverse::<T>(self, oracle),
@@ -75,16 +75,13 @@ fn residual<T: Solvable + Element>(
 
     let &[.., rows, columns] = x.shape() else { unreachable!("vectors have gained an axis") };
     let (size, stride) = if left { (rows, columns) } else { (columns, 1) };
-    for example in &mut outcome.examples {
-        // The oracle expects the product. To the user, it is b that is right.
-        std::mem::swap(&mut example.actual, &mut example.expected);
-        if is_backward {
+    if is_backward {
+        for example in &mut outcome.examples {
             let index = example.position / stride % size;
             example.position = example.position - index * stride + (size - 1 - index) * stride;
         }
     }
-    outcome.is_residual = true;
-    Ok(outcome)
+    Ok(outcome.of_residual())
 }
 
 #[pyfunction]

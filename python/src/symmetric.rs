@@ -6,9 +6,9 @@ use trihip::{DType, reference};
 
 use crate::array::Array;
 use crate::call::Call;
-use crate::dispatcher::is_autocast;
 use crate::errors::Result;
 use crate::library::Object;
+use crate::matmul::autocasts_product;
 use crate::operation::Operation;
 use crate::options::{Number, RestOption, rest_of};
 use crate::oracle::{Operand, Oracle, Outcome, element, typed_rest, with_product_types};
@@ -40,8 +40,7 @@ fn operands<'a>(call: &Symmetric<'a>, oracle: &Oracle<'a>) -> Result<Operands<'a
 }
 
 fn is_changed_by_autocast(call: &Symmetric, lower: DType) -> bool {
-    let mut lowered = [call.a, call.b].into_iter().chain(call.addend);
-    is_autocast(call.a.dtype()) && lowered.any(|array| array.dtype() != lower)
+    autocasts_product([call.a, call.b], call.addend, lower)
 }
 
 impl Operation for Symm<'_> {

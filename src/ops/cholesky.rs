@@ -4,7 +4,6 @@ use super::solve::Source;
 use super::workspace::WorkspaceView;
 use crate::plan::Options;
 use crate::plan::cholesky::{Problem, factored};
-use crate::plan::solve::RightSides;
 use crate::runtime::view::{RawView, View, ViewMut};
 use crate::types::element::Solvable;
 use crate::types::error::Result;
@@ -120,7 +119,7 @@ impl<'a, T: Solvable> Cholesky<'a, T> {
 #[must_use = "an operation does nothing until it is run"]
 pub struct CholeskySolve<'a, T: Solvable> {
     factor: View<'a, T>,
-    b: Source<'a, T>,
+    b: Source<'a>,
     x: ViewMut<'a, T>,
     part: Triangle,
     options: Options,
@@ -145,7 +144,7 @@ pub fn cholesky_solve<'a, T: Solvable>(
     b: View<'a, T>,
     x: ViewMut<'a, T>,
 ) -> CholeskySolve<'a, T> {
-    CholeskySolve { b: Source::Input(b), ..cholesky_solve_in_place(part, factor, x) }
+    CholeskySolve { b: Source::Input(b.raw), ..cholesky_solve_in_place(part, factor, x) }
 }
 
 /// The same, with X written over B.
@@ -196,26 +195,17 @@ impl<'a, T: Solvable> CholeskySolve<'a, T> {
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-        let b = if let Source::Input(b) = &self.b { Some(("b", &b.raw)) } else { None };
-        [("the factor", &self.factor.raw), (self.output_name(), &self.x.raw)]
+        [("the factor", &self.factor.raw), (self.b.output_name(), &self.x.raw)]
             .into_iter()
-            .chain(b)
+            .chain(self.b.listed())
             .chain(self.workspace.listed())
-    }
-
-    fn output_name(&self) -> &'static str {
-        if let Source::InPlace = self.b { "b" } else { "x" }
     }
 
     fn problem(&self) -> Result<factored::Problem<'_>> {
         Ok(factored::Problem {
             factor: self.factor.raw.operand("the factor"),
-            b: match &self.b {
-                Source::Input(b) => RightSides::Input(b.raw.operand("b")),
-                Source::InPlace => RightSides::InPlace,
-                Source::Identity => RightSides::Identity,
-            },
-            x: self.x.raw.operand(self.output_name()),
+            b: self.b.right_sides(),
+            x: self.x.raw.operand(self.b.output_name()),
             part: self.part,
         })
     }

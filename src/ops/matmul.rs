@@ -2,11 +2,11 @@
 
 use std::ops::RangeBounds;
 
+use super::product::{Checked, Product};
 use super::workspace::WorkspaceView;
 use crate::plan::Options;
-use crate::plan::matmul::{Problem, Scalars, Settings, check_types};
+use crate::plan::matmul::{Problem, Scalars, Settings};
 use crate::runtime::view::{RawView, View, ViewMut};
-use crate::types::element::sealed::{Item, Number};
 use crate::types::element::{Multiplicand, ProductOf};
 use crate::types::error::Result;
 use crate::types::triangle::{EVERY_DIAGONAL, Rest, Triangle, ends_of};
@@ -16,19 +16,13 @@ const SCALES: [&str; 2] = ["row_scale", "column_scale"];
 /// A product, with its options. Nothing happens until [`run`](Self::run).
 #[must_use = "an operation does nothing until it is run"]
 pub struct Matmul<'a, A: Multiplicand, C: ProductOf<A>> {
-    a: View<'a, A>,
-    b: View<'a, A>,
-    c: ViewMut<'a, C>,
-    alpha: A::Scalar,
-    /// The default depends on the addend.
-    beta: Option<A::Scalar>,
+    product: Product<'a, A, C>,
     a_part: Option<Triangle>,
     b_part: Option<Triangle>,
     out_part: Option<Triangle>,
     bands: [[i64; 2]; 3],
     /// Of the rows, and of the columns.
     scales: [Option<RawView<'a>>; 2],
-    addend: Option<RawView<'a>>,
     rest: Rest<C>,
     real_diagonal: bool,
     /// B is A, transposed. Placeholders have no addresses that would show it.
@@ -55,17 +49,12 @@ pub fn matmul<'a, A: Multiplicand, C: ProductOf<A>>(
     c: ViewMut<'a, C>,
 ) -> Matmul<'a, A, C> {
     Matmul {
-        a,
-        b,
-        c,
-        alpha: Number::from_i64(1),
-        beta: None,
+        product: Product::new(a, b, c),
         a_part: None,
         b_part: None,
         out_part: None,
         bands: [EVERY_DIAGONAL; 3],
         scales: [None, None],
-        addend: None,
         rest: Rest::Keep,
         real_diagonal: false,
         b_is_a: false,
@@ -156,14 +145,16 @@ pub fn herk<'a, A: Multiplicand, C: ProductOf<A>>(
 
 impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     /// Scales the product. The default is one; with zero, A and B are not read.
-    pub fn alpha(self, alpha: A::Scalar) -> Self {
-        Self { alpha, ..self }
+    pub fn alpha(mut self, alpha: A::Scalar) -> Self {
+        self.product.alpha = alpha;
+        self
     }
 
     /// Scales C's old value, or the [`addend`](Self::addend). With zero, neither is read. The default
     /// is zero, or one if there is an addend.
-    pub fn beta(self, beta: A::Scalar) -> Self {
-        Self { beta: Some(beta), ..self }
+    pub fn beta(mut self, beta: A::Scalar) -> Self {
+        self.product.beta = Some(beta);
+        self
     }
 
     /// Makes it `C = alpha * A * B + beta * addend`, so that C is only written. The addend broadcasts
@@ -179,8 +170,9 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     /// assert_eq!(stream.download(&c)?, [105, 208, 208, 313]);
     /// # Ok::<(), Error>(())
     /// ```
-    pub fn addend(self, addend: View<'a, C>) -> Self {
-        Self { addend: Some(addend.raw), ..self }
+    pub fn addend(mut self, addend: View<'a, C>) -> Self {
+        self.product.addend = Some(addend.raw);
+        self
     }
 
     /// Takes A to be zero outside a triangle, whatever is stored there, and skips that work.
@@ -266,29 +258,14 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-        [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)]
-            .into_iter()
-            .chain(
-                SCALES
-                    .into_iter()
-                    .zip(&self.scales)
-                    .flat_map(|(name, view)| Some((name, view.as_ref()?))),
-            )
-            .chain(self.addend.as_ref().map(|view| ("addend", view)))
-            .chain(self.workspace.listed())
+        let scale = |side: usize| self.scales[side].as_ref().map(|view| (SCALES[side], view));
+        self.product.operands().chain(scale(0)).chain(scale(1)).chain(self.workspace.listed())
     }
 
     pub(crate) fn problem(&self) -> Result<Problem<'_>> {
-        let [a, b, c] = [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)]
-            .map(|(name, view)| view.operand(name));
-        check_types([&a, &b, &c])?;
-        let sum = a.dtype.sum_type();
-        let beta = self.beta.unwrap_or_else(|| Number::from_i64(self.addend.is_some().into()));
+        let Checked { a, b, c, addend, scalars } = self.product.checked()?;
         let settings = Settings {
-            scalars: Scalars::new(
-                [self.alpha.to_bits("alpha", sum)?, beta.to_bits("beta", sum)?],
-                sum,
-            ),
+            scalars: Scalars::new(scalars, a.dtype.sum_type()),
             a_part: self.a_part,
             b_part: self.b_part,
             out_part: self.out_part,
@@ -298,7 +275,6 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
             may_alias: self.b_is_a || a.base.is_some() && b.base.is_some(),
         };
         let scales = [0, 1].map(|i| self.scales[i].as_ref().map(|view| view.operand(SCALES[i])));
-        let addend = self.addend.as_ref().map(|view| view.operand("addend"));
         Ok(Problem { a, b, c, scales, addend, settings })
     }
 }

@@ -48,27 +48,41 @@ macro_rules! launch_methods {
 
         /// Checks the operands, and plans as [`run`](Self::run) would on `device`.
         pub fn plan(&self, device: &crate::Device) -> crate::Result<crate::plan::Plan> {
-            Ok(self.launch(&device.target())?.plan)
+            Ok(self.launch(&self.listed(), &device.target())?.plan)
         }
 
         /// The same for a device that need not be present, and has no tuning.
         pub fn plan_for(&self, limits: &crate::plan::Limits) -> crate::Result<crate::plan::Plan> {
-            Ok(self.launch(&crate::plan::Target::of(limits))?.plan)
-        }
-
-        #[inline]
-        fn launch(&self, target: &crate::plan::Target) -> crate::Result<crate::plan::Launch> {
-            self.workspace.check(self.operands())?;
-            self.problem()?.plan(target, &self.options)
+            Ok(self.launch(&self.listed(), &crate::plan::Target::of(limits))?.plan)
         }
 
         /// Puts the operation on `stream`, and returns its plan without waiting.
         pub fn run(self, stream: &crate::Stream) -> crate::Result<crate::plan::Plan> {
-            let device = stream.device();
-            self.operands().try_for_each(|(name, view)| view.check_on(name, device))?;
-            let launch = self.launch(&device.target())?;
+            let (device, operands) = (stream.device(), self.listed());
+            super::operands::check_on(&operands, device)?;
+            let launch = self.launch(&operands, &device.target())?;
             // SAFETY: it was planned for this device from these views.
-            unsafe { stream.launch(launch, self.operands().map(|(_, view)| view)) }
+            unsafe { stream.launch(launch, &operands) }
+        }
+
+        #[inline]
+        fn listed(&self) -> super::operands::List<'_> {
+            let mut list = super::operands::List::new();
+            // `collect` would compile much more code for each operation's own kind of iterator.
+            for operand in self.operands() {
+                list.push(operand);
+            }
+            list
+        }
+
+        #[inline]
+        fn launch(
+            &self,
+            operands: &[crate::runtime::view::Named],
+            target: &crate::plan::Target,
+        ) -> crate::Result<crate::plan::Launch> {
+            self.workspace.check(operands)?;
+            self.problem()?.plan(target, &self.options)
         }
     };
 }
@@ -78,7 +92,9 @@ mod cholesky;
 mod indices;
 mod mask;
 mod matmul;
+mod operands;
 mod pack;
+mod product;
 mod shapes;
 mod solve;
 mod symmetric;
@@ -97,6 +113,7 @@ pub use mask::{
 };
 pub use matmul::{Matmul, gemmt, herk, matmul, syrk, trmm};
 pub use pack::{Pack, Unpack, pack, unpack};
+pub(crate) use shapes::solution_shape;
 pub use shapes::{matmul_shape, solve_shape};
 pub use solve::{Solve, inverse, solve_triangular, solve_triangular_in_place};
 pub use symmetric::{Symm, Syr2k, hemm, her2k, symm, syr2k};

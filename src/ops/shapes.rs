@@ -11,7 +11,7 @@ use crate::types::error::{Error, Result};
 /// # Ok::<(), trihip::Error>(())
 /// ```
 pub fn matmul_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
-    let mut shape = broadcast_batches(a, b)?;
+    let mut shape = broadcast_batches(("a", a), b)?;
     let ([.., inner], &[rows] | &[.., rows, _]) = (a, b) else {
         let (name, shape) = if a.is_empty() { ("a", a) } else { ("b", b) };
         return Err(Error::shape(name, shape, "it needs at least one axis"));
@@ -31,18 +31,24 @@ pub fn matmul_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
 /// # Ok::<(), trihip::Error>(())
 /// ```
 pub fn solve_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+    solution_shape(("a", a), b)
+}
+
+/// The same, where A has another name.
+pub(crate) fn solution_shape(a: (&str, &[usize]), b: &[usize]) -> Result<Vec<usize>> {
     let mut shape = broadcast_batches(a, b)?;
     shape.extend(&b[b.len().saturating_sub(2)..]);
     Ok(shape)
 }
 
-fn broadcast_batches(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+fn broadcast_batches((name, a): (&str, &[usize]), b: &[usize]) -> Result<Vec<usize>> {
     let batches = [a, b].map(|shape| &shape[..shape.len().saturating_sub(2)]);
     let axis = |back| match batches.map(|batch| batch.iter().nth_back(back).copied().unwrap_or(1)) {
         [1, size] | [size, 1] => Ok(size),
         [size, other] if size == other => Ok(size),
         _ => {
-            let rule = format!("its batch axes must broadcast with those of a, {:?}", batches[0]);
+            let rule =
+                format!("its batch axes must broadcast with those of {name}, {:?}", batches[0]);
             Err(Error::shape("b", b, rule))
         }
     };

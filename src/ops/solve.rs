@@ -12,7 +12,7 @@ use crate::types::triangle::Triangle;
 #[must_use = "an operation does nothing until it is run"]
 pub struct Solve<'a, T: Solvable> {
     a: View<'a, T>,
-    b: Source<'a, T>,
+    b: Source<'a>,
     x: ViewMut<'a, T>,
     part: Triangle,
     right: bool,
@@ -20,10 +20,30 @@ pub struct Solve<'a, T: Solvable> {
     workspace: WorkspaceView<'a>,
 }
 
-pub(super) enum Source<'a, T: Solvable> {
-    Input(View<'a, T>),
+/// Where a solve's right-hand sides come from.
+pub(super) enum Source<'a> {
+    Input(RawView<'a>),
     InPlace,
     Identity,
+}
+
+impl<'a> Source<'a> {
+    /// Its entry in an operation's `operands()`.
+    pub(super) fn listed(&self) -> Option<(&'static str, &RawView<'a>)> {
+        if let Self::Input(b) = self { Some(("b", b)) } else { None }
+    }
+
+    pub(super) fn output_name(&self) -> &'static str {
+        if let Self::InPlace = self { "b" } else { "x" }
+    }
+
+    pub(super) fn right_sides(&self) -> RightSides<'_> {
+        match self {
+            Self::Input(b) => RightSides::Input(b.operand("b")),
+            Self::InPlace => RightSides::InPlace,
+            Self::Identity => RightSides::Identity,
+        }
+    }
 }
 
 /// Solves `part(A) * X = B` for each matrix of X. The batch axes of A and B broadcast to X's. A B of
@@ -46,7 +66,7 @@ pub fn solve_triangular<'a, T: Solvable>(
     b: View<'a, T>,
     x: ViewMut<'a, T>,
 ) -> Solve<'a, T> {
-    Solve { b: Source::Input(b), ..solve_triangular_in_place(part, a, x) }
+    Solve { b: Source::Input(b.raw), ..solve_triangular_in_place(part, a, x) }
 }
 
 /// The same, with X written over B.
@@ -100,26 +120,17 @@ impl<'a, T: Solvable> Solve<'a, T> {
     launch_methods!();
 
     fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-        let b = if let Source::Input(b) = &self.b { Some(("b", &b.raw)) } else { None };
-        [("a", &self.a.raw), (self.output_name(), &self.x.raw)]
+        [("a", &self.a.raw), (self.b.output_name(), &self.x.raw)]
             .into_iter()
-            .chain(b)
+            .chain(self.b.listed())
             .chain(self.workspace.listed())
-    }
-
-    fn output_name(&self) -> &'static str {
-        if let Source::InPlace = self.b { "b" } else { "x" }
     }
 
     fn problem(&self) -> Result<Problem<'_>> {
         Ok(Problem {
             a: self.a.raw.operand("a"),
-            b: match &self.b {
-                Source::Input(b) => RightSides::Input(b.raw.operand("b")),
-                Source::InPlace => RightSides::InPlace,
-                Source::Identity => RightSides::Identity,
-            },
-            x: self.x.raw.operand(self.output_name()),
+            b: self.b.right_sides(),
+            x: self.x.raw.operand(self.b.output_name()),
             part: self.part,
             right: self.right,
         })

@@ -1,28 +1,22 @@
 //! Products with a symmetric or Hermitian operand, and rank-2k updates.
 
+use super::product::{Checked, Product};
 use super::workspace::WorkspaceView;
 use crate::plan::Options;
-use crate::plan::matmul::check_types;
 use crate::plan::symmetric::{Form, Problem};
 use crate::runtime::view::{RawView, View, ViewMut};
-use crate::types::element::sealed::{Item, Number};
+use crate::types::dtype::DType;
 use crate::types::element::{Multiplicand, ProductOf};
 use crate::types::error::Result;
 use crate::types::triangle::{Rest, Triangle};
 
-/// Declares an operation with all that the two here share. It supplies `form()`, and its own option.
+/// Declares an operation with all that the two here share. It supplies `form`, and its own option.
 macro_rules! symmetric_product {
     ($(#[$doc:meta])* $Name:ident, $option:ident: $Option:ty = $default:expr) => {
         $(#[$doc])*
         #[must_use = "an operation does nothing until it is run"]
         pub struct $Name<'a, A: Multiplicand, C: ProductOf<A>> {
-            a: View<'a, A>,
-            b: View<'a, A>,
-            c: ViewMut<'a, C>,
-            addend: Option<RawView<'a>>,
-            alpha: A::Scalar,
-            /// The default depends on the addend.
-            beta: Option<A::Scalar>,
+            product: Product<'a, A, C>,
             part: Triangle,
             hermitian: bool,
             $option: $Option,
@@ -33,12 +27,7 @@ macro_rules! symmetric_product {
         impl<'a, A: Multiplicand, C: ProductOf<A>> $Name<'a, A, C> {
             fn new(part: Triangle, a: View<'a, A>, b: View<'a, A>, c: ViewMut<'a, C>) -> Self {
                 Self {
-                    a,
-                    b,
-                    c,
-                    addend: None,
-                    alpha: Number::from_i64(1),
-                    beta: None,
+                    product: Product::new(a, b, c),
                     part,
                     hermitian: false,
                     $option: $default,
@@ -48,45 +37,33 @@ macro_rules! symmetric_product {
             }
 
             /// Scales the product. The default is one; with zero, A and B do not matter.
-            pub fn alpha(self, alpha: A::Scalar) -> Self {
-                Self { alpha, ..self }
+            pub fn alpha(mut self, alpha: A::Scalar) -> Self {
+                self.product.alpha = alpha;
+                self
             }
 
             /// As [`Matmul::beta`](crate::Matmul::beta).
-            pub fn beta(self, beta: A::Scalar) -> Self {
-                Self { beta: Some(beta), ..self }
+            pub fn beta(mut self, beta: A::Scalar) -> Self {
+                self.product.beta = Some(beta);
+                self
             }
 
             /// As [`Matmul::addend`](crate::Matmul::addend).
-            pub fn addend(self, addend: View<'a, C>) -> Self {
-                Self { addend: Some(addend.raw), ..self }
+            pub fn addend(mut self, addend: View<'a, C>) -> Self {
+                self.product.addend = Some(addend.raw);
+                self
             }
 
             launch_methods!();
 
             fn operands(&self) -> impl Iterator<Item = (&'static str, &RawView<'a>)> {
-                [("a", &self.a.raw), ("b", &self.b.raw), ("c", &self.c.raw)]
-                    .into_iter()
-                    .chain(self.addend.as_ref().map(|view| ("addend", view)))
-                    .chain(self.workspace.listed())
+                self.product.operands().chain(self.workspace.listed())
             }
 
             fn problem(&self) -> Result<Problem<'_>> {
-                let (a, b, c) =
-                    (self.a.raw.operand("a"), self.b.raw.operand("b"), self.c.raw.operand("c"));
-                check_types([&a, &b, &c])?;
-                let default = || Number::from_i64(self.addend.is_some().into());
-                Ok(Problem {
-                    alpha: self.alpha.to_bits("alpha", a.dtype.sum_type())?,
-                    beta: self.beta.unwrap_or_else(default).to_bits("beta", a.dtype.sum_type())?,
-                    addend: self.addend.as_ref().map(|view| view.operand("addend")),
-                    part: self.part,
-                    hermitian: self.hermitian && a.dtype.is_complex(),
-                    form: self.form()?,
-                    a,
-                    b,
-                    c,
-                })
+                let Checked { a, b, c, addend, scalars: [alpha, beta] } = self.product.checked()?;
+                let (hermitian, form) = (self.hermitian && a.dtype.is_complex(), self.form(c.dtype)?);
+                Ok(Problem { a, b, c, addend, alpha, beta, part: self.part, hermitian, form })
             }
         }
     };
@@ -201,7 +178,7 @@ impl<A: Multiplicand, C: ProductOf<A>> Symm<'_, A, C> {
         Self { left, ..self }
     }
 
-    fn form(&self) -> Result<Form> {
+    fn form(&self, _: DType) -> Result<Form> {
         Ok(Form::Symm { right: !self.left })
     }
 }
@@ -212,7 +189,7 @@ impl<A: Multiplicand, C: ProductOf<A>> Syr2k<'_, A, C> {
         Self { rest, ..self }
     }
 
-    fn form(&self) -> Result<Form> {
-        Ok(Form::Rank2k { rest: self.rest.to_bits(self.c.dtype())? })
+    fn form(&self, output: DType) -> Result<Form> {
+        Ok(Form::Rank2k { rest: self.rest.to_bits(output)? })
     }
 }

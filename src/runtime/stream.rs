@@ -13,7 +13,7 @@ use crate::runtime::buffer::Buffer;
 use crate::runtime::claim::Claim;
 use crate::runtime::device::Device;
 use crate::runtime::timeline::Timeline;
-use crate::runtime::view::{RawView, View, ViewMut};
+use crate::runtime::view::{MAX_OPERANDS, Named, RawView, View, ViewMut};
 use crate::types::dtype::DType;
 use crate::types::element::Element;
 use crate::types::error::{Error, Result};
@@ -133,12 +133,8 @@ impl Stream {
     }
 
     /// # Safety
-    /// The launch was planned for this device from `views`, which are of its memory.
-    pub(crate) unsafe fn launch<'a>(
-        &self,
-        launch: Launch,
-        views: impl IntoIterator<Item = &'a RawView<'a>>,
-    ) -> Result<Plan> {
+    /// The launch was planned for this device from `operands`, which are of its memory.
+    pub(crate) unsafe fn launch(&self, launch: Launch, operands: &[Named]) -> Result<Plan> {
         launch.plan.check_workspace()?;
         let launch_all = || {
             launch.parts().try_for_each(|(geometry, params)| {
@@ -150,7 +146,7 @@ impl Stream {
             })
         };
         if !launch.plan.is_empty() {
-            self.submit(views, launch_all)?;
+            self.submit(operands.iter().map(|&(_, view)| view), launch_all)?;
         }
         Ok(launch.plan)
     }
@@ -161,8 +157,7 @@ impl Stream {
         views: impl IntoIterator<Item = &'a RawView<'a>>,
         work: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        // No operation has more operands, so this allocates nothing.
-        let uses: SmallVec<[_; 8]> =
+        let uses: SmallVec<[_; MAX_OPERANDS]> =
             views.into_iter().filter_map(|view| Some((view.history, view.access()?))).collect();
         if self.device.backend().is_synchronous() {
             let _claim = Claim::new(uses.iter().map(|(_, access)| access))?;

@@ -28,6 +28,12 @@ pub(crate) struct RawView<'a> {
     pub history: Option<&'a History>,
 }
 
+/// An operand, with the name that errors give it.
+pub(crate) type Named<'a> = (&'static str, &'a RawView<'a>);
+
+/// The delta rule has the most, with every option and a workspace.
+pub(crate) const MAX_OPERANDS: usize = 9;
+
 impl<'a> RawView<'a> {
     pub(crate) fn new(memory: Option<(&'a Device, usize)>, dtype: DType, layout: Layout) -> Self {
         Self { memory, dtype, layout, conjugate: false, writes: false, history: None }

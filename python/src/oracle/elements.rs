@@ -25,6 +25,15 @@ macro_rules! with_type {
     };
 }
 
+/// The same for the types of solves and of Cholesky.
+macro_rules! with_solvable_type {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        crate::oracle::with_type!($dtype, [
+            trihip::f16, trihip::bf16, f32, f64, trihip::Complex<f32>, trihip::Complex<f64>
+        ], $T => $body)
+    };
+}
+
 /// The same for a product's input and output types, which the crate has accepted.
 macro_rules! with_product_types {
     ($input:expr, $output:expr, $A:ident, $C:ident => $body:expr) => {{
@@ -53,7 +62,7 @@ macro_rules! with_product_types {
     }};
 }
 
-pub(crate) use {with_product_types, with_type};
+pub(crate) use {with_product_types, with_solvable_type, with_type};
 
 pub fn element<T: Element>(value: Value) -> Result<T> {
     match value.to_element() {

@@ -6,7 +6,7 @@ mod operand;
 use std::ops::Range;
 
 pub use elements::{element, typed_rest};
-pub(crate) use elements::{with_product_types, with_type};
+pub(crate) use elements::{with_product_types, with_solvable_type, with_type};
 pub use operand::Operand;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -37,7 +37,7 @@ pub struct Outcome {
     checked: u64,
     pub mismatches: u64,
     pub examples: Vec<Example>,
-    pub is_residual: bool,
+    is_residual: bool,
     is_strict_match: bool,
     worst_error: Option<f64>,
     rms_error: Option<f64>,
@@ -47,12 +47,21 @@ pub struct Outcome {
 pub struct Example {
     /// In row-major order, which the axes that a vector gains do not change.
     pub position: usize,
-    pub actual: Py<PyAny>,
-    pub expected: Py<PyAny>,
+    actual: Py<PyAny>,
+    expected: Py<PyAny>,
     bound: Option<f64>,
 }
 
 impl Outcome {
+    /// For a solution that was multiplied back. The oracle expects that product, but to the user it
+    /// is b that is right.
+    pub fn of_residual(mut self) -> Self {
+        for example in &mut self.examples {
+            std::mem::swap(&mut example.actual, &mut example.expected);
+        }
+        Self { is_residual: true, ..self }
+    }
+
     /// Adds that of a second result, whose positions then follow the first's.
     pub fn followed_by(mut self, mut second: Self) -> Self {
         second.examples.iter_mut().for_each(|example| example.position += self.checked as usize);

@@ -2,6 +2,7 @@
 
 use super::operation::builder;
 use super::{Builder, Operation, Outputs, Tensor};
+use crate::ops::solution_shape;
 use crate::{DType, Result, Triangle, Value};
 
 /// Its second result is `info`.
@@ -51,7 +52,7 @@ impl Operation for CholeskySolve<'_> {
 
     fn result_shape(&self) -> Result<Vec<usize>> {
         match self.b {
-            Some(b) => crate::solve_shape(self.factor.shape(), b.shape()),
+            Some(b) => solution_shape(("the factor", self.factor.shape()), b.shape()),
             None => Ok(self.factor.shape().to_vec()),
         }
     }

@@ -31,3 +31,14 @@ pub use region::Region;
 pub use solve::Solve;
 pub use symmetric::{Symm, Symmetric, Syr2k};
 pub use tensor::Tensor;
+
+use crate::{Element, Error, Result, Value};
+
+/// The argument `name`, where an operation takes a number of one fixed type.
+pub fn element<T: Element>(name: &'static str, value: Value) -> Result<T> {
+    value.to_element().ok_or_else(|| Error::Argument {
+        name,
+        value: value.to_string(),
+        rule: format!("it must be a value of type {}", T::DTYPE),
+    })
+}
