@@ -106,7 +106,14 @@ def test_a_plan_neither_allocates_nor_writes():
         (ValueError, "f64", lambda out: trihip.triu(X, fill=1j, out=out)),
         (ValueError, "too large", lambda out: trihip.triu(X, fill=10**400, out=out)),
         (TypeError, "not a number", lambda out: trihip.triu(X, fill="1", out=out)),
-        (TypeError, "integer", lambda out: trihip.triu(X, 1.0, out=out)),
+        (
+            TypeError,
+            r"is 1\.0, but it must be an integer",
+            lambda out: trihip.triu(X, 1.0, out=out),
+        ),
+        (TypeError, "k is '1', but", lambda out: Lower("1")),
+        (TypeError, "lowest is None, but", lambda out: trihip.Band(None, 0)),
+        (TypeError, "size is 2.5, but", lambda out: Lower().count(2.5, 2)),
         (ValueError, "size is -1", lambda out: trihip.tril_indices(-1)),
         (ValueError, "over the limit", lambda out: trihip.tril_indices(2**40)),
         (

@@ -87,6 +87,11 @@ def test_bad_arguments_are_refused_before_anything_is_written():
         ),
         (TypeError, "info", lambda: trihip.cholesky(a, out=out, info=[0])),
         (ValueError, "3 rows", lambda: trihip.cholesky_solve(a, np.ones(4))),
+        (
+            ValueError,
+            r"those of the factor, \[2\]",
+            lambda: trihip.cholesky_solve(np.ones((2, 1, 1)), np.ones((3, 1, 1))),
+        ),
         (ValueError, "overlap|share", lambda: trihip.cholesky_inverse(out, out=out)),
     ]:
         with pytest.raises(error, match=words):

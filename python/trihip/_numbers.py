@@ -23,16 +23,19 @@ def _refuse_symbol(value: object) -> None:
         raise _core.NeedsDispatcher(f"{value} is symbolic")
 
 
-def integer_or_symbol(value: Any) -> int:
-    found: int = value if type(value) is int or is_symbol(value) else integer(value)
+def integer_or_symbol(value: Any, name: str = "a diagonal or a size") -> int:
+    found: int = value if type(value) is int or is_symbol(value) else integer(value, name)
     return found
 
 
-def integer(value: Any) -> int:
+def integer(value: Any, name: str = "a diagonal or a size") -> int:
     _refuse_symbol(value)
     _arrays.check_subclass("an integer", value)
-    # CuPy's 0-d arrays have no __index__.
-    return operator.index(value.get() if _arrays.library_of(value) == "cupy" else value)
+    try:
+        # CuPy's 0-d arrays have no __index__.
+        return operator.index(value.get() if _arrays.library_of(value) == "cupy" else value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}, but it must be an integer") from None
 
 
 def offsets(value: Any) -> list[int]:
@@ -45,7 +48,7 @@ def offsets(value: Any) -> list[int]:
     for index, entry in enumerate(listed):
         if not (type(entry) is int or hasattr(entry, "__index__")):
             raise TypeError(f"offsets has {entry!r} at index {index}, but each must be an integer")
-        found.append(entry if type(entry) is int else integer(entry))
+        found.append(entry if type(entry) is int else integer(entry, "an offset"))
         if not 0 <= found[-1] < 2**63:
             raise ValueError(f"offsets is {entry} at index {index}, but each must count tokens")
     return found

@@ -22,7 +22,7 @@ class _Triangle:
     # Release 0.1's pickles call `__new__` alone.
     def __new__(cls: type[_Half], k: SupportsIndex = 0, unit: bool = False) -> _Half:
         self = object.__new__(cls)
-        self._k = k if type(k) is int else _numbers.integer_or_symbol(k)
+        self._k = k if type(k) is int else _numbers.integer_or_symbol(k, "k")
         self._unit = unit if type(unit) is bool else _flag(unit)
         return self
 
@@ -102,8 +102,8 @@ class Band:
     __module__ = "trihip"
 
     def __init__(self, lowest: SupportsIndex, highest: SupportsIndex) -> None:
-        self._lowest = lowest if type(lowest) is int else _numbers.integer_or_symbol(lowest)
-        self._highest = highest if type(highest) is int else _numbers.integer_or_symbol(highest)
+        self._lowest = _numbers.integer_or_symbol(lowest, "lowest")
+        self._highest = _numbers.integer_or_symbol(highest, "highest")
 
     @property
     def lowest(self) -> int:
@@ -140,7 +140,7 @@ def _flag(unit: object) -> bool:
 
 
 def _size(value: SupportsIndex) -> int:
-    size = _numbers.integer_or_symbol(value)
+    size = _numbers.integer_or_symbol(value, "a size")
     if size < 0:
         raise ValueError(f"a size is {size}, but it must not be negative")
     return size
