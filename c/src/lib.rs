@@ -7,6 +7,11 @@
 #![allow(non_camel_case_types, reason = "the names are C's")]
 #![allow(clippy::missing_safety_doc, reason = "all functions share the contract above")]
 
+#[cfg(not(panic = "unwind"))]
+compile_error!(
+    "a panic must unwind, to become a status: use a profile without `panic = \"abort\"`"
+);
+
 pub mod call;
 pub mod causal;
 pub mod cholesky;

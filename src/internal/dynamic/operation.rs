@@ -157,6 +157,7 @@ pub trait Builder {
 
 macro_rules! builder {
     ($Type:ty) => {
+        #[doc(hidden)]
         impl super::Builder for $Type {
             fn workspace(self, view: crate::DynViewMut<'static>) -> Self {
                 Self::workspace(self, view)
