@@ -211,7 +211,11 @@ def matmul(out: Tensor | None, *arguments: Any) -> Tensor:
             addend=None if call.addend is None else _with_axes(call.addend, absent),
         )
     if out is None:
-        return call().squeeze(absent) if absent else call()
+        result = call()
+        # One axis at a time, since DTensor in PyTorch 2.11 has no rule for several.
+        for axis in reversed(absent):
+            result = result.squeeze(axis)
+        return result
 
     check_output(out, _without_axes(call.result_shape(), absent), 2 - len(absent))
     if call.out_dtype not in (None, out.dtype):
