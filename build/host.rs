@@ -1,7 +1,7 @@
 //! Compiles the kernels as plain C++, and lists their entry points for the host backend.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::kernels::kernels;
 use crate::kernels::matmul::MATRIX_UNIT;
@@ -29,14 +29,16 @@ pub fn compile(out: &Path) -> crate::Result<()> {
         .include("hip");
     // A build that does not optimize its Rust is wanted quickly. The kernels that emulate matrix
     // instructions are most of the code, and run only when a test forces them.
-    let levels = if std::env::var("OPT_LEVEL")? == "0" { ["g", "0"] } else { ["2", "1"] };
+    let is_quick = std::env::var("OPT_LEVEL")? == "0";
+    let levels = if is_quick { ["g", "0"] } else { ["2", "1"] };
     let files = |emulated: bool| {
         let own = units.iter().filter(move |(unit, _)| unit.ends_with(MATRIX_UNIT) == emulated);
-        own.map(|(_, path)| path.clone()).collect()
+        let own: Vec<_> = own.map(|(_, path)| path.clone()).collect();
+        if is_quick { joined(&own) } else { Ok(own) }
     };
     let groups: [(_, Vec<_>); 3] = [
-        (levels[0], files(false)),
-        (levels[1], files(true)),
+        (levels[0], files(false)?),
+        (levels[1], files(true)?),
         ("2", vec!["hip/host/matrix.cpp".into()]),
     ];
     // Side by side, so that no core idles at the end of a group. Cargo still limits the compilers.
@@ -55,6 +57,20 @@ pub fn compile(out: &Path) -> crate::Result<()> {
         })?);
     }
     Ok(build.try_compile("trihip_host")?)
+}
+
+/// A unity build: a few files that each include several units. Without the optimizer, much of a
+/// unit's time goes to headers and helper functions that its neighbours have too.
+fn joined(units: &[PathBuf]) -> crate::Result<Vec<PathBuf>> {
+    let files = 2 * std::env::var("NUM_JOBS")?.parse::<usize>()?;
+    let join = |units: &[PathBuf]| {
+        let path = units[0].with_extension("joined.cpp");
+        let names = units.iter().flat_map(|unit| unit.file_name());
+        let lines = names.map(|name| format!("#include \"{}\"\n", name.display()));
+        std::fs::write(&path, lines.collect::<String>())?;
+        Ok(path)
+    };
+    units.chunks(units.len().div_ceil(files)).map(join).collect()
 }
 
 fn entry_points() -> crate::Result<String> {
