@@ -81,7 +81,7 @@ X = np.ones((3, 3))
         ("b has shape.*as a has", lambda out: trihip.syr2k(X, X[:, :2], part=Lower(), out=out)),
         ("b has shape.*two axes", lambda out: trihip.her2k(X, X[0], part=Lower())),
         ("c has shape", lambda out: trihip.syr2k(X[:2], X[:2], part=Lower(), out=out)),
-        ("unit", lambda out: trihip.syr2k(X, X, part=Lower(unit=True), out=out)),
+        ("the part.*unit", lambda out: trihip.syr2k(X, X, part=Lower(unit=True), out=out)),
         ("mirroring", lambda out: trihip.syr2k(X, X, part=Lower(1), rest="mirror", out=out)),
         ("beta is 1", lambda out: trihip.syr2k(X, X, part=Lower(), beta=1)),
     ],

@@ -141,7 +141,8 @@ impl Problem<'_> {
         scale.check_type_among(input.output_types(), format_args!("a product of {input}"))?;
         let vector = scale.matrix_with([false, !scale.layout.shape().is_empty()])?;
         if ![1, length].contains(&vector.columns) {
-            let rule = format!("its last axis must be 1 or {length}, as the product has {side}");
+            let lengths = if length == 1 { "1".to_owned() } else { format!("1 or {length}") };
+            let rule = format!("its last axis must be {lengths}, as the product has {side}");
             return Err(scale.shape_error(rule));
         }
         self.c.check_apart_from(scale)?;

@@ -20,7 +20,7 @@ use super::matmul::{self, Scalars, Settings};
 use super::workspace::Request;
 use super::{Launch, Operand, Options, Target, Workspace, mask};
 use crate::types::dtype::DType;
-use crate::types::error::Result;
+use crate::types::error::{Error, Result};
 use crate::types::triangle::{Rest, Triangle};
 use crate::types::value::Value;
 
@@ -199,12 +199,17 @@ impl Problem<'_> {
     }
 
     fn steps(&self, method: Method, visit: Visit) -> Result<()> {
-        match (self.form, method) {
+        let mut outcome = match (self.form, method) {
             (Form::Symm { right }, Method::Passes) => self.symm_in_passes(right, visit),
             (Form::Symm { right }, Method::Copy(at)) => self.symm_from_mirror(right, at, visit),
             (Form::Rank2k { rest }, Method::Passes) => self.rank_2k_in_passes(rest, visit),
             (Form::Rank2k { rest }, Method::Copy(at)) => self.rank_2k_joined(rest, at, visit),
+        };
+        // The products know the caller's part by another name.
+        if let Err(Error::Argument { name: name @ "out_part", .. }) = &mut outcome {
+            *name = "the part";
         }
+        outcome
     }
 
     /// The dense product that gives C its first value, from its old one or the addend.
