@@ -18,6 +18,7 @@ use crate::plan::operand::Matrix;
 use crate::plan::{Limits, Target, Terms};
 use crate::types::dtype::DType;
 use crate::types::family::Family;
+use crate::types::triangle::Rest;
 
 /// What every kernel's estimate needs of a product, worked out once.
 pub(super) struct Estimator<'a> {
@@ -28,6 +29,8 @@ pub(super) struct Estimator<'a> {
     depths: [f32; 2],
     /// The live elements of C, for each unit.
     elements: f32,
+    /// Their share of C if its dead tiles are visited to fill them, and otherwise 1.
+    live_share: f32,
     /// The power of two that every line of A, B and C starts at a multiple of.
     alignments: [u32; 3],
     k_major: [bool; 2],
@@ -79,6 +82,10 @@ impl<'a> Estimator<'a> {
             target,
             depths: [typical as f32, longest as f32],
             elements: (live * product.matrices) as f32 / limits.units as f32,
+            live_share: match product.rest {
+                Rest::Fill(_) => live as f32 / (rows * columns) as f32,
+                _ => 1.0,
+            },
             alignments,
             k_major: [a.is_k_major(), b.is_k_major()],
             edges,
@@ -375,7 +382,13 @@ impl<'a> Estimator<'a> {
         );
         let middle = (self.depths[0] + overhang / 2.0) * share;
         let typical = longest.min(middle * per_k_tile + (crossed / 2.0).max(1.0));
-        let per_unit = items as i64 as f32 * cluster / limits.units as f32;
+        // A dead tile is only stored. But a persistent block cannot pass on its live tiles to one
+        // that has had dead ones, and neither can a piece of K.
+        let visited = items as i64 as f32 * cluster / limits.units as f32;
+        let per_unit = match self.live_share {
+            own if own == 1.0 || kernel.persistent.is_some() || share < 1.0 => visited,
+            own => visited * (own + 0.5 / tiling.counts[0].min(tiling.counts[1]) as f32).min(1.0),
+        };
         let tiles = rounded_up(per_unit);
         // Tiles of different lengths partly fill the last round's gaps.
         let k_tiles =
@@ -404,7 +417,7 @@ impl<'a> Estimator<'a> {
             arithmetic: k_tiles * arithmetic,
             loads: k_tiles * moving,
             unaligned_loads: k_tiles * gathering,
-            stores: tiles * store,
+            stores: rounded_up(visited) * store,
             cache: per_unit * typical * traffic / pipeline.l2_rate,
             latency: lone_k_tiles * latency,
             unaligned_latency: lone_k_tiles * (realigning + gathering * lone_pace),

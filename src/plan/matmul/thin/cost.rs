@@ -30,6 +30,9 @@ const SHARE: f32 = 0.0038;
 /// For each that it takes from there: to a contiguous tile, to any other, and with scales. The last
 /// is assumed.
 const FINISH: [f32; 3] = [0.0043, 0.0102, 0.03];
+/// More for each element that it mirrors, which takes a sector of its own: in a matrix of one tile,
+/// and in a larger one, whose sectors other blocks complete. These are from an H100.
+const MIRROR: [f32; 2] = [450e-6, 0.002];
 /// For each byte that a block takes from the L2 cache.
 const CACHE_BYTE: f32 = 3.26e-6;
 
@@ -274,6 +277,8 @@ impl Offer {
         };
         let outside = card.pace * (SETUP[by_waves] + masked * MASK + storing);
 
+        let mirroring = MIRROR[usize::from(lanes.tiles != [1; 2])];
+
         let k_tiles = max(longest, blocks * typical);
         let busy_waves = k_tiles * waves * min(working, k_lanes) / k_lanes;
         let waits = max(longest, rounds * typical);
@@ -298,7 +303,10 @@ impl Offer {
                 * arithmetic
                 * if card.is_host && by_waves == 1 { 1e3 } else { 1.0 },
             loads: busy_waves * loading + k_tiles * loads.cache_bytes * CACHE_BYTE,
-            stores: blocks * (waves * outside + min(8.0, rounded_up(elements / 32.0)) * finishing),
+            stores: if shape.fills { blocks / live } else { blocks }
+                * (waves * outside
+                    + min(8.0, rounded_up(elements / 32.0)) * finishing
+                    + if shape.mirrors { elements * mirroring } else { 0.0 }),
             cache: card.memory(shape) * (1.0 + narrow * NARROW),
             latency: waits * (LATENCY + if gathers { GATHER } else { 0.0 }),
             lone_arithmetic: waits * LONE * (arithmetic + loading),

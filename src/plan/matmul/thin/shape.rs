@@ -40,6 +40,9 @@ pub(super) struct Shape {
     pub has_extras: bool,
     /// C is not dense.
     pub banded: bool,
+    /// Its dead part is filled, or mirrored.
+    pub fills: bool,
+    pub mirrors: bool,
     /// A thread that has whole sums can store them itself.
     pub may_store_from_registers: bool,
     /// The least that must pass to and from memory.
@@ -120,6 +123,8 @@ impl Shape {
                 && product.sides.iter().any(|side| side.unit_diagonal().is_some()),
             has_extras: !product.extras.are_absent(),
             banded,
+            fills: banded && matches!(product.rest, Rest::Fill(_)),
+            mirrors: banded && product.rest.mirrors(),
             may_store_from_registers: product.has_plain_output()
                 && product.output_size == usual_size,
             bytes: (read(0) + read(1)) * input_size as f32 + written * output_size as f32,
