@@ -5,7 +5,9 @@ use std::hint::black_box;
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use trihip::plan::{KernelLimits, Limits, Range};
-use trihip::{Device, Layout, Rest, Result, Triangle, View, ViewMut, bf16, matmul, syrk, triu};
+use trihip::{
+    Device, Layout, Matmul, Rest, Result, Triangle, View, ViewMut, bf16, matmul, syrk, triu,
+};
 
 fn planner(criterion: &mut Criterion) {
     let mut bench = |name: &str, call: &mut dyn FnMut() -> Result<()>| {
@@ -24,29 +26,29 @@ fn planner(criterion: &mut Criterion) {
             .plan_for(limits)
             .map(keep)
     });
-    // Hopper has the most variants to choose from.
-    for target in ["gfx942", "sm_90"] {
-        let limits = &Limits::for_target(target).unwrap();
-        bench(&format!("matmul on {target}"), &mut || {
-            matmul(input(shape)?, input(shape)?, output(shape)?).plan_for(limits).map(keep)
-        });
-        // Each of these has more ways of working to weigh: thin kernels, split K, and packing.
-        for (name, [m, n, k]) in [
-            ("small matmul", [64; 3]),
-            ("matrix times vector", [8192, 1, 8192]),
-            ("long K", [32, 512, 8192]),
-            ("odd sizes", [4095, 4097, 4099]),
+    // Hopper has the most variants to choose from. A plan for limits always searches, as a device's
+    // first for a shape does. Its later ones look the decision up.
+    let device = &Device::best().unwrap();
+    let targets = ["gfx942", "sm_90"].map(|name| (name, Some(Limits::for_target(name).unwrap())));
+    for (target, limits) in targets.into_iter().chain([("the device, repeated", None)]) {
+        let plan = |product: Matmul<bf16, bf16>| match &limits {
+            Some(limits) => product.plan_for(limits).map(keep),
+            None => product.plan(device).map(keep),
+        };
+        // Those after the first have more ways of working to weigh: thin kernels, split K, and packing.
+        for (name, [batch, m, n, k]) in [
+            ("matmul", [64, 2048, 2048, 2048]),
+            ("small matmul", [1, 64, 64, 64]),
+            ("matrix times vector", [1, 8192, 1, 8192]),
+            ("long K", [1, 32, 512, 8192]),
+            ("odd sizes", [1, 4095, 4097, 4099]),
         ] {
             bench(&format!("{name} on {target}"), &mut || {
-                let (a, b, c) = (input([1, m, k])?, input([1, k, n])?, output([1, m, n])?);
-                matmul(a, b, c).plan_for(limits).map(keep)
+                plan(matmul(input([batch, m, k])?, input([batch, k, n])?, output([batch, m, n])?))
             });
         }
         bench(&format!("syrk, mirrored, on {target}"), &mut || {
-            syrk(Triangle::lower(), input(shape)?, output(shape)?)
-                .rest(Rest::Mirror)
-                .plan_for(limits)
-                .map(keep)
+            plan(syrk(Triangle::lower(), input(shape)?, output(shape)?).rest(Rest::Mirror))
         });
     }
     #[cfg(all(feature = "cli", feature = "host"))]
@@ -69,12 +71,11 @@ fn planner(criterion: &mut Criterion) {
     }
 
     // Operands in one buffer, whose extents overlap, take the full overlap test.
-    let device = Device::best().unwrap();
     let mut parent = device.stream().unwrap().zeros::<f32>(1 << 20).unwrap();
     let block = |columns| Layout::row_major([1024, 1024]).unwrap().narrow(1, columns).unwrap();
     let (mut right, [left]) = parent.views(block(512..1024), [block(0..512)]).unwrap();
     bench("triu between blocks of one matrix", &mut || {
-        triu(left.clone(), right.reborrow()).plan(&device).map(keep)
+        triu(left.clone(), right.reborrow()).plan(device).map(keep)
     });
 }
 

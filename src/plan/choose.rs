@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::fold::least_fold;
 use super::launch::Geometry;
+use super::matmul::Decisions;
 use super::occupancy::estimate;
 use super::validate::{require_legal, validate};
 use super::{KernelLimits, Limits, Terms, Violation, Workspace};
@@ -33,6 +34,8 @@ pub(crate) struct Target<'a> {
     pub loaded: Option<&'a [Option<KernelLimits>]>,
     /// The factors that correct the estimate of each kernel in the table, if the device is tuned.
     pub tuning: Option<Arc<[Terms]>>,
+    /// What the device has decided for earlier products.
+    pub memory: Option<&'a Decisions>,
 }
 
 /// How a kernel would do a problem.
@@ -48,7 +51,7 @@ pub(super) struct Candidate {
 impl<'a> Target<'a> {
     /// For a device that need not be present.
     pub(crate) fn of(limits: &'a Limits) -> Self {
-        Self { limits, loaded: None, tuning: None }
+        Self { limits, loaded: None, tuning: None, memory: None }
     }
 
     pub(super) fn factors(&self, kernel: &Kernel) -> &Terms {

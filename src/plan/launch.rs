@@ -14,7 +14,8 @@ use crate::kernels::{Group, Kernel, Params, Takes};
 /// How an operation will be launched. Only the planner makes one, and it is always legal.
 ///
 /// A large solve may take several [`launches`](Self::launches), and so does a product that packs an
-/// operand, splits K, or fills C's dead part first. The methods about a launch then describe the first that solves, or the product's own.
+/// operand, splits K, or leaves C's dead part to a mask.
+/// The methods about a launch then describe the first that solves, or the product's own.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub(super) geometry: Option<Geometry>,
@@ -78,6 +79,15 @@ impl Launch {
         if !first.plan.is_empty() {
             self.plan.launches = [&[first.plan], self.plan.launches()].concat();
             self.params.insert_many(0, first.params);
+        }
+        self
+    }
+
+    /// The same, with a single launch after its own.
+    pub(super) fn before(mut self, last: Self) -> Self {
+        if !last.plan.is_empty() {
+            self.plan.launches = [self.plan.launches(), &[last.plan]].concat();
+            self.params.extend(last.params);
         }
         self
     }

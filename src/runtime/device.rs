@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use crate::backend::{self, Backend, Opened};
 use crate::kernels::kernels;
+use crate::plan::matmul::Decisions;
 use crate::plan::{Limits, Target, Terms};
 use crate::types::error::{Error, Result};
 
@@ -17,6 +18,7 @@ struct Inner {
     opened: Opened,
     /// A plan takes its own reference, so it sees one tuning throughout.
     tuning: RwLock<Option<Arc<[Terms]>>>,
+    decisions: Decisions,
 }
 
 /// Kernels are loaded once for each device.
@@ -134,7 +136,12 @@ impl Device {
     }
 
     pub(super) fn new(opened: Opened, id: String) -> Self {
-        Self(Arc::new(Inner { id, opened, tuning: RwLock::default() }))
+        Self(Arc::new(Inner {
+            id,
+            opened,
+            tuning: RwLock::default(),
+            decisions: Decisions::default(),
+        }))
     }
 
     #[cfg(feature = "tuning")]
@@ -148,7 +155,8 @@ impl Device {
 
     pub(crate) fn target(&self) -> Target<'_> {
         let tuning = self.0.tuning.read().unwrap_or_else(PoisonError::into_inner).clone();
-        Target { limits: self.limits(), loaded: Some(&self.0.opened.kernels), tuning }
+        let (loaded, memory) = (Some(&self.0.opened.kernels[..]), Some(&self.0.decisions));
+        Target { limits: self.limits(), loaded, tuning, memory }
     }
 }
 

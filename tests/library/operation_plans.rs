@@ -249,3 +249,48 @@ fn tiles_shrink_with_the_product_so_that_every_unit_has_work() {
         assert!(tiny.kernel().contains("_thin_") || tiny.kernel().ends_with("direct"), "{tiny}");
     }
 }
+
+/// Products here differ in one thing at a time, so a device that overlooked it would give the second
+/// of two the plan of the first. Which is the second depends on the order.
+#[test]
+fn a_remembered_decision_is_the_one_that_a_search_would_make() -> Result<()> {
+    let rng = &mut Rng::with_seed(10);
+    let plan = |device: &Device, [m, n, k]: [usize; 3], change: usize| -> Result<String> {
+        let is = |own| usize::from(change == own);
+        let layout = |[rows, columns]: [usize; 2], own| {
+            let shape = [1 + is(own), rows, columns];
+            let pitch = (columns.next_multiple_of(64) + is(own + 1)) as isize;
+            Layout::new(shape, [pitch * rows as isize, pitch, 1], is(own + 2))
+        };
+        let (a, b) = (layout([m, k], 1)?, layout([k, n], 4)?);
+        let b = if change == 7 { Layout::column_major([k, n])? } else { b };
+        let c = Layout::row_major([1 + is(1) + is(4), m, n])?;
+        let input = [DType::BF16, DType::F32][is(8)];
+        let [a, b] = [a, b].map(|layout| DynView::placeholder_as(input, layout));
+        let c = DynViewMut::placeholder_as([input, DType::F32][is(9)], c)?;
+        let product = matmul(a?, b?, c).beta((is(10) as i32).into());
+        let product = match change {
+            11 => product.a_part(Triangle::lower()),
+            12 => product.a_part(Triangle::lower().unit()),
+            13 => product.b_part(Triangle::upper()),
+            14 => product.out_part(Triangle::lower()),
+            15 => product.out_part(Triangle::lower()).rest(Rest::Fill(0.into())),
+            _ => product,
+        };
+        Ok(format!("{:?}", product.plan(device)?))
+    };
+    for target in ["gfx942", "gfx950", "gfx1201"] {
+        let open = || Device::host_with_limits(Limits::for_target(target)?);
+        let (rising, falling) = (open()?, open()?);
+        for _ in 0..60 {
+            let size = [14, 14, 17].map(|bits| random_size(rng, bits));
+            let first = (0..16).map(|change| plan(&rising, size, change));
+            let first = first.collect::<Result<Vec<_>>>()?;
+            for change in (0..16).rev() {
+                assert_eq!(plan(&falling, size, change)?, first[change], "{size:?}, {change}");
+                assert_eq!(plan(&rising, size, change)?, first[change], "{size:?}, {change}");
+            }
+        }
+    }
+    Ok(())
+}

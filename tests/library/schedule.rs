@@ -90,3 +90,33 @@ fn a_long_product_is_filled_by_a_mask() -> trihip::Result<()> {
     }
     Ok(())
 }
+
+/// Where C cannot be stored 16 bytes at a time, a mask mirrors it after the product.
+#[test]
+fn a_strided_result_is_mirrored_by_a_mask() -> trihip::Result<()> {
+    let rng = &mut Rng::with_seed(9);
+    let mut limits = Limits::for_target("gfx1030")?;
+    limits.units = 1;
+    let stream = Device::host_with_limits(limits)?.stream()?;
+    let (n, k) = (259, 3);
+    let [a, b, c] = [k, k, 2 * n].map(|size| Vec::from_iter((0..size * n).map(|_| rng.i32(..))));
+    let long = 2 * n as isize;
+    for (part, strides) in [(Triangle::upper(), [long, 2]), (Triangle::upper(), [2, long])] {
+        let layout = Layout::new([n, n], strides, 0)?;
+        let inputs = (Input::new(&a, [n, k])?, Input::new(&b, [k, n])?);
+        let expected = reference::matmul(inputs.0, inputs.1, Input::new(&c, layout.clone())?);
+        let expected = expected.beta(2).out_part(part).rest(Rest::Mirror).expected()?;
+
+        let (a, b, mut c) = (stream.upload(&a)?, stream.upload(&b)?, stream.upload(&c)?);
+        let product = matmul(a.view([n, k])?, b.view([k, n])?, c.view_mut(layout)?);
+        let plan = product.beta(2).out_part(part).rest(Rest::Mirror).run(&stream)?;
+        let kernels = Vec::from_iter(plan.launches().iter().map(|launch| launch.kernel()));
+        assert!(matches!(kernels[..], [_, mask] if mask.starts_with("copy")), "{kernels:?}");
+        let stored = stream.download(&c)?;
+        let [down, across] = strides.map(isize::unsigned_abs);
+        let by_rows = (0..n * n).map(|i| stored[i / n * down + i % n * across]);
+        let comparison = expected.compare(&Vec::from_iter(by_rows))?;
+        assert!(comparison.is_match(), "{part}:\n{plan}\n{comparison}");
+    }
+    Ok(())
+}

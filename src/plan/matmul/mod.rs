@@ -1,32 +1,33 @@
 //! Plans products, dense and structured.
 
 mod cost;
+mod decision;
 mod extras;
 #[cfg(test)]
 mod fill_tests;
-mod filling;
 mod maps;
+mod memory;
 mod packing;
 mod product;
+mod rest;
 mod schedule;
 mod speeds;
 mod split;
 mod thin;
 
 use cost::Estimator;
+pub(crate) use memory::Decisions;
 use num_complex::Complex;
 pub(super) use packing::line_pitch;
 pub(super) use product::Product;
 use product::Side;
 use schedule::Tiling;
 use split::Split;
-use thin::Rival;
 
 use super::launch::Geometry;
 use super::operand::{Matrix, pointer};
 use super::pieces::CHUNK;
 use super::work::Work;
-use super::workspace::Request;
 use super::{Launch, Limits, Operand, Options, Target};
 use crate::kernels::abi::{self, Divisor, MatmulOperand, MatmulParams};
 use crate::kernels::matmul::{MatmulVariant, Tile};
@@ -141,7 +142,7 @@ impl Problem<'_> {
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
         let Some(product) = self.product()? else { return Ok(Launch::nothing()) };
-        if let Some(launch) = self.plan_filling_first(&product, target, options)? {
+        if let Some(launch) = self.plan_rest_apart(&product, target, options)? {
             return Ok(launch);
         }
         match Split::forced_by(options)? {
@@ -152,125 +153,6 @@ impl Problem<'_> {
 }
 
 impl Product {
-    /// Plans with packing, split-K or both, if they win and there is a workspace. `inputs` are the
-    /// caller's A and B.
-    fn plan_with_workspace(
-        &self,
-        mut inputs: [&Operand; 2],
-        target: &Target,
-        options: &Options,
-    ) -> Result<Launch> {
-        let rival = self.rival(target, options, true)?;
-        let mut launch = self.plan_beside(rival.as_ref(), target, options)?;
-        // A forced kernel is one that takes the operands as they are.
-        if options.kernel.is_some() {
-            return Ok(launch);
-        }
-        if self.swapped {
-            inputs.swap(0, 1);
-        }
-        // A lower `max_threads` must not change the choice, or the bits would depend on the fold.
-        let known = launch.plan.geometry.as_ref().filter(|_| options.max_threads.is_none());
-        let to_beat = rival.as_ref().map_or(f32::INFINITY, |rival| rival.as_tiled(rival.time()));
-        let estimate = known.map(|known| known.cost);
-        let packing = self.best_packing(inputs, target, estimate, rival.as_ref());
-        let split = match &packing {
-            Some(packing) => packing.product.best_split(target, options, None, f32::INFINITY),
-            None if known.is_some_and(|known| self.fills_its_rounds(known, target.limits)) => None,
-            None => self.best_split(target, options, estimate, to_beat),
-        };
-        let packed_bytes = packing.as_ref().map_or(0, |packing| packing.bytes);
-        let mut request = match (&packing, &split) {
-            (None, None) => match rival {
-                Some(rival) if rival.splits() => {
-                    return rival.improve(launch, self, target, options);
-                }
-                _ => return Ok(launch),
-            },
-            (Some(packing), None) => Request::new(packed_bytes, packing.purpose()),
-            (None, Some(split)) => Request::new(split.bytes(self), split::PURPOSE),
-            (_, Some(split)) => Request::new(packed_bytes + split.bytes(self), "pack, and split K"),
-        };
-
-        if let Some(workspace) = options.workspace {
-            let address = request.grant(workspace)?;
-            let packing = packing.map(|packing| packing.moved_to(address));
-            let mut steps = match &packing {
-                Some(packing) => self.plan_copies(packing, inputs, target, options)?,
-                None => Vec::new(),
-            };
-            let (product, shown) = (packing.as_ref().map_or(self, |own| &own.product), steps.len());
-            match split {
-                Some(split) => steps.extend(product.plan_split(
-                    split,
-                    address + packed_bytes,
-                    target,
-                    options,
-                )?),
-                None => steps.push(product.plan(target, options)?),
-            }
-            launch = Launch::sequence(steps, shown);
-        }
-        launch.plan.workspace = Some(request);
-        Ok(launch)
-    }
-
-    /// In one launch.
-    pub(super) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        self.plan_beside(self.rival(target, options, false)?.as_ref(), target, options)
-    }
-
-    /// In one launch, which is the rival's unless another kernel beats it.
-    #[inline]
-    fn plan_beside(
-        &self,
-        rival: Option<&Rival>,
-        target: &Target,
-        options: &Options,
-    ) -> Result<Launch> {
-        if let Some(rival) = rival.filter(|rival| rival.is_unbeatable()) {
-            return Ok(rival.launch(self, target));
-        }
-        let estimator = Estimator::new(self, target);
-        let (geometry, variant) = match rival {
-            None => self
-                .choose(&estimator, target, options)
-                .map_err(|error| self.naming_thin_kernels(error, target))?,
-            Some(rival) => {
-                let limit = rival.limits();
-                let candidate = |kernel: &Kernel, variant, to_beat: f32| {
-                    let to_beat = to_beat.min(limit(variant)?);
-                    let own = estimator
-                        .contends(kernel)
-                        .then(|| estimator.candidate(kernel, variant, to_beat))?;
-                    own.filter(|own| own.cost < to_beat)
-                };
-                match target.choose_if_any(options, Group::Matmul(self.dtype), candidate) {
-                    Some(chosen) => chosen,
-                    None => return Ok(rival.launch(self, target)),
-                }
-            }
-        };
-        let (params, work) = self.params(&geometry, variant, target.limits);
-        let mut launch = Launch::new(geometry, variant, params);
-        launch.plan.work = Some(work);
-        Ok(launch)
-    }
-
-    #[inline]
-    fn choose(
-        &self,
-        estimator: &Estimator,
-        target: &Target,
-        options: &Options,
-    ) -> Result<(Geometry, MatmulVariant)> {
-        let candidate = |kernel: &Kernel, variant, to_beat| {
-            let considered = options.kernel.is_some() || estimator.contends(kernel);
-            considered.then(|| estimator.candidate(kernel, variant, to_beat))?
-        };
-        target.choose(options, Group::Matmul(self.dtype), candidate)
-    }
-
     /// With no tile split.
     #[inline]
     fn params(
@@ -334,8 +216,15 @@ impl Product {
         !self.scalars.beta_is_zero && self.extras.addend.is_none()
     }
 
+    /// Whether C's rows can be written 16 bytes at a time.
+    fn stores_chunks(&self, limits: &Limits) -> bool {
+        let Matrix { address, row_stride, column_stride, .. } = self.c;
+        column_stride == self.output_size as i64
+            && limits.takes_chunks_at(self.batch.address_bits(2, address, row_stride))
+    }
+
     fn output(&self, limits: &Limits) -> abi::MatmulOutput {
-        let (c, scalars, size) = (self.c, &self.scalars, self.output_size);
+        let (c, scalars) = (self.c, &self.scalars);
         let (rest, fill) = match self.rest {
             Rest::Keep => (abi::TRIHIP_REST_KEEP, [0; 4]),
             Rest::Fill(value) => (abi::TRIHIP_REST_FILL, value),
@@ -346,8 +235,6 @@ impl Product {
             None => [self.alpha(), scalars.beta],
             Some(_) => [scalars.one, scalars.negative_zero],
         };
-        let vectors = c.column_stride == size as i64
-            && limits.takes_chunks_at(self.batch.address_bits(2, c.address, c.row_stride));
         abi::MatmulOutput {
             data: pointer(c.address),
             row_stride: c.row_stride,
@@ -359,7 +246,7 @@ impl Product {
             reads_old: self.reads_old().into(),
             rest,
             format: format_of(self.output),
-            vectors: vectors.into(),
+            vectors: self.stores_chunks(limits).into(),
             conjugates: (self.rest == Rest::Hermitian).into(),
             real_diagonal: self.real_diagonal.into(),
             ..Default::default()

@@ -35,7 +35,7 @@ pub(super) fn memory_rate(limits: &Limits) -> f32 {
 pub(super) struct Packing {
     /// The product that reads the copies.
     pub product: Product,
-    packed: [bool; 2],
+    pub packed: [bool; 2],
     /// Both operands are one matrix, as in syrk, and read one copy.
     shared: bool,
     pub bytes: u64,
@@ -154,7 +154,7 @@ impl Product {
     }
 
     /// Conjugation does not count: the product does it as it reads.
-    fn operands_are_one_matrix(&self) -> bool {
+    pub(super) fn operands_are_one_matrix(&self) -> bool {
         let [a, b] = self.sides.each_ref().map(|Side { matrix, stored, .. }| {
             let Matrix { address, rows, row_stride, column_stride, .. } = *matrix;
             (address, rows, row_stride, column_stride, stored.lo, stored.hi)
@@ -165,7 +165,7 @@ impl Product {
     }
 
     /// Lays the copies out one after the other. `None` if they are too large.
-    fn packing(&self, packed: [bool; 2], limits: &Limits) -> Option<Packing> {
+    pub(super) fn packing(&self, packed: [bool; 2], limits: &Limits) -> Option<Packing> {
         let shared = packed == [true; 2] && self.operands_are_one_matrix();
         let (mut product, mut bytes) = (self.clone(), 0);
         for index in (0..2).filter(|&index| packed[index]) {

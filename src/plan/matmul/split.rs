@@ -32,6 +32,7 @@ pub(super) struct Cut {
 }
 
 /// A first launch that has been chosen.
+#[derive(Clone)]
 pub(super) struct Split {
     geometry: Geometry,
     variant: MatmulVariant,

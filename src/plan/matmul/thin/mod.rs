@@ -40,14 +40,15 @@ struct Offer {
 }
 
 /// An offer whose launch is legal.
-struct Choice {
-    geometry: Geometry,
+#[derive(Clone)]
+pub(super) struct Choice {
+    pub geometry: Geometry,
     offer: Offer,
 }
 
 /// The best that the thin kernels can do, which the others have to beat.
 pub(super) struct Rival {
-    whole: Choice,
+    pub whole: Choice,
     /// Only if it is the quicker.
     split: Option<Choice>,
     /// The time for the product's bytes, unless the others' estimates are tuned to include it.
@@ -92,50 +93,33 @@ impl Rival {
         self.memory.is_some_and(|memory| self.whole.geometry.cost - START <= SLOWER * memory)
     }
 
-    pub(super) fn launch(&self, product: &Product, target: &Target) -> Launch {
-        self.whole.offer.launch(product, self.whole.geometry.clone(), target.limits)
-    }
-
-    pub(super) fn splits(&self) -> bool {
-        self.split.is_some()
-    }
-
-    /// Splits K over blocks if that beats `single`, which is the best plan that needs no workspace.
-    pub(super) fn improve(
-        self,
-        single: Launch,
-        product: &Product,
-        target: &Target,
-        options: &Options,
-    ) -> Result<Launch> {
-        let wins = single.plan.geometry.as_ref().is_some_and(|own| {
-            own.kernel == self.whole.geometry.kernel || own.cost > self.as_tiled(self.time())
-        });
-        match self.split.filter(|_| wins) {
-            Some(split) => split.lent(single, product, target, options),
-            None => Ok(single),
-        }
+    /// Its split of K over blocks, if that beats `single`, the best launch that needs no workspace.
+    pub(super) fn split_beating(self, single: &Geometry) -> Option<Choice> {
+        let wins =
+            single.kernel == self.whole.geometry.kernel || single.cost > self.as_tiled(self.time());
+        self.split.filter(|_| wins)
     }
 }
 
 impl Choice {
-    /// Its two launches if there is a workspace, and `single` if not.
-    fn lent(
-        self,
-        mut single: Launch,
+    /// With K whole.
+    pub(super) fn launch(&self, product: &Product, target: &Target) -> Launch {
+        self.offer.launch(product, self.geometry.clone(), target.limits)
+    }
+
+    /// For the sums of its pieces.
+    pub(super) fn request(&self, product: &Product) -> Request {
+        Request::new(self.offer.workspace_bytes(product), PURPOSE)
+    }
+
+    pub(super) fn split_launches(
+        &self,
         product: &Product,
+        partials: u64,
         target: &Target,
         options: &Options,
-    ) -> Result<Launch> {
-        let mut request = Request::new(self.offer.workspace_bytes(product), PURPOSE);
-        if let Some(workspace) = options.workspace {
-            let partials = request.grant(workspace)?;
-            let steps =
-                self.offer.split_launches(product, self.geometry, partials, target, options)?;
-            single = Launch::sequence(steps.into(), 0);
-        }
-        single.plan.workspace = Some(request);
-        Ok(single)
+    ) -> Result<[Launch; 2]> {
+        self.offer.split_launches(product, self.geometry.clone(), partials, target, options)
     }
 }
 
@@ -244,7 +228,14 @@ impl Product {
         let offer = |kernel: &Kernel, thin| search.split(kernel, thin, Some(pieces as u32));
         let split = search.cheapest(Group::Thin(self.dtype), options, offer)?;
         let plan = || {
-            search.choice(options, split)?.lent(self.plan(target, options)?, self, target, options)
+            let choice = search.choice(options, split)?;
+            let (mut launch, mut request) = (self.plan(target, options)?, choice.request(self));
+            if let Some(workspace) = options.workspace {
+                let steps = choice.split_launches(self, request.grant(workspace)?, target, options);
+                launch = Launch::sequence(steps?.into(), 0);
+            }
+            launch.plan.workspace = Some(request);
+            Ok(launch)
         };
         Some(plan())
     }

@@ -1,4 +1,4 @@
-//! Split-K: forced on every tiled kernel, and as the planner chooses it.
+//! Products of two launches. Split-K is forced on every tiled kernel, and left to the planner.
 
 use anyhow::{Context as _, Result, ensure};
 use trihip::{DType, Rest, Triangle, probe};
@@ -7,7 +7,7 @@ use super::cases::{ORDERS, Types, dense, label, label_with, least_level, operand
 use super::job::OTHER_TYPES;
 use super::{MatmulJob, PRODUCT_TYPES};
 use crate::job::{Coverage, Pattern, Tuning};
-use crate::suite::{Context, Kernels, Level, Storage, Suite, at_least_one};
+use crate::suite::{Context, Kernels, Level, Storage, Suite, at_least_one, guarded};
 
 pub fn add(suite: &mut Suite) {
     for (turn, &types) in PRODUCT_TYPES.iter().chain(OTHER_TYPES).enumerate() {
@@ -29,6 +29,16 @@ pub fn add(suite: &mut Suite) {
             context.check_both(&job, Kernels::Planned)
         });
     }
+    suite.add(Level::Full, "matmul/bf16 mirrored in a second launch", |context| {
+        let (types, side) = ((DType::BF16, DType::BF16), 1601);
+        let job = MatmulJob {
+            c: guarded(&[1, side, side], &[0, 2 * side as isize, 2], 0),
+            parts: [None, None, Some(Triangle::lower())],
+            rest: Rest::Mirror,
+            ..dense(types, operands(Storage::PACKED, ORDERS[1], 1, [side, side, 5]))
+        };
+        context.check(&job, Kernels::Planned)
+    });
     suite.add(Level::Quick, "matmul/f32 in more pieces than a block has threads", |context| {
         let job =
             dense((DType::F32, DType::F32), operands(Storage::PACKED, ORDERS[0], 1, [2, 3, 9000]));
