@@ -67,6 +67,15 @@ OTHER_SHAPES: list[MaskCase] = [
     ("f32", (32, 32), "row"),
 ]
 
+# The type, the batch, the side and the right-hand sides.
+SOLVES = [
+    ("f32", 1, 4096, 16),
+    ("f32", 256, 1024, 4),
+    ("f32", 1024, 256, 64),
+    ("f32", 64, 512, 512),
+    ("complex128", 4096, 128, 32),
+]
+
 # The batch and the side.
 FACTORISATIONS = [
     (65536, 16),
@@ -190,17 +199,30 @@ def float8_table(bench: Bench) -> Iterator[str]:
 def solve_table(bench: Bench) -> Iterator[str]:
     yield "| Operation (batch × side×right-hand sides) | trihip, ms | PyTorch, ms | Ratio |"
     yield "|---|---|---|---|"
-    for batch, side, count, unit in [
-        (16384, 64, 64, True),
-        (16384, 64, 128, True),
-        (1, 4096, 4096, False),
-    ]:
-        a = random("f32", batch, side, side) / side**0.5 + 2 * torch.eye(side, device="cuda")
-        b = random("f32", batch, side, count)
-        ours = partial(trihip.solve_triangular, a, b, part=Lower(unit=unit))
-        theirs = partial(torch.linalg.solve_triangular, a, b, upper=False, unitriangular=unit)
-        label = f"{'unit ' * unit}lower solve, f32 {sizes(batch, side, count)}"
-        yield bench.row(label, ours, theirs, 1e-5)
+    solve = partial(torch.linalg.solve_triangular, upper=False)
+
+    def triangles(dtype: str, *shape: int) -> torch.Tensor:
+        side = shape[-1]
+        return random(dtype, *shape, side) / side**0.5 + 2 * torch.eye(side, device="cuda")
+
+    for dtype, batch, side, count in SOLVES:
+        a, b = triangles(dtype, batch, side), random(dtype, batch, side, count)
+        ours = partial(trihip.solve_triangular, a, b, part=Lower())
+        label = f"solve, {dtype} {sizes(batch, side, count)}"
+        yield bench.row(label, ours, partial(solve, a, b), 1e-4)
+
+    # PyTorch is several times faster when a batch of vectors is folded into one matrix by hand.
+    a, b = triangles("f32", 1024), random("f32", 4096, 1024, 1)
+    ours = partial(trihip.solve_triangular, a, b, part=Lower())
+    label = "one A for 4096 × 1024×1, f32; PyTorch's folded by hand"
+    yield bench.row(label, ours, lambda: solve(a, b[..., 0].T).T[..., None], 1e-4)
+
+    for batch, side in [(16384, 64), (1, 8192)]:
+        a, identity = triangles("f32", batch, side), torch.eye(side, device="cuda")
+        ours = partial(trihip.inverse, a, part=Lower())
+        yield bench.row(
+            f"inverse, f32 {sizes(batch, side)}", ours, partial(solve, a, identity), 1e-4
+        )
     ours = partial(trihip.tril_indices, 16384, like=bench.flush)
     theirs = partial(torch.tril_indices, 16384, 16384, device="cuda")
     yield bench.row("`tril_indices`, i64 16384×16384", ours, theirs)
@@ -230,12 +252,12 @@ def torch_factor(a: torch.Tensor) -> torch.Tensor:
 
 def call_table(_: Bench) -> Iterator[str]:
     """The host's time for a call with `out=`. Batches are too short to fill the launch queue."""
-    yield "| Call, on 64×64 | With PyTorch's arrays, µs | With CuPy's, µs |"
-    yield "|---|---|---|"
+    yield "| Call, on 64×64 | With PyTorch's arrays, µs | With CuPy's, µs | PyTorch's own, µs |"
+    yield "|---|---|---|---|"
 
     def microseconds(work: Work) -> float:
         times = []
-        for _ in range(REPEATS):
+        for _ in range(10 * REPEATS):
             torch.cuda.synchronize()
             start = time.perf_counter()
             for _ in range(100):
@@ -253,13 +275,21 @@ def call_table(_: Bench) -> Iterator[str]:
             lambda x, out: trihip.solve_triangular(x, x, part=Lower(), out=out),
         ),
     ]
+    own: dict[str, Callable[[Any, Any], Any]] = {
+        "triu": lambda x, out: torch.triu(x, out=out),
+        "matmul": lambda x, out: torch.matmul(x, x, out=out),
+        "solve_triangular": lambda x, out: torch.linalg.solve_triangular(
+            x, x, upper=False, out=out
+        ),
+    }
     for name, dtype, call in calls:
         tensors = [random(dtype, 64, 64) for _ in range(2)]
         times = [
             microseconds(partial(call, *arrays))
             for arrays in (tensors, map(cupy.from_dlpack, tensors))
         ]
-        yield f"| `{name}`, {dtype} | {times[0]:.1f} | {times[1]:.1f} |"
+        times.append(microseconds(partial(own[name], *tensors)))
+        yield f"| `{name}`, {dtype} | {' | '.join(f'{each:.1f}' for each in times)} |"
 
 
 def main() -> None:
