@@ -59,15 +59,14 @@ pub fn compile(out: &Path) -> crate::Result<()> {
     Ok(build.try_compile("trihip_host")?)
 }
 
-/// A unity build: a few files that each include several units. Without the optimizer, much of a
+/// A unity build: a few files that each hold several units. Without the optimizer, much of a
 /// unit's time goes to headers and helper functions that its neighbours have too.
 fn joined(units: &[PathBuf]) -> crate::Result<Vec<PathBuf>> {
     let files = 2 * std::env::var("NUM_JOBS")?.parse::<usize>()?;
     let join = |units: &[PathBuf]| {
         let path = units[0].with_extension("joined.cpp");
-        let names = units.iter().flat_map(|unit| unit.file_name());
-        let lines = names.map(|name| format!("#include \"{}\"\n", name.display()));
-        std::fs::write(&path, lines.collect::<String>())?;
+        let texts = units.iter().map(std::fs::read_to_string);
+        std::fs::write(&path, texts.collect::<std::io::Result<String>>()?)?;
         Ok(path)
     };
     units.chunks(units.len().div_ceil(files)).map(join).collect()
