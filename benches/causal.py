@@ -9,6 +9,7 @@ for the first tokens. The peer tunes itself for a minute or two on its first cal
 
 import argparse
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -21,18 +22,42 @@ from torch import Tensor
 HEADS, WIDTH, SCALE = 16, 128, 128**-0.5
 SIZES = [(4, 4096), (1, 32768), (1, 2048), (16, 4096), (3, 5000), (256, 1)]
 CHECKED_TOKENS = 1024
+NAMES = {False: "causal_matmul", True: "delta_rule"}
 
 Operands = dict[str, Tensor]
 
 
-def operands(batch: int, tokens: int, is_delta: bool, rate: float) -> Operands:
+@dataclass(frozen=True)
+class Form:
+    """What may differ from the usual operands."""
+
+    dtype: torch.dtype = torch.bfloat16
+    width: int = WIDTH
+    is_transposed: bool = False
+    sequences: int = 0
+
+
+FORMS = {
+    "f32": Form(dtype=torch.float32),
+    "100 features": Form(width=100),
+    "q, k and v stored as [B, H, D, T]": Form(is_transposed=True),
+    "512 sequences in 1 × 16384": Form(sequences=512),
+}
+
+
+def operands(batch: int, tokens: int, is_delta: bool, rate: float, form: Form) -> Operands:
     """Stored as [B, T, H, D], under the peer's names. The log decays are -0.8 `rate` on average."""
     torch.manual_seed(0)
     random = partial(torch.randn, batch, tokens, HEADS, device="cuda")
-    found = {name: random(WIDTH) for name in "qkv"}
+    found = {name: random(form.width) for name in "qkv"}
     found["k"] = torch.nn.functional.normalize(found["k"], dim=-1)
     found |= {"beta": random().sigmoid()} if is_delta else {}
-    found = {name: x.bfloat16() for name, x in found.items()}
+    found = {name: x.to(form.dtype) for name, x in found.items()}
+    for name in "qkv" if form.is_transposed else "":
+        found[name] = found[name].movedim(1, -1).contiguous().movedim(-1, 1)
+    if form.sequences:
+        cuts = torch.randperm(tokens - 1)[: form.sequences - 1].sort().values + 1
+        found["cu_seqlens"] = torch.tensor([0, *cuts.tolist(), tokens], device="cuda")
     found["g"] = rate * torch.nn.functional.logsigmoid(random())
     if tokens == 1:
         found["initial_state"] = torch.randn(batch, HEADS, WIDTH, WIDTH, device="cuda")
@@ -40,14 +65,16 @@ def operands(batch: int, tokens: int, is_delta: bool, rate: float) -> Operands:
 
 
 def ours(given: Operands) -> Callable[[], Tensor]:
-    out, state = torch.empty_like(given["v"]), given.get("initial_state")
-    views = {name: x.transpose(1, 2) for name, x in given.items() if x is not state}
+    out = torch.empty_like(given["v"], memory_format=torch.contiguous_format)
+    state, offsets = given.get("initial_state"), given.get("cu_seqlens")
+    views = {name: x.transpose(1, 2) for name, x in given.items() if x.ndim > 1 and x is not state}
     call = partial(
         trihip.delta_rule if "beta" in given else trihip.causal_matmul,
         log_decay=views.pop("g"),
         scale=SCALE,
         state=state,
         final_state=None if state is None else torch.empty_like(state),
+        offsets=None if offsets is None else offsets.tolist(),
         out=out.transpose(1, 2),
         **views,
     )
@@ -73,10 +100,11 @@ def replayed(work: Callable[[], Tensor]) -> Callable[[], None]:
 
 def recurrence(given: Operands) -> Tensor:
     """For the batch's first member."""
-    wide = {name: x[0, :CHECKED_TOKENS].double() for name, x in given.items()}
+    wide = {name: x[0, :CHECKED_TOKENS].double() for name, x in given.items() if x.ndim > 1}
+    starts = set(given["cu_seqlens"].tolist()) if "cu_seqlens" in given else set()
     state, outputs = wide.get("initial_state", torch.zeros(())), []
     for t, (q, k, v, g) in enumerate(zip(*(wide[name] for name in "qkvg"), strict=True)):
-        state = state * g.exp()[:, None, None]
+        state = state * g.exp()[:, None, None] * (t not in starts)
         if "beta" in wide:
             v = wide["beta"][t, :, None] * (v - (k[..., None] * state).sum(1))
         state = state + k[..., None] * v[:, None]
@@ -95,30 +123,46 @@ def errors(given: Operands) -> str:
     return f"{own:.2e} | {peer:.2e}"
 
 
+def print_head(second: str, *others: str) -> None:
+    times = "trihip, ms | Peer, ms | × faster"
+    columns = " | ".join((f"{second} | Our error | Peer's | {times} | As graphs: {times}", *others))
+    print(f"\n| Function | {columns} |\n" + "|---" * (10 + len(others)) + "|")
+
+
+def compared(stopwatch: Stopwatch, given: Operands) -> tuple[str, float]:
+    """The errors and times as cells of a table, and our own time."""
+    works, cells = [ours(given), theirs(given)], [errors(given)]
+    for pair in (works, map(replayed, works)):
+        own, peer = map(stopwatch.milliseconds, pair)
+        cells.append(f"{own:.3f} | {peer:.3f} | {peer / own:.2f}")
+    return " | ".join(cells), own
+
+
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    stopwatch, names = Stopwatch(), {False: "causal_matmul", True: "delta_rule"}
-    print(f"{torch.cuda.get_device_name()}: bf16, {HEADS} heads of {WIDTH}\n")
-    times = "trihip, ms | Peer, ms | × faster"
-    print(f"| Function | B × T | Our error | Peer's | {times} | As graphs: {times} | GB/s |")
-    print("|---" * 11 + "|")
-    for is_delta, name in names.items():
+    stopwatch = Stopwatch()
+    print(f"{torch.cuda.get_device_name()}: bf16, {HEADS} heads of {WIDTH}")
+    print_head("B × T", "GB/s")
+    for is_delta, name in NAMES.items():
         for batch, tokens in SIZES:
-            given = operands(batch, tokens, is_delta, 1 / 16)
-            checked = errors(given)
-            works, cells = [ours(given), theirs(given)], []
-            for pair in (works, map(replayed, works)):
-                own, peer = map(stopwatch.milliseconds, pair)
-                cells.append(f"{own:.3f} | {peer:.3f} | {peer / own:.2f}")
+            given = operands(batch, tokens, is_delta, 1 / 16, Form())
+            cells, own = compared(stopwatch, given)
             written = given["v"], given.get("initial_state", torch.empty(0))
             rate = sum(x.nbytes for x in (*given.values(), *written)) / own / 1e6
-            print(f"| {name} | {batch} × {tokens} | {checked} | {' | '.join(cells)} | {rate:.0f} |")
+            print(f"| {name} | {batch} × {tokens} | {cells} | {rate:.0f} |")
 
     print("\n| Function | Mean log decay | Our error | Peer's |\n" + "|---" * 4 + "|")
-    for is_delta, name in names.items():
+    for is_delta, name in NAMES.items():
         for rate in (1, 1 / 256, 0):
-            checked = errors(operands(1, 2048, is_delta, rate))
+            checked = errors(operands(1, 2048, is_delta, rate, Form()))
             print(f"| {name} | {-0.8 * rate:.2g} | {checked} |")
+
+    print_head("4 × 4096, but")
+    for is_delta, name in NAMES.items():
+        for label, form in FORMS.items():
+            batch, tokens = (1, 16384) if form.sequences else (4, 4096)
+            cells, _ = compared(stopwatch, operands(batch, tokens, is_delta, 1 / 16, form))
+            print(f"| {name} | {label} | {cells} |")
 
 
 if __name__ == "__main__":

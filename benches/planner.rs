@@ -6,7 +6,8 @@ use std::hint::black_box;
 use criterion::{Criterion, criterion_group, criterion_main};
 use trihip::plan::{KernelLimits, Limits, Range};
 use trihip::{
-    Device, Layout, Matmul, Rest, Result, Triangle, View, ViewMut, bf16, matmul, syrk, triu,
+    Device, Layout, Matmul, Rest, Result, Triangle, View, ViewMut, bf16, delta_rule, matmul, syrk,
+    triu,
 };
 
 fn planner(criterion: &mut Criterion) {
@@ -50,6 +51,20 @@ fn planner(criterion: &mut Criterion) {
         bench(&format!("syrk, mirrored, on {target}"), &mut || {
             plan(syrk(Triangle::lower(), input(shape)?, output(shape)?).rest(Rest::Mirror))
         });
+    }
+    for target in ["gfx942", "sm_90"] {
+        let limits = &Limits::for_target(target).unwrap();
+        // A long sequence with few heads is cut into segments, and takes three launches.
+        for (name, [heads, tokens]) in
+            [("decoding", [4096, 1]), ("whole sequences", [256, 4096]), ("segments", [16, 2048])]
+        {
+            bench(&format!("delta rule, {name}, on {target}"), &mut || {
+                let (x, out) = (input([heads, tokens, 128])?, output([heads, tokens, 128])?);
+                let gate = View::<f32>::placeholder(black_box([heads, tokens]))?;
+                let call = delta_rule(x.clone(), x.clone(), x, gate.clone(), out).log_decay(gate);
+                call.workspace(ViewMut::<u8>::placeholder([1 << 30])?).plan_for(limits).map(keep)
+            });
+        }
     }
     #[cfg(all(feature = "cli", feature = "host"))]
     {

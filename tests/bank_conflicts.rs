@@ -31,6 +31,12 @@ fn panels_are_stored_and_read_without_conflicts() {
                 |model| format!("report_causal<{class}>(\"causal {class}/{model}\", {model});\n");
             calls.extend(models.iter().map(call));
         }
+        if let Body::Causal(CausalVariant::Widening(widening)) = kernel.body {
+            let class = widening.class();
+            let call =
+                |model| format!("report_widening({class}(), \"{class}/{model}\", {model});\n");
+            calls.extend(models.iter().map(call));
+        }
         let Body::Matmul(MatmulVariant::Staged(staged)) = kernel.body else { continue };
         for class in staged.mainloop_classes(kernel) {
             let report = if class.starts_with("PingPong") { "report_ping_pong" } else { "report" };
@@ -56,7 +62,7 @@ fn panels_are_stored_and_read_without_conflicts() {
 
     assert_eq!(report.lines().count(), calls.len());
     // Accumulators go through shared memory once a tile, so two ways cost nothing there. A causal
-    // product's last figure is for reading K back, a small part of its reads.
+    // product's last figure is for reading K back, or for storing sums: each a small part of its accesses.
     let conflicted: Vec<_> = report
         .lines()
         .filter(|line| !line.ends_with(" 1 1 1") && !line.ends_with(" 1 1 2"))

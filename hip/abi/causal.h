@@ -9,6 +9,13 @@
 /* The columns of a state that one block of the scan takes. */
 #define TRIHIP_CAUSAL_SCAN_COLUMNS 4
 
+/* The flags. The last four say that an operand's features cannot be moved 16 bytes at a time. */
+#define TRIHIP_CAUSAL_SECOND_PASS 1
+#define TRIHIP_CAUSAL_GATHERS_Q 2
+#define TRIHIP_CAUSAL_GATHERS_K 4
+#define TRIHIP_CAUSAL_GATHERS_V 8
+#define TRIHIP_CAUSAL_SCATTERS 16
+
 /* q, k, v or the output. */
 typedef struct CausalTokens {
   char* data;
@@ -60,7 +67,7 @@ typedef struct CausalParams {
   int32_t columns;            /* of a slice */
   int32_t value_slices;       /* the slices that cover Dv */
   uint32_t format;            /* of q, k, v and the output */
-  uint32_t second_pass;
+  uint32_t flags;             /* TRIHIP_CAUSAL_SECOND_PASS and the rest */
   uint32_t segment_tokens;
   uint32_t dies_log2;
   float scale;

@@ -75,39 +75,20 @@ struct alignas(16) Four {
   float at[4];
 };
 
-#if !TRIHIP_HOST
-// Adds the values of the neighbouring group of Width lanes. Within a group all lanes hold the same.
-template <int Width>
-TRIHIP_DEVICE void add_neighbours(Four& sums) {
-  TRIHIP_UNROLL
-  for (float& sum : sums.at) {
-#if TRIHIP_AMD
-    // DPP's controls for quad_perm:[1,0,3,2], quad_perm:[2,3,0,1], row_half_mirror and row_mirror.
-    constexpr int kControl = Width == 1 ? 0xb1 : Width == 2 ? 0x4e : Width == 4 ? 0x141 : 0x140;
-    sum += bit_cast<float>(
-        __builtin_amdgcn_update_dpp(0, bit_cast<int>(sum), kControl, 0xf, 0xf, true));
-#else
-    sum += __shfl_xor_sync(~0u, sum, Width);
-#endif
-  }
-}
-#endif
-
-// Gives every lane the sums over its group of `width` neighbours, which is 4, 8 or 16.
-TRIHIP_DEVICE Four sum(Four values, int width) {
+// Replaces five values by those of another thread of the block, in the same group of 32.
+TRIHIP_DEVICE void take_from(int thread, Four& four, float& fifth) {
 #if TRIHIP_HOST
-  const Four* group = publish(values) + thread_index() % 32 / width * width;
-  Four sums = {};
-  for (int lane = 0; lane < width; ++lane) {
-    for (int i = 0; i < 4; ++i) sums.at[i] += group[lane].at[i];
-  }
-  return sums;
+  struct Five {
+    Four four;
+    float fifth;
+  };
+  const Five other = publish(Five{four, fifth})[thread % 32];
+  four = other.four, fifth = other.fifth;
 #else
-  add_neighbours<1>(values);
-  add_neighbours<2>(values);
-  if (width > 4) add_neighbours<4>(values);
-  if (width > 8) add_neighbours<8>(values);
-  return values;
+  // Both vendors ignore the bits above a wave's lanes.
+  TRIHIP_UNROLL
+  for (float& value : four.at) value = read(value, thread);
+  fifth = read(fifth, thread);
 #endif
 }
 

@@ -17,6 +17,7 @@
 // What a phase reads was written in the one before, so shared memory holds only one chunk.
 #pragma once
 
+#include "../arch/dependent_launch.hpp"
 #include "../arch/wave.hpp"
 #include "consumer.hpp"
 #include "producer.hpp"
@@ -26,6 +27,7 @@ namespace trihip::causal {
 template <class Atom, class Shape>
 TRIHIP_SHARED void run_chunks(const CausalParams& params, char* shared, Shape shape) {
   const int own_wave = wave_index<Atom::kLanes>();
+  wait_for_previous_launch();
   for_block_items(params, [&](const CausalParams& p, uint64_t item) TRIHIP_LAMBDA {
     const Segment s = find_segment(p, item);
     if (s.is_idle) return;
@@ -40,9 +42,10 @@ TRIHIP_SHARED void run_chunks(const CausalParams& params, char* shared, Shape sh
   });
 }
 
-template <class Atom, int Boxes, int ValueBoxes, bool Delta, int Threads, int SharedBytes>
+template <class Atom, int Boxes, int ValueBoxes, bool Delta, bool AnyStrides, int Threads,
+          int SharedBytes>
 TRIHIP_DEVICE void chunked(const CausalParams& params, char* shared) {
-  using Shape = Either<kUnrolls, FixedShape<Boxes, ValueBoxes, Delta>, AnyShape>;
+  using Shape = Either<kUnrolls, FixedShape<Boxes, ValueBoxes, Delta, AnyStrides>, AnyShape>;
   static_assert(Threads == (kConsumers + kProducers) * Atom::kLanes);
   static_assert(SharedBytes == Places<Shape>{Shape(Boxes, ValueBoxes, Delta)}.end());
   run_chunks<Atom>(params, shared, Shape(Boxes, ValueBoxes, Delta));

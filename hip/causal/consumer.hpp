@@ -16,7 +16,8 @@ class Consumer {
   TRIHIP_DEVICE void run(const CausalParams& p, const Segment& s, uint64_t item) {
     if (first_column(s, 0) >= s.width) {
       TRIHIP_NO_UNROLL
-      for (int left = s.tokens; left > 0; left -= kChunkTokens) barrier(), barrier();
+      for (int left = s.tokens; left > 0; left -= kChunkTokens)
+        barrier_for_roles(), barrier_for_roles();
       return;
     }
     load_state(p, s);
@@ -40,12 +41,14 @@ class Consumer {
   // The squares of the state whose operands may be read at once. MFMA's take the fewest registers.
   static constexpr int kSquaresAhead = Sq::kIsMfma ? 8 : Sq::kHasWholeRows ? 1 : 2;
 
+  static constexpr int kRuns = Sq::kCount / 4;  // of outputs, in each half of a chunk
+
   // A lane's place in the output.
   struct Output {
     char* address;
     int64_t token_stride;
     int tokens_left;
-    int columns_left;
+    int columns_left;  // negated if the outputs are stored an element at a time
     float scale;
   };
 
@@ -73,17 +76,20 @@ class Consumer {
     const int column = first_column(s, 0) + Sq::column_of(own.at);
     Output output = {first_token_of(p.out, find_head(p, s.head).out, s), p.out.token_stride,
                      s.tokens - own.row, p.values - column, p.scale};
-    output.address += own.row * output.token_stride + 2 * column;
+    if (scatters(p)) output.columns_left = -greater(output.columns_left, 0);
+    output.address += own.row * output.token_stride + column * p.out.feature_stride;
     float total_decay = 1;
     TRIHIP_NO_UNROLL
     for (int left = s.tokens, set = 0; left > 0; left -= kChunkTokens, set ^= 1) {
+      // Beside its largest state, RDNA3 has no registers to keep the lane's addresses in.
+      if (Sq::kHasWholeRows && Shape::kMostBoxes == 4) lane_ = opaque(lane_) % Sq::kLanes;
       Grid<Sums> outputs = {}, recalled = {};
-      barrier();
+      barrier_for_roles();
       const float decay = load_shared<float>(gate(set, kFromStart, 0) + kGateBytes - 4);
       if (s.has_outputs || places_.shape.delta) read_state(set, outputs, recalled);
       decay_state(decay);
       total_decay *= decay;
-      barrier();
+      barrier_for_roles();
 
       Grid<Fragment> values;
       TRIHIP_UNROLL
@@ -91,7 +97,7 @@ class Consumer {
       settle_state();
       if (s.has_outputs) {
         finish_outputs(set, values, outputs);
-        store_outputs(outputs, output);
+        store_outputs(p, outputs, output);
       }
     }
     return total_decay;
@@ -281,29 +287,56 @@ class Consumer {
     apply<kA>(kScores11, values[1], outputs[1]);
   }
 
-  // Leaves `to` at the next chunk.
-  TRIHIP_DEVICE void store_outputs(const Grid<Sums>& outputs, Output& to) const {
-    constexpr int kRuns = Sq::kCount / 4, kRowStep = Sq::kHasTwoRows ? kSide / 2 : kSide;
+  // A lane has runs of four neighbouring outputs. Calls visit(run, strip, column) for each, with
+  // `to` at its token, and leaves `to` at the next chunk.
+  template <class Visit>
+  TRIHIP_DEVICE void for_runs(Output& to, const Visit& visit) const {
+    constexpr int kRowStep = Sq::kHasTwoRows ? kSide / 2 : kSide;
     TRIHIP_UNROLL
-    for (int i = 0; i < kHalves * kRuns; ++i) {
-      const int half = i / kRuns, run = i % kRuns;
-      for_strips([&](int strip) TRIHIP_LAMBDA {
-        const int column = strip * kSide + Sq::column_of(Sq::sum_coord(0, Sq::in_run(run, 0)).at);
-        const auto scaled = [&](int j) TRIHIP_LAMBDA {
-          return to.scale * outputs[half][strip].at[Sq::in_run(run, j)];
-        };
-        using T = typename Sq::T;
-        const uint64_t four = narrow_pair<T>(scaled(0), scaled(1)) |
-                              uint64_t(narrow_pair<T>(scaled(2), scaled(3))) << 32;
-        if (to.tokens_left > 0 && column < to.columns_left) {
-          store_global<uint64_t, kUnalignedChunks ? 2 : 8>(to.address + 2 * column, four);
-        }
-      });
-      if (Sq::kHasTwoRows || run == kRuns - 1) {
+    for (int run = 0; run < kHalves * kRuns; ++run) {
+      const int first = Sq::column_of(Sq::sum_coord(0, Sq::in_run(run % kRuns, 0)).at);
+      for_strips([&](int strip) TRIHIP_LAMBDA { visit(run, strip, strip * kSide + first); });
+      if (Sq::kHasTwoRows || run % kRuns == kRuns - 1) {
         to.address += kRowStep * to.token_stride;
         to.tokens_left -= kRowStep;
       }
     }
+  }
+
+  // Leaves `to` at the next chunk.
+  TRIHIP_DEVICE void store_outputs(const CausalParams& p, const Grid<Sums>& outputs,
+                                   Output& to) const {
+    uint64_t fours[kHalves * kRuns][Shape::kMostValueBoxes];
+    for_runs(to, [&](int run, int strip, int column) TRIHIP_LAMBDA {
+      const auto scaled = [&](int j) TRIHIP_LAMBDA {
+        return to.scale * outputs[run / kRuns][strip].at[Sq::in_run(run % kRuns, j)];
+      };
+      using T = typename Sq::T;
+      const uint64_t four = fours[run][strip] =
+          narrow_pair<T>(scaled(0), scaled(1)) | uint64_t(narrow_pair<T>(scaled(2), scaled(3)))
+                                                     << 32;
+      if (to.tokens_left > 0 && column < to.columns_left) {
+        store_global<uint64_t, kUnalignedChunks ? 2 : 8>(to.address + 2 * column, four);
+      }
+    });
+    // This comes last, so that no branch keeps the stores above from mixing with the products.
+    if (!scatters(reread(p))) return;
+    const int64_t stride = reread(p).out.feature_stride;
+    TRIHIP_NO_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      Output one = to;
+      one.address += j * stride - kChunkTokens * to.token_stride;
+      one.tokens_left += kChunkTokens;
+      for_runs(one, [&](int run, int strip, int column) TRIHIP_LAMBDA {
+        if (one.tokens_left > 0 && column + j < -to.columns_left) {
+          store_global(one.address + column * stride, uint16_t(fours[run][strip] >> 16 * j));
+        }
+      });
+    }
+  }
+
+  static TRIHIP_DEVICE bool scatters(const CausalParams& p) {
+    return Shape::kAnyStrides && (p.flags & TRIHIP_CAUSAL_SCATTERS);
   }
 
   Places<Shape> places_;

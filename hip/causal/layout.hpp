@@ -17,6 +17,15 @@ constexpr int kConsumers = kBoxSquares, kProducers = 4;
 // Each of these threads moves 8 features of two neighbouring tokens of every box.
 constexpr int kLoaders = 128;
 
+// Consumers and producers meet from different branches, which NVIDIA's usual barrier forbids.
+TRIHIP_DEVICE void barrier_for_roles() {
+#if TRIHIP_NVIDIA
+  asm volatile("barrier.sync 0;" ::: "memory");
+#else
+  barrier();
+#endif
+}
+
 // The two ways to lay out a box, for an atom that reads PieceBytes at a time. Both swizzles are
 // linear over XOR, as combine() needs.
 template <int PieceBytes>
@@ -106,18 +115,19 @@ constexpr int kGateBytes = 4 * kChunkTokens;
 constexpr int kScratchRowBytes = 4 * kSide + 16, kScratchBytes = kSide * kScratchRowBytes;
 
 // Dk and the slice of Dv in boxes, and whether the kernel is the delta rule's. On a GPU they are
-// constants.
-template <int Boxes, int ValueBoxes, bool Delta>
+// constants. Without AnyStrides, every operand must be one that moves 16 bytes at a time.
+template <int Boxes, int ValueBoxes, bool Delta, bool AnyStrides>
 struct FixedShape {
   static constexpr int kMostBoxes = Boxes, kMostValueBoxes = ValueBoxes;
   static constexpr int boxes = Boxes, value_boxes = ValueBoxes;
-  static constexpr bool delta = Delta;
+  static constexpr bool delta = Delta, kAnyStrides = AnyStrides;
   TRIHIP_CONSTEXPR FixedShape(int, int, bool) {}
 };
 
 // The host, which unrolls nothing, compiles each atom's code once for all shapes.
 struct AnyShape {
   static constexpr int kMostBoxes = 4, kMostValueBoxes = 2;
+  static constexpr bool kAnyStrides = true;
   int boxes, value_boxes;
   bool delta;
   TRIHIP_CONSTEXPR AnyShape(int of_keys, int of_values, bool is_delta)

@@ -9,6 +9,9 @@ namespace trihip::causal {
 
 // One thread's part of q, k and v. Tokens past the segment's end and features past the last are
 // zero, and are never read.
+//
+// An operand that cannot be loaded 16 bytes at a time is gathered, and not ahead of its use: that
+// would take a register for each element.
 template <int PieceBytes, class Shape>
 class TokenLoader {
  public:
@@ -16,9 +19,11 @@ class TokenLoader {
                             int loader)
       : shape_(shape),
         loader_(loader),
-        q_(source(p.q, head.q, s, 0, s.has_outputs ? p.keys : 0)),
-        k_(source(p.k, head.k, s, 0, p.keys)),
-        v_(source(p.v, head.v, s, s.first_column, s.is_transition ? 0 : p.values)),
+        q_(source(p.q, head.q, s, 0, s.has_outputs ? p.keys : 0,
+                  p.flags & TRIHIP_CAUSAL_GATHERS_Q)),
+        k_(source(p.k, head.k, s, 0, p.keys, p.flags & TRIHIP_CAUSAL_GATHERS_K)),
+        v_(source(p.v, head.v, s, s.first_column, s.is_transition ? 0 : p.values,
+                  p.flags & TRIHIP_CAUSAL_GATHERS_V)),
         tokens_left_(s.tokens) {}
 
   // Starts to load the next chunk.
@@ -34,7 +39,8 @@ class TokenLoader {
   TRIHIP_DEVICE void wait() { wait_for_load(next_v_[shape_.value_boxes - 1].token[1]); }
 
   // Stores the loaded q and k. v is set aside, as its place is still being read.
-  TRIHIP_DEVICE void store_by_tokens(char* shared, int set, bool has_outputs) {
+  TRIHIP_DEVICE void store_by_tokens(const CausalParams& p, char* shared, int set,
+                                     bool has_outputs) {
     const Places<Shape> places{shape_};
     TRIHIP_UNROLL
     for (int box = 0; box < shape_.boxes; ++box) {
@@ -44,6 +50,10 @@ class TokenLoader {
     TRIHIP_UNROLL
     for (int i = 0; i < 2 * shape_.value_boxes; ++i) {
       v_now_[i / 2].token[i % 2] = opaque_value(next_v_[i / 2].token[i % 2]);
+    }
+    if constexpr (Shape::kAnyStrides) {
+      if (__builtin_expect((q_.features | k_.features | v_.features) < 0, 0))
+        gather(reread(p), shared, set);
     }
   }
 
@@ -77,15 +87,72 @@ class TokenLoader {
   struct Source {
     const char* address;
     int64_t token_stride;
-    int features;  // from the block's first on
+    int features;  // from the block's first on, and negated if they are to be gathered
     TRIHIP_DEVICE void advance() { address += kChunkTokens * token_stride; }
   };
 
   TRIHIP_DEVICE Source source(const CausalTokens& tokens, int64_t head, const Segment& s, int first,
-                              int end) const {
+                              int end, bool gathers) const {
     const int feature = first + Layout::first_feature(loader_);
-    const int64_t own = Layout::first_token(loader_) * tokens.token_stride + 2 * feature;
-    return {first_token_of(tokens, head, s) + own, tokens.token_stride, end - first};
+    const int64_t own =
+        Layout::first_token(loader_) * tokens.token_stride + feature * tokens.feature_stride;
+    const int features = greater(end - first, 0);
+    return {first_token_of(tokens, head, s) + own, tokens.token_stride,
+            Shape::kAnyStrides && gathers ? -features : features};
+  }
+
+  // Puts right what load() has just passed over. One loop takes the boxes of all three operands, to
+  // keep the code short.
+  TRIHIP_DEVICE void gather(const CausalParams& p, char* shared, int set) {
+    const Places<Shape> places{shape_};
+    TRIHIP_NO_UNROLL
+    for (int i = 0; i < 2 * shape_.boxes + shape_.value_boxes; ++i) {
+      const bool is_q = i < shape_.boxes, is_v = i >= 2 * shape_.boxes;
+      const int box = i - (is_q ? 0 : is_v ? 2 : 1) * shape_.boxes;
+      // The plus signs make these choices between values. One between members would move them all
+      // to the stack.
+      const int features = is_q ? +q_.features : is_v ? +v_.features : +k_.features;
+      if (features >= 0) continue;
+      const CausalTokens& tokens = is_q ? p.q : is_v ? p.v : p.k;
+      const char* next = is_q ? +q_.address : is_v ? +v_.address : +k_.address;
+      const Pair pair = gather_box(tokens, next, box, -features);
+      if (is_v) {
+        // Each box pushes the one before it forward, as registers cannot be indexed.
+        v_now_[0] = v_now_[shape_.value_boxes - 1];
+        v_now_[shape_.value_boxes - 1] = pair;
+      } else {
+        store_pair(shared + (is_q ? places.q(box) : places.k(set, box)), pair);
+      }
+    }
+  }
+
+  // Of the chunk before `next`.
+  TRIHIP_DEVICE Pair gather_box(const CausalTokens& tokens, const char* next, int box,
+                                int features) const {
+    const int loader = opaque(loader_), first = box * kBoxFeatures;
+    uint32_t bits[2][8];
+    TRIHIP_UNROLL
+    for (int token = 0; token < 2; ++token) {
+      const bool exists = Layout::first_token(loader) + token < tokens_left_ + kChunkTokens;
+      const int count = opaque(exists ? features - first - Layout::first_feature(loader) : 0);
+      const char* address =
+          next + (token - kChunkTokens) * tokens.token_stride + first * tokens.feature_stride;
+      TRIHIP_UNROLL
+      for (int i = 0; i < 8; ++i, address += tokens.feature_stride) {
+        if constexpr (kCountsLoads) {
+          bits[token][i] = load_global<uint16_t>(i < count ? address : spare_chunk());
+        } else {
+          bits[token][i] = i < count ? load_global<uint16_t>(address) : 0;
+        }
+      }
+    }
+    Pair pair;
+    TRIHIP_UNROLL
+    for (int i = 0; i < 8; ++i) {
+      const uint32_t* two = bits[i / 4] + i % 4 * 2;
+      pair.token[i / 4].word[i % 4] = pick_bytes(two[0], two[1], 0x5410);
+    }
+    return pair;
   }
 
   TRIHIP_DEVICE void load_boxes(Pair* pairs, const Source& from, int boxes) const {

@@ -36,15 +36,15 @@ class Producer {
     for (int left = s.tokens, set = 0; left > 0; left -= kChunkTokens, set ^= 1) {
       // The last loads are all waited for before any new one starts, since a wave can hardly wait
       // for only some. The gates' long chain of exchanges comes last, and so delays no load.
-      if (loads) tokens.store_by_tokens(shared_, set, s.has_outputs);
+      if (loads) tokens.store_by_tokens(p, shared_, set, s.has_outputs);
       const GateLoader loaded = gates.arrived();
       if (has_gates) gates.load(p, places_.shape.delta);
       if (loads) tokens.load();
       if (has_gates) loaded.store(p, shared_ + places_.gate(set, kLogDecay));
-      barrier();
+      barrier_for_roles();
       if (loads) tokens.store_by_features(shared_);
       work_out_coefficients(set, s.has_outputs);
-      barrier();
+      barrier_for_roles();
     }
     // Clang lays the roles' code end to end, and would wait in the next one's loop for what this
     // one has left in flight.

@@ -4,6 +4,7 @@
 // row. The first cut has its state already.
 #pragma once
 
+#include "../arch/dependent_launch.hpp"
 #include "../arch/lane_exchange.hpp"
 #include "segment.hpp"
 
@@ -14,6 +15,7 @@ class Scan {
   template <int SharedBytes>
   static TRIHIP_DEVICE void run(const CausalParams& params, char* shared) {
     static_assert(SharedBytes == 256 * sizeof(Row));
+    wait_for_previous_launch();
     for_block_items(params, [&](const CausalParams& p, uint64_t item) TRIHIP_LAMBDA {
       const Division slice = divide(item, p.first_segments.slices);
       const Division head = divide(slice.quotient, p.heads);

@@ -37,6 +37,10 @@ struct Segment {
   bool is_idle;
 };
 
+TRIHIP_DEVICE bool is_second_pass(const CausalParams& p) {
+  return p.flags & TRIHIP_CAUSAL_SECOND_PASS;
+}
+
 TRIHIP_DEVICE Segment find_segment(const CausalParams& p, uint64_t item) {
   const bool is_later = item >= p.first_items;
   const CausalItems& items = is_later ? p.later_segments : p.first_segments;
@@ -68,7 +72,7 @@ TRIHIP_DEVICE Segment find_segment(const CausalParams& p, uint64_t item) {
   s.is_transition = int(slice.remainder) >= p.value_slices;
   s.first_column = (int(slice.remainder) - (s.is_transition ? p.value_slices : 0)) * p.columns;
   s.width = s.is_transition ? p.keys : p.values;
-  s.has_outputs = !is_later || p.second_pass;
+  s.has_outputs = !is_later || is_second_pass(p);
   s.is_idle = s.is_last && !s.has_outputs;
   return s;
 }
@@ -118,13 +122,13 @@ TRIHIP_DEVICE StateView view_of(const CausalState& state, int64_t head, const Se
 
 TRIHIP_DEVICE StateView state_before(const CausalParams& p, const Segment& s) {
   if (s.index == 0) return view_of(p.state, find_head(p, s.head).state, s);
-  if (!p.second_pass) return {};
+  if (!is_second_pass(p)) return {};
   return {summary_column(p, s.cut - 1, s.head, 0), 4, 4 * p.keys};
 }
 
 TRIHIP_DEVICE StateView state_after(const CausalParams& p, const Segment& s) {
   if (s.is_last) return view_of(p.final_state, find_head(p, s.head).final_state, s);
-  if (p.second_pass) return {};
+  if (is_second_pass(p)) return {};
   return {summary_column(p, s.cut, s.head, s.is_transition ? p.values : 0), 4, 4 * p.keys};
 }
 

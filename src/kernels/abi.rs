@@ -5,6 +5,11 @@ pub const TRIHIP_BURST_BYTES: u32 = 64;
 pub const TRIHIP_SECTOR_BYTES: u32 = 32;
 pub const TRIHIP_CAUSAL_SEQUENCES: u32 = 64;
 pub const TRIHIP_CAUSAL_SCAN_COLUMNS: u32 = 4;
+pub const TRIHIP_CAUSAL_SECOND_PASS: u32 = 1;
+pub const TRIHIP_CAUSAL_GATHERS_Q: u32 = 2;
+pub const TRIHIP_CAUSAL_GATHERS_K: u32 = 4;
+pub const TRIHIP_CAUSAL_GATHERS_V: u32 = 8;
+pub const TRIHIP_CAUSAL_SCATTERS: u32 = 16;
 pub const TRIHIP_SYNC_SLEEP: u32 = 2;
 pub const TRIHIP_CHOLESKY_TILE: u32 = 64;
 pub const TRIHIP_MAX_ZONES: u32 = 3;
@@ -215,7 +220,7 @@ pub struct CausalParams {
     pub columns: i32,
     pub value_slices: i32,
     pub format: u32,
-    pub second_pass: u32,
+    pub flags: u32,
     pub segment_tokens: u32,
     pub dies_log2: u32,
     pub scale: f32,
@@ -262,8 +267,8 @@ const _: () = {
         [::std::mem::offset_of!(CausalParams, value_slices) - 348usize];
     ["Offset of field: CausalParams::format"]
         [::std::mem::offset_of!(CausalParams, format) - 352usize];
-    ["Offset of field: CausalParams::second_pass"]
-        [::std::mem::offset_of!(CausalParams, second_pass) - 356usize];
+    ["Offset of field: CausalParams::flags"]
+        [::std::mem::offset_of!(CausalParams, flags) - 356usize];
     ["Offset of field: CausalParams::segment_tokens"]
         [::std::mem::offset_of!(CausalParams, segment_tokens) - 360usize];
     ["Offset of field: CausalParams::dies_log2"]

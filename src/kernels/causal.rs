@@ -4,7 +4,7 @@ use super::kernel::NVIDIA;
 use super::matmul::MATRIX_UNIT;
 use super::{Body, Entry, Group, Kernel, Source, Takes, abi};
 use crate::types::dtype::DType::{self, BF16, F16, F32};
-use crate::types::family::Family::{self, Cdna2, Cdna3, Cdna4, Rdna3, Rdna4};
+use crate::types::family::Family::{self, *};
 
 pub(crate) const CAUSAL_TYPES: &[DType] = &[F16, BF16, F32];
 
@@ -15,11 +15,14 @@ pub(crate) const MOST_FEATURES: u64 = 256;
 pub(crate) const CHUNK_TOKENS: u64 = 32;
 const BOX_FEATURES: u32 = 64;
 
+/// These two are hip/causal/widening/layout.hpp's.
+pub(crate) const WIDENED_TOKENS: u64 = 16;
+const WIDENED_COLUMNS: u32 = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum CausalVariant {
-    /// A token at a time, for either operation.
-    Recurrent,
     Chunked(Chunked),
+    Widening(Widening),
     /// A very few tokens, of any type.
     Decode,
     /// Between the two passes over a sequence that is cut into segments.
@@ -34,6 +37,15 @@ pub(crate) struct Chunked {
     /// The columns of the state that a block takes.
     pub columns: u32,
     pub delta: bool,
+}
+
+/// Chunks of any type, worked out in f32, for either operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Widening {
+    /// The most Dk.
+    pub keys: u32,
+    /// Only CDNA has matrix cores for f32. The other cards use plain arithmetic.
+    pub mfma: bool,
 }
 
 /// A matrix instruction of 16 x 16 x 16.
@@ -76,15 +88,7 @@ pub(super) fn table() -> Vec<Kernel> {
     let new = |group, variant, name: &str| {
         Kernel::new(group, Body::Causal(variant), name.to_owned(), "causal")
     };
-    let recurrent = |dtype, name| Kernel {
-        threads: 128,
-        // Eight tokens' q, k, slice of v, decay and beta, in f32.
-        shared_bytes: 8 * (4 * (2 * MOST_FEATURES as u32 + 32) + 16),
-        ..new(Group::Causal(dtype), CausalVariant::Recurrent, name)
-    };
     let mut all = vec![
-        Kernel { also: vec![Group::Causal(F16)], ..recurrent(BF16, "causal_float16_recurrent") },
-        recurrent(F32, "causal_f32_recurrent"),
         Kernel {
             also: vec![Group::Causal(BF16), Group::Causal(F16)],
             // For each thread a feature of q, k and v, and its parts of two products. Then the gates.
@@ -93,6 +97,7 @@ pub(super) fn table() -> Vec<Kernel> {
         },
         Kernel {
             shared_bytes: 4 * abi::TRIHIP_CAUSAL_SCAN_COLUMNS * MOST_FEATURES as u32,
+            dependent: true,
             ..new(Group::CausalScan, CausalVariant::Scan, "causal_scan")
         },
     ];
@@ -104,6 +109,10 @@ pub(super) fn table() -> Vec<Kernel> {
                 |delta| Kernel { families, ..Chunked { atom, keys, columns, delta }.kernel(dtype) };
             all.extend([false, true].map(kernel));
         }
+    }
+    // These come last, so that the planner can mostly rule them out at a glance.
+    for mfma in [false, true] {
+        all.extend([64, 128, 256].map(|keys| Widening { keys, mfma }.kernel()));
     }
     all
 }
@@ -132,8 +141,15 @@ impl Chunked {
             threads: 8 * atom.lanes,
             lanes: atom.lanes,
             shared_bytes,
+            dependent: true,
             ..Kernel::new(Group::Causal(dtype), body, name, &unit)
         }
+    }
+
+    /// Whether it can move operands an element at a time. NVIDIA's narrow kernel for Dk = 128 has no
+    /// registers to spare for that, and leaves it to the wide one.
+    pub(crate) fn takes_any_strides(self) -> bool {
+        (self.atom, self.keys, self.columns) != (MMA, 128, 64)
     }
 
     /// The blocks that an NVIDIA unit holds. The larger states alone take 128 registers.
@@ -142,13 +158,43 @@ impl Chunked {
     }
 }
 
+impl Widening {
+    fn kernel(self) -> Kernel {
+        let Self { keys, mfma } = self;
+        let (name, unit, threads, padding, families): (_, _, _, _, &[_]) = match mfma {
+            true => ("mfma", MATRIX_UNIT, 256, 32, &[Cdna1, Cdna2, Cdna3, Cdna4]),
+            false => ("fma", "", keys, 64, &[Gcn5, Rdna2, Rdna3, Rdna4, Ampere, Hopper, Host]),
+        };
+        let (body, name) = (
+            Body::Causal(CausalVariant::Widening(self)),
+            format!("causal_widening_{name}_{keys}x{WIDENED_COLUMNS}"),
+        );
+        // Each token has q and k, two rows of sums, a row of three squares, and two gates.
+        let token_bytes = 2 * (4 * keys + padding) + 2 * (4 * WIDENED_COLUMNS + 32) + 3 * 80 + 8;
+        Kernel {
+            also: vec![Group::Causal(BF16), Group::Causal(F16)],
+            families,
+            threads,
+            shared_bytes: WIDENED_TOKENS as u32 * token_bytes,
+            dependent: true,
+            ..Kernel::new(Group::Causal(F32), body, name, &format!("causal{unit}"))
+        }
+    }
+
+    /// What holds the state and does its products, in hip/causal/widening.
+    pub(crate) fn class(self) -> String {
+        format!("causal::widening::By{}<{}>", if self.mfma { "Mfma" } else { "Fma" }, self.keys)
+    }
+}
+
 impl CausalVariant {
     /// The columns of the state that a block takes.
     pub(crate) fn columns(self, keys: u64) -> u64 {
         match self {
             Self::Chunked(chunked) => chunked.columns.into(),
-            // A block of either holds 8192 elements.
-            Self::Recurrent | Self::Decode => 8192 >> keys.max(64).next_power_of_two().ilog2(),
+            Self::Widening(_) => WIDENED_COLUMNS.into(),
+            // A block holds 8192 elements.
+            Self::Decode => 8192 >> keys.max(64).next_power_of_two().ilog2(),
             Self::Scan => abi::TRIHIP_CAUSAL_SCAN_COLUMNS.into(),
         }
     }
@@ -158,11 +204,19 @@ impl CausalVariant {
         let dtype = if let Group::Causal(dtype) = group { *dtype } else { F32 };
         let entry = |blocks| Entry::Block { blocks, waves: 1 };
         match self {
-            Self::Recurrent => {
-                let input = if dtype == F32 { "F32" } else { "Float16" };
-                let function =
-                    format!("causal::Recurrent<{input}>::run<{threads}, {shared_bytes}>");
-                Source::new::<Self>("causal/recurrent", entry(4), function)
+            Self::Widening(own) => {
+                let function = format!(
+                    "causal::widening::chunked<{}, {threads}, {shared_bytes}>",
+                    own.class()
+                );
+                // Twelve of NVIDIA's warps to a unit leave a thread 168 registers.
+                // Two blocks fit CDNA's shared memory, but for the largest Dk.
+                let waves = if own.mfma && own.keys < 256 { 2 } else { 1 };
+                let entry = Entry::Block { blocks: 384 / threads, waves };
+                let mut source = Source::new::<Self>("causal/widening/chunked", entry, function);
+                let tile = if own.mfma { "mfma" } else { "fma" };
+                source.headers.push(format!("causal/widening/{tile}"));
+                source
             }
             Self::Decode => {
                 let function = format!("causal::Decode::run<{threads}, {shared_bytes}>");
@@ -176,7 +230,8 @@ impl CausalVariant {
                 let (class, [boxes, value_boxes]) =
                     (atom.class(dtype), [keys, columns].map(|n| n / BOX_FEATURES));
                 let function = format!(
-                    "causal::chunked<{class}, {boxes}, {value_boxes}, {delta}, {threads}, {shared_bytes}>"
+                    "causal::chunked<{class}, {boxes}, {value_boxes}, {delta}, {}, {threads}, {shared_bytes}>",
+                    chunked.takes_any_strides()
                 );
                 let mut source =
                     Source::new::<Self>("causal/chunked", entry(chunked.resident()), function);

@@ -211,13 +211,40 @@ fn a_long_sequence_with_few_heads_fills_the_card() -> Result<()> {
             let [first, _, second] = plan.launches() else { panic!("{plan}") };
             let fewest = first.grid()[0].min(second.grid()[0]);
             assert!(fewest * 3 >= limits.units * 2, "{target}: {plan}");
-            assert_eq!(plan.kernel().contains("recurrent"), target == "gfx906", "{plan}");
+            assert_eq!(plan.kernel().contains("widening"), target == "gfx906", "{plan}");
             assert_eq!(long().plan_for(&limits)?.launches().len(), 1);
             let short = long().workspace(ViewMut::<u8>::placeholder([plan.workspace_bytes() - 1])?);
             assert!(matches!(short.plan_for(&limits), Err(Error::WorkspaceTooSmall { .. })));
         }
         let decoding = with_workspace(call(DType::BF16, true, [512, 1, 128, 128]), &limits)?;
         assert!(decoding.kernel().ends_with("decode") && decoding.workspace_bytes() == 0);
+    }
+    Ok(())
+}
+
+#[test]
+fn every_card_works_in_chunks_and_on_its_matrix_cores_if_it_can() -> Result<()> {
+    for (target, of_f32, of_bf16) in [
+        ("gfx906", "widening_fma", "widening_fma"),
+        ("gfx908", "widening_mfma", "widening_mfma"),
+        ("gfx942", "widening_mfma", "bf16_mfma"),
+        ("gfx1030", "widening_fma", "widening_fma"),
+        ("gfx1201", "widening_fma", "bf16_wmma12"),
+        ("sm_90", "widening_fma", "bf16_mma"),
+    ] {
+        let limits = Limits::for_target(target)?;
+        for (dtype, expected) in [(DType::F32, of_f32), (DType::BF16, of_bf16)] {
+            for (is_delta, features) in [(false, 128), (true, 128), (false, 101), (true, 251)] {
+                let plan =
+                    call(dtype, is_delta, [512, 1000, features, features]).plan_for(&limits)?;
+                assert!(plan.kernel().contains(expected), "{target}: {plan}");
+            }
+            let x = input(dtype, &[512, 128, 1000]).transpose();
+            let transposed =
+                causal_matmul(x.clone(), x.clone(), x, output(dtype, &[512, 1000, 128]));
+            let plan = transposed.plan_for(&limits)?;
+            assert!(plan.kernel().contains(expected), "{target}: {plan}");
+        }
     }
     Ok(())
 }
@@ -231,7 +258,7 @@ fn any_size_has_a_legal_plan_whose_workspace_does_not_grow_with_the_tokens() -> 
         let [keys, values] = [(); 2].map(|()| rng.usize(..=32) * [1, 8][rng.usize(..2)]);
         let sizes = [heads.min((1 << 48) / tokens.max(1)), tokens, keys, values];
         let dtype = [DType::F16, DType::BF16, DType::F32][rng.usize(..3)];
-        let most_threads = rng.u64(128..1 << 32) >> rng.u32(..26) | 128;
+        let most_threads = rng.u64(256..1 << 32) >> rng.u32(..26) | 256;
         let plan =
             with_workspace(call(dtype, rng.bool(), sizes).max_threads(most_threads), &limits)?;
         assert_eq!(plan.is_empty(), heads * tokens * values == 0, "{sizes:?}");

@@ -150,7 +150,7 @@ class CausalMatmul(_Recurrence):
         last = grads.get("final_state") if self.has_final_state else None
         if grad is None or scale == 0:
             grad, scale = torch.zeros_like(self.v).expand(self.result_shape()), 1
-        # The matrix cores need contiguous features, which the gradient of a sum lacks.
+        # Contiguous features load several times faster, and the gradient of a sum lacks them.
         grad = grad if grad.stride(-1) == 1 else grad.contiguous()
         q, k, v = self.q, self.k, self.v
         back = self.replace(

@@ -5,9 +5,9 @@ use smallvec::{SmallVec, smallvec};
 use super::{Problem, Recurrence};
 use crate::kernels::abi::CausalState;
 use crate::kernels::causal::{CAUSAL_TYPES, MOST_FEATURES};
-use crate::plan::Operand;
 use crate::plan::batch::{Batch, Batched};
 use crate::plan::operand::{Matrix, pointer};
+use crate::plan::{Limits, Operand};
 use crate::types::dtype::DType;
 use crate::types::error::{Error, Result};
 use crate::types::layout::Layout;
@@ -68,7 +68,7 @@ fn batch_of<'a>(operand: &Operand<'a>) -> &'a [usize] {
 
 impl Problem<'_> {
     /// `None` if there is nothing to write.
-    pub(super) fn checked(&self) -> Result<Option<Recurrence>> {
+    pub(super) fn checked(&self, limits: &Limits) -> Result<Option<Recurrence>> {
         let mut tokens = self.checked_tokens()?;
         let (count, sizes) = (tokens[0].rows, [tokens[0].columns, tokens[2].columns]);
         let mut gates = [None; 2];
@@ -107,9 +107,15 @@ impl Problem<'_> {
         let params = |own: &Option<States>| {
             own.as_ref().map_or(Ok(Default::default()), |own| own.params(last))
         };
+        let by_elements = [(0, 0), (1, 1), (2, 2), (3, 7)].map(|(own, in_batch)| {
+            let Matrix { address, row_stride, column_stride, columns, .. } = tokens[own];
+            let bits = batch.address_bits(in_batch, address, row_stride);
+            column_stride != 2 || !columns.is_multiple_of(8) || !limits.takes_chunks_at(bits)
+        });
         Ok(Some(Recurrence {
             dtype: self.q.dtype,
             tokens,
+            by_elements,
             gates,
             states: [params(&states[0])?, params(&states[1])?],
             batch,

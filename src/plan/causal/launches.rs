@@ -19,6 +19,14 @@ use crate::types::error::Result;
 
 pub(super) type Steps = SmallVec<[Launch; 1]>;
 
+/// The flags for q, k, v and the output.
+const BY_ELEMENTS: [u32; 4] = [
+    abi::TRIHIP_CAUSAL_GATHERS_Q,
+    abi::TRIHIP_CAUSAL_GATHERS_K,
+    abi::TRIHIP_CAUSAL_GATHERS_V,
+    abi::TRIHIP_CAUSAL_SCATTERS,
+];
+
 pub(super) struct Planner<'a> {
     pub own: &'a Recurrence,
     pub target: &'a Target<'a>,
@@ -73,6 +81,7 @@ impl Planner<'_> {
         let first_items = blocks(first_segments);
         let first_pass =
             CausalParams { first_segments, later_segments: middle, first_items, ..params };
+        steps.reserve(if all_cuts > 0 { 3 } else { 1 });
         let (kernel, outputs) = (self.geometry.kernel, tokens * columns.min(own.values()));
         steps.push(self.launch(kernel, first_items + blocks(middle), outputs, first_pass)?);
 
@@ -90,7 +99,8 @@ impl Planner<'_> {
         }
         if all_cuts > 0 {
             let later_segments = items(all_cuts, slices);
-            let second_pass = CausalParams { later_segments, second_pass: 1, ..params };
+            let flags = params.flags | abi::TRIHIP_CAUSAL_SECOND_PASS;
+            let second_pass = CausalParams { later_segments, flags, ..params };
             steps.push(self.launch(kernel, blocks(later_segments), outputs, second_pass)?);
         }
         Ok(())
@@ -121,6 +131,7 @@ impl Planner<'_> {
             token_stride: matrix.row_stride,
             feature_stride: matrix.column_stride,
         });
+        let flags = BY_ELEMENTS.into_iter().zip(own.by_elements);
         let gate = |(matrix, dtype): (Matrix, DType)| CausalGate {
             data: pointer(matrix.address),
             token_stride: matrix.row_stride,
@@ -150,6 +161,7 @@ impl Planner<'_> {
             value_slices: own.values().div_ceil(columns) as i32,
             format: format_of(own.dtype),
             dies_log2: self.target.limits.dies.trailing_zeros().min(3),
+            flags: flags.map(|(flag, is_set)| flag * u32::from(is_set)).sum(),
             scale: own.scale,
             sequences: offsets.len() as i32 - 1,
             batch: own.batch.params(),

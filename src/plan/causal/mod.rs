@@ -4,7 +4,9 @@ mod checks;
 mod cost;
 mod launches;
 
-use cost::Model;
+use std::cell::RefCell;
+
+use cost::{Estimate, Model};
 use smallvec::SmallVec;
 
 use super::batch::Batch;
@@ -45,6 +47,8 @@ struct Recurrence {
     dtype: DType,
     /// q, k, v and the output, with a row for each token.
     tokens: [Matrix; 4],
+    /// Which of those cannot have their features moved 16 bytes at a time, if they are of 16 bits.
+    by_elements: [bool; 4],
     /// The log decay and beta, likewise.
     gates: [Option<(Matrix, DType)>; 2],
     /// The first and the final one. Where there is none its pointer is null.
@@ -65,36 +69,40 @@ struct Choice {
 
 impl Problem<'_> {
     pub(crate) fn candidates(&self, target: &Target) -> Result<Vec<&'static str>> {
-        let Some(own) = self.checked()? else { return Ok(Vec::new()) };
-        let candidate = |_: &Kernel, variant| own.can_use(target, variant).then_some(offer(0.0));
+        let Some(own) = self.checked(target.limits)? else { return Ok(Vec::new()) };
+        let candidate = |_: &Kernel, variant| own.can_use(variant).then_some(offer(0.0));
         Ok(target.candidates(Group::Causal(own.dtype), candidate))
     }
 
     pub(crate) fn plan(&self, target: &Target, options: &Options) -> Result<Launch> {
-        let Some(own) = self.checked()? else { return Ok(Launch::nothing()) };
+        let Some(own) = self.checked(target.limits)? else { return Ok(Launch::nothing()) };
         let forced = forced_segments(options)?;
         let (options, segments) =
             forced.as_ref().map_or((options, None), |own| (&own.0, Some(own.1)));
-        let plain = own.choose(target, options, |_, _| None)?;
 
         // The scan has the larger block, and without it no sequence can be cut.
         let scan = Group::CausalScan.kernels(target.limits.family).first().copied();
         let scan = scan.filter(|scan| target.can_launch(options, scan));
-        let segment_tokens = |model: &Model, offsets: &[u32]| match segments {
-            Some(count) => {
-                Some(longest(offsets).div_ceil(count).max(1).next_multiple_of(CHUNK_TOKENS))
-            }
-            None => model.segment_tokens(offsets),
-        };
         let may_cut = scan.is_some() && longest(&own.offsets) > CHUNK_TOKENS;
-        let lent = may_cut.then(|| own.choose(target, options, segment_tokens)).transpose()?;
-        let bytes =
-            lent.as_ref().map_or(Ok(0), |lent| own.workspace_bytes(&lent.segment_tokens))?;
+        let whole = |model: &Model, offsets: &[u32]| model.estimate(offsets, None);
+        let estimate = |model: &Model, offsets: &[u32]| match segments {
+            _ if !may_cut => whole(model, offsets),
+            Some(count) => {
+                let tokens = longest(offsets).div_ceil(count).max(1).next_multiple_of(CHUNK_TOKENS);
+                model.estimate(offsets, Some(tokens))
+            }
+            None => model.best(offsets),
+        };
+        let mut choice = own.choose(target, options, estimate)?;
+        let bytes = own.workspace_bytes(&choice.segment_tokens)?;
         let mut request =
             (bytes > 0).then(|| Request::new(bytes, "run parts of a sequence at once"));
         let granted = request.as_mut().zip(options.workspace);
         let address = granted.map(|(request, workspace)| request.grant(workspace)).transpose()?;
-        let Choice { geometry, variant, segment_tokens } = address.and(lent).unwrap_or(plain);
+        if address.is_none() && choice.segment_tokens.iter().any(Option::is_some) {
+            choice = own.choose(target, options, whole)?;
+        }
+        let Choice { geometry, variant, segment_tokens } = choice;
 
         let mut steps = SmallVec::new();
         let planner = launches::Planner { own: &own, target, options, geometry, variant, scan };
@@ -177,45 +185,49 @@ impl Recurrence {
         }
     }
 
-    /// Whether every token's features can be moved 16 bytes at a time.
-    fn has_whole_chunks(&self, target: &Target) -> bool {
-        self.tokens.iter().zip([0, 1, 2, 7]).all(|(matrix, operand)| {
-            let bits = self.batch.address_bits(operand, matrix.address, matrix.row_stride);
-            matrix.column_stride == 2
-                && matrix.columns > 0
-                && matrix.columns.is_multiple_of(8)
-                && target.limits.takes_chunks_at(bits)
-        })
-    }
-
-    fn can_use(&self, target: &Target, variant: CausalVariant) -> bool {
+    fn can_use(&self, variant: CausalVariant) -> bool {
+        let suits = |keys| u64::from(keys) == self.keys().max(64).next_power_of_two();
         match variant {
-            CausalVariant::Recurrent => true,
+            CausalVariant::Widening(own) => suits(own.keys),
             CausalVariant::Decode => longest(&self.offsets) <= MOST_DECODED,
             CausalVariant::Scan => false,
             CausalVariant::Chunked(own) => {
                 own.delta == self.is_delta()
-                    && u64::from(own.keys) == self.keys().max(64).next_power_of_two()
-                    && self.has_whole_chunks(target)
+                    && suits(own.keys)
+                    && self.keys() > 0
+                    && (own.takes_any_strides() || self.by_elements == [false; 4])
             }
         }
     }
 
-    /// The fastest kernel, if each group of sequences is cut as `segment_tokens` says.
+    /// The fastest kernel, if each group of sequences is cut as `estimate` says.
     fn choose(
         &self,
         target: &Target,
         options: &Options,
-        segment_tokens: impl Fn(&Model, &[u32]) -> Option<u64>,
+        estimate: impl Fn(&Model, &[u32]) -> Estimate,
     ) -> Result<Choice> {
-        let candidate = |_: &Kernel, variant, _| {
-            let model =
-                self.can_use(target, variant).then(|| Model::new(self, target.limits, variant))?;
-            Some(offer(self.groups().map(|own| model.time(own, segment_tokens(&model, own))).sum()))
+        let of_groups = |model: &Model| {
+            let mut time = 0.0;
+            let each = self.groups().map(|offsets| estimate(model, offsets));
+            let tokens: SmallVec<_> = each.inspect(|own| time += own.0).map(|own| own.1).collect();
+            (time, tokens)
+        };
+        // The last kernel to beat the others is mostly the one that is chosen.
+        let (leader, tokens) = (RefCell::new(None), lengths(&self.offsets).sum());
+        let candidate = |_: &Kernel, variant, to_beat| {
+            let model = self.can_use(variant).then(|| Model::new(self, target.limits, variant));
+            let (time, tokens) = of_groups(&model.filter(|own| own.least(tokens) < to_beat)?);
+            if time < to_beat {
+                leader.replace(Some((variant, tokens)));
+            }
+            Some(offer(time))
         };
         let (geometry, variant) = target.choose(options, Group::Causal(self.dtype), candidate)?;
-        let model = Model::new(self, target.limits, variant);
-        let segment_tokens = self.groups().map(|offsets| segment_tokens(&model, offsets)).collect();
+        let segment_tokens = match leader.into_inner() {
+            Some((own, tokens)) if own == variant => tokens,
+            _ => of_groups(&Model::new(self, target.limits, variant)).1,
+        };
         Ok(Choice { geometry, variant, segment_tokens })
     }
 }

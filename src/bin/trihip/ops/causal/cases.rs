@@ -2,7 +2,7 @@
 
 use anyhow::{Context as _, Result, ensure};
 use fastrand::Rng;
-use trihip::DType::{self, BF16, F32};
+use trihip::DType::{self, BF16, F16, F32};
 use trihip::Layout;
 
 use super::data::Data;
@@ -51,6 +51,7 @@ pub fn add(suite: &mut Suite) {
         let label =
             format!("causal/{}/{}", if kind.delta { "delta rule" } else { "matmul" }, kind.dtype);
         add_variants(suite, &label, kind);
+        add_strided(suite, &label, kind);
         add_hard(suite, &label, kind);
         suite.add_random(&label, index, [3, 25], move |context, rng, _, most| {
             let job = random(rng, kind, most.min(150));
@@ -166,6 +167,42 @@ fn add_variants(suite: &mut Suite, label: &str, kind: Kind) {
     }
 }
 
+/// Operands that the matrix cores' kernels cannot move 16 bytes at a time.
+fn add_strided(suite: &mut Suite, label: &str, kind: Kind) {
+    let by_tokens = |shape: &[usize]| Storage::PACKED.by_columns(true).place(shape);
+    // The two 16-bit types differ in nothing that moves data.
+    let quick = if kind.dtype == F16 { Level::Full } else { Level::Quick };
+    for (level, sizes, data) in [
+        (quick, [1, 70, 13, 3], RANDOM),
+        (quick, [1, 37, 67, 69], Data::Exact),
+        (quick, [1, 33, 255, 5], Data::Exact),
+        (Level::Full, [2, 100, 127, 250], RANDOM),
+    ] {
+        // With no gap after a token, a memory checker sees any access past the last feature.
+        let job = kind.job(sizes, None, data);
+        let tokens = job.tokens.each_ref().map(|own| tight(own.layout.shape()));
+        let job = CausalJob { tokens, ..job };
+        suite.add(level, format!("{label}/odd sizes, Dk {}", sizes[2]), move |context| {
+            in_segments(context, &job, 3, None)
+        });
+    }
+    for (operand, name) in ["q", "k", "v", "out"].into_iter().enumerate() {
+        let mut job = kind.job([1, 35, 16, 8], None, Data::Exact);
+        job.tokens[operand] = by_tokens(job.tokens[operand].layout.shape());
+        let level = if kind.dtype == BF16 { quick } else { Level::Full };
+        suite.add_job(
+            level,
+            format!("{label}/only {name} transposed"),
+            Kernels::Every,
+            Box::new(job),
+        );
+    }
+    let job = kind.job([1, 35, 72, 8], None, RANDOM);
+    let tokens = job.tokens.each_ref().map(|own| Storage::SKEWED.place(own.layout.shape()));
+    let job = Box::new(CausalJob { tokens, reverse: true, ..job });
+    suite.add_job(quick, format!("{label}/unaligned, reversed"), Kernels::Every, job);
+}
+
 fn add_hard(suite: &mut Suite, label: &str, kind: Kind) {
     let mut add = |name, job: CausalJob| {
         suite.add_job(Level::Quick, format!("{label}/{name}"), Kernels::Every, Box::new(job));
@@ -176,6 +213,8 @@ fn add_hard(suite: &mut Suite, label: &str, kind: Kind) {
     let job = kind.job([1, 12, 8, 8], Some(&[0, 5, 5, 9]), RANDOM);
     let final_state = FinalState::Apart(tight(&[3, 1, 8, 8]));
     add("an empty sequence, and unused tokens", CausalJob { final_state, ..job });
+    // A running sum of log decays would have no digits left for the slow ones.
+    add("slow decays among resets", kind.job([1, 40, 16, 8], None, Data::Resets));
     if kind.delta {
         add("keys that are nearly alike", kind.job([1, 70, 64, 16], None, Data::AlikeKeys));
     }
@@ -194,12 +233,7 @@ fn add_hard(suite: &mut Suite, label: &str, kind: Kind) {
     });
     suite.add(Level::Quick, format!("{label}/sequences in segments, reversed"), move |context| {
         let job = kind.job([2, 240, 8, 8], Some(&[3, 70, 70, 200, 205, 238]), Data::Exact);
-        in_segments(
-            context,
-            &CausalJob { reverse: true, ..job },
-            5,
-            Some(usize::from(kind.dtype != F32)),
-        )
+        in_segments(context, &CausalJob { reverse: true, ..job }, 5, Some(0))
     });
     suite.add(Level::Full, format!("{label}/more sequences than a launch takes"), move |context| {
         let offsets: Vec<_> = (0..=130).map(|i| i * 3 / 2 + if i > 100 { 90 } else { 0 }).collect();
@@ -208,7 +242,7 @@ fn add_hard(suite: &mut Suite, label: &str, kind: Kind) {
 }
 
 fn random(rng: &mut Rng, kind: Kind, most: usize) -> CausalJob {
-    // Half of the jobs suit the matrix cores.
+    // Half of the jobs can be moved 16 bytes at a time.
     let multiple = if rng.bool() { 8 } else { 1 };
     let [keys, values] = [(); 2].map(|()| edgy_size(rng, most).next_multiple_of(multiple));
     let (tokens, batch) = (edgy_size(rng, most), [1, 2].map(|most| rng.usize(1..=most + 1)));

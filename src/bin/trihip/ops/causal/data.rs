@@ -10,6 +10,8 @@ pub enum Data {
     Random { rate: f64 },
     /// Every token has this log decay.
     SteadyDecay(f64),
+    /// Log decays of about -0.01, and at every seventh token minus infinity.
+    Resets,
     /// The keys are nearly all the same, beta is near 1, and nothing decays.
     AlikeKeys,
     /// Small integers, keys with one element, and decays of 0 or 1. No method rounds anything but the
@@ -55,6 +57,8 @@ impl Data {
             }
             (Self::AlikeKeys, Role::Beta) => 1.0 - 0.01 * fraction,
             (Self::SteadyDecay(log_decay), Role::LogDecay) => log_decay,
+            (Self::Resets, Role::LogDecay) if feature % 7 == 1 => f64::NEG_INFINITY,
+            (Self::Resets, Role::LogDecay) => -0.02 * fraction,
             (Self::Random { rate }, Role::LogDecay) => -2.0 * rate * fraction,
             (_, Role::Key) => unit * signed,
             (_, Role::Beta) => fraction,
