@@ -25,6 +25,8 @@ class Producer {
   static constexpr bool kAllLoad = kProducers * Sq::kLanes == kLoaders;
 
   TRIHIP_DEVICE void take_chunks(const CausalParams& p, const Segment& s, bool loads) const {
+    // Or else clang 19 moves some of the first loads past the loop's own test, and waits between.
+    if (kCountsLoads && s.tokens <= 0) return;
     const Head head = find_head(p, s.head);
     const bool has_gates = (kAllLoad || !loads) && wave_ == kProducers - 1;
     TokenLoader<Sq::kPieceBytes, Shape> tokens(p, s, head, places_.shape,
