@@ -110,7 +110,8 @@ def _block(x: DTensor, placements: list[Any]) -> Tensor:
         # Collectives refuse a lazy conjugate, and only the block knows that it is one.
         block = x.to_local().resolve_conj()
         x = DTensor.from_local(block, x.device_mesh, x.placements, shape=x.shape, stride=x.stride())
-    return x.redistribute(None, placements).to_local()
+    # The operator has its own derivatives. PyTorch 2.11 cannot move a tensor that requires one here.
+    return x.detach().redistribute(None, placements).to_local()
 
 
 def _starts(mesh: Any, cuts: list[Axis | None], sizes: dict[Axis, int]) -> dict[str, int]:
