@@ -7,7 +7,7 @@ With PyTorch's tensors they have gradients, and work under `torch.compile`, auto
 and DTensor, as the operators `torch.ops.trihip`.
 
 Arrays in host memory, which include all of NumPy's, run on the CPU. It runs the GPU's kernels in
-order to test them, and its products are about 100 times slower than NumPy's.
+order to test them, and its products are about 60 times slower than NumPy's.
 """
 
 from . import _dispatch, _imports, testing
