@@ -5,7 +5,7 @@ use dlpark::python::{ImportedDlpack, from_dlpack};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 use trihip::DType;
 
 use crate::errors::{Result, wrong_type};
@@ -68,7 +68,7 @@ impl Library {
         let kinds = [Kind::PyTorch, Kind::CuPy, Kind::NumPy];
         for kind in kinds {
             if let Some(library) = kind.loaded(py)?
-                && library.plain_types.iter().any(|plain| found.is(plain))
+                && library.is_plain(&found)
             {
                 return Ok(library);
             }
@@ -88,6 +88,10 @@ impl Library {
         wrong_type(format!(
             "{name} is of type {found}, but it must be a PyTorch, CuPy or NumPy array"
         ))
+    }
+
+    fn is_plain(&self, found: &Bound<PyType>) -> bool {
+        self.plain_types.iter().any(|plain| found.is(plain))
     }
 
     pub fn module<'py>(&self, py: Python<'py>) -> &Object<'py> {
@@ -122,7 +126,7 @@ impl Library {
     pub fn share(&self, array: &Object) -> PyResult<ImportedDlpack> {
         // The table's errors hold a backtrace of C++, so a failure is left for the capsule to report.
         if let Some(exchange) = &self.exchange
-            && self.plain_types.iter().any(|plain| array.get_type().is(plain))
+            && self.is_plain(&array.get_type())
             // SAFETY: each of the plain types is the array type, or a subclass of it.
             && let Ok(shared) = unsafe { exchange.share(array) }
         {
@@ -172,8 +176,16 @@ impl Library {
     pub fn note_written(&self, array: &Object) -> PyResult<()> {
         let py = array.py();
         if self.kind == Kind::PyTorch {
-            static INCREMENT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-            INCREMENT.import(py, "torch.autograd.graph", "increment_version")?.call1((array,))?;
+            // The public function is written in Python, and takes twice as long as the private one.
+            // That takes a tuple in every release with an exchange table, but not in some older ones.
+            static PUBLIC: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+            static PRIVATE: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+            match self.exchange {
+                Some(_) => PRIVATE.import(py, "torch._C", "_increment_version")?.call1(((array,),)),
+                None => {
+                    PUBLIC.import(py, "torch.autograd.graph", "increment_version")?.call1((array,))
+                }
+            }?;
         }
         Ok(())
     }
@@ -200,6 +212,12 @@ impl Library {
         let empty =
             || self.module.bind(py).call_method(intern!(py, "empty"), (shape,), Some(&options));
         match self.kind {
+            // This is quicker than naming the device, but of a subclass it would give that subclass.
+            Kind::PyTorch if self.is_plain(&like.get_type()) => like.call_method(
+                intern!(py, "new_empty"),
+                (PyTuple::new(py, shape)?,),
+                Some(&options),
+            ),
             Kind::PyTorch => {
                 options.set_item(intern!(py, "device"), like.getattr(intern!(py, "device"))?)?;
                 empty()

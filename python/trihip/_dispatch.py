@@ -3,12 +3,18 @@
 import importlib
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from . import _arrays, _core
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Result = TypeVar("_Result")
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    # The output has no parameter of its own, so that a call passes on the tuple that it was given.
+    _OutputFirst = tuple[_Result | None, Unpack[tuple[Any, ...]]]
+
 _OPERATIONS: list[Callable[..., Any]] = []
 # PyTorch 2.11's compiler cannot read the __name__ of an extension's function.
 _NAMES = {value: name for name, value in vars(_core).items() if callable(value)}
@@ -31,24 +37,24 @@ def check_operation(function: object) -> None:
         )
 
 
-def run(function: Callable[..., Any], out: _Result | None, *arguments: Any) -> _Result:
+def run(function: Callable[..., Any], *arguments: "Unpack[_OutputFirst[_Result]]") -> _Result:
     """Calls a function of the extension, which takes its output first.
 
     A plain call costs only the `try`. The extension declines one that PyTorch must see, for a
     gradient, a trace or a transform, and that becomes a call of an operator.
     """
     result: _Result
-    if not (_is_compiling() and _has_tensor(out, *arguments)):
+    if not (_is_compiling() and _has_tensor(*arguments)):
         try:
-            result = function(out, *arguments)
+            result = function(*arguments)
             return result
         except _core.NeedsDispatcher:
             misaligned = None
         except _core.HalfAligned as refusal:
             (misaligned,) = refusal.args
         if misaligned is not None:
-            return _run_aligned(misaligned, function, out, *arguments)
-    result = _call_operator(_NAMES[function], out, *arguments)
+            return _run_aligned(misaligned, function, *arguments)
+    result = _call_operator(_NAMES[function], *arguments)
     return result
 
 
