@@ -44,10 +44,10 @@ pub fn check_modes(py: Python) -> Result<()> {
 pub fn check_grad(tensor: &Object) -> Result<()> {
     static ENABLED: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     let py = tensor.py();
-    decline_if(|| {
-        Ok(tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()?
-            && ENABLED.import(py, "torch", "is_grad_enabled")?.call0()?.is_truthy()?)
-    })
+    if !tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()? {
+        return Ok(());
+    }
+    decline_if(|| ENABLED.import(py, "torch", "is_grad_enabled")?.call0()?.is_truthy())
 }
 
 /// For a tensor that is of a subclass, or could not be shared.

@@ -68,7 +68,9 @@ impl<'py> FromPyObject<'_, 'py> for Number {
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> Result<Self> {
         let (py, object): (_, &Object) = (object.py(), &object);
         let nearest = if let Ok(whole) = object.cast::<PyInt>() {
-            match whole.extract().map(Value::Int).or_else(|_| whole.extract().map(Value::Float)) {
+            // Python's stable ABI has a quick conversion only for 64 bits.
+            let exact = whole.extract::<i64>().map(i128::from).or_else(|_| whole.extract());
+            match exact.map(Value::Int).or_else(|_| whole.extract().map(Value::Float)) {
                 Ok(value) => value,
                 Err(_) => {
                     return wrong_value(format!("{object:?} is too large for any element type"));

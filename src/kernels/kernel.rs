@@ -24,7 +24,7 @@ pub(crate) trait Variant: Copy {
 /// Names the parameters of a variant's kernels. The kernel is declared with this type and the
 /// launch is made from it, so a mismatch compiles in neither language.
 pub(crate) trait Takes: Variant {
-    type Params: Copy;
+    type Params: Copy + 'static;
 }
 
 #[derive(Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Products, dense and structured.
 
-use std::ops::RangeBounds;
+use std::ops::{RangeBounds, RangeInclusive};
 
 use super::product::{Checked, Product};
 use super::workspace::WorkspaceView;
@@ -173,6 +173,16 @@ impl<'a, A: Multiplicand, C: ProductOf<A>> Matmul<'a, A, C> {
     pub fn addend(mut self, addend: View<'a, C>) -> Self {
         self.product.addend = Some(addend.raw);
         self
+    }
+
+    /// The parts and bands of A, B and C at once. Each of their own methods would move all of this.
+    pub(crate) fn set_live(
+        &mut self,
+        parts: [Option<Triangle>; 3],
+        bands: [RangeInclusive<i64>; 3],
+    ) {
+        [self.a_part, self.b_part, self.out_part] = parts;
+        self.bands = bands.map(ends_of);
     }
 
     /// Takes A to be zero outside a triangle, whatever is stored there, and skips that work.

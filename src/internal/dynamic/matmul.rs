@@ -76,9 +76,7 @@ impl Operation for Matmul<'_> {
         if self.real_diagonal {
             product = product.real_diagonal();
         }
-        let [a, b, c] = self.live;
-        let product = product.a_part(a.triangle()).b_part(b.triangle()).out_part(c.triangle());
-        let product = product.a_band(a.band()).b_band(b.band()).out_band(c.band());
+        product.set_live(self.live.map(Region::triangle), self.live.map(Region::band));
         Ok(product.alpha(self.alpha).rest(self.rest_of(outputs)))
     }
 }

@@ -13,8 +13,8 @@ use crate::types::error::{Error, Result};
 /// for sums, at any element size.
 pub(crate) const MAX_ELEMENTS: u64 = 1 << 58;
 
-/// One value for each axis.
-pub(crate) type PerAxis<T> = SmallVec<[T; 6]>;
+/// One value for each axis. A call moves its views many times, so only four need no allocation.
+pub(crate) type PerAxis<T> = SmallVec<[T; 4]>;
 
 /// A shape, with strides and an offset in elements. The last two axes are a matrix's rows and
 /// columns, and any before them are batch axes.
