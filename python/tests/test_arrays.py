@@ -79,7 +79,8 @@ def test_plain_subclasses_of_tensors_are_taken(torch):
 
     x = torch.ones(2, 2)
     for tensor in [torch.nn.Parameter(x, requires_grad=False), x.as_subclass(Tagged)]:
-        assert torch.equal(trihip.triu(tensor), x.triu())
+        result = trihip.triu(tensor)
+        assert type(result) is torch.Tensor and torch.equal(result, x.triu())
 
 
 def half_aligned(library, values, start, gap):
