@@ -257,6 +257,40 @@ def test_out_and_transforms_compile():
     assert_close((compiled(*ours), ours), (step(*theirs), theirs))
 
 
+def test_a_compiled_graph_keeps_its_tangents():
+    forward_ad = torch.autograd.forward_ad
+
+    def tangent(x):
+        with forward_ad.dual_level():
+            return forward_ad.unpack_dual(trihip.tril(forward_ad.make_dual(x, 2 * x))).tangent
+
+    x = torch.ones(2, 2)
+    assert_close(torch.compile(tangent, fullgraph=True, backend="eager")(x), 2 * x.tril())
+
+
+def test_a_tensor_made_in_inference_mode_mixes_with_others():
+    with torch.inference_mode():
+        constant = torch.ones(2, 2, dtype=torch.bfloat16)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_close(trihip.matmul(constant, torch.ones(2, 2)), 2 * constant)
+
+
+def test_a_backward_pass_is_seen_by_a_mode_and_takes_a_lazily_negated_gradient():
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class Names(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, arguments, options=None):
+            seen.append(function.name())
+            return function(*arguments, **(options or {}))
+
+    seen, x = [], torch.ones(2, 2, requires_grad=True)
+    result, negated = trihip.tril(x), torch._neg_view(torch.ones(2, 2))
+    assert_close(torch.autograd.grad(result, x, negated, retain_graph=True)[0], -result)
+    with Names():
+        torch.autograd.grad(result, x, torch.ones(2, 2))
+    assert "trihip::band" in seen
+
+
 def test_a_plan_inside_a_compiled_function_is_still_a_plan():
     def step(x):
         part = Lower(1)

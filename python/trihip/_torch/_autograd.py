@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch._C import DispatchKeySet
+from torch._C import DispatchKey, DispatchKeySet
 from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd.forward_ad import _set_fwd_grad_enabled
 from torch.autograd.function import _SingleLevelFunction
 
+from .. import _core
 from ._autocast import suspended
 from ._operator import Operator, Returned
 
@@ -30,7 +31,7 @@ class _Unsaved(NamedTuple):
 class _Caller(NamedTuple):
     """What holds outside `forward`, in which PyTorch turns both modes off."""
 
-    keyset: DispatchKeySet
+    below: DispatchKeySet
     has_grad: bool
     has_forward_grad: bool
 
@@ -46,7 +47,10 @@ def kernel(cls: type[Operator], overload: Any) -> Callable[..., Returned]:
         call = cls.unflatten(values)
         wanted = needs(ctx) if caller.has_grad else ()
         ctx.saved_names = call.saved(wanted) if wanted else ()
-        returned = _redispatch(overload, caller, values)
+        if _is_backend(caller.below):
+            returned = _core.directly(call.launch)
+        else:
+            returned = _redispatch(overload, caller, values)
 
         tensors = call.tensors()
         ctx.call = call.replace(
@@ -92,7 +96,14 @@ def kernel(cls: type[Operator], overload: Any) -> Callable[..., Returned]:
     function: Any = type(f"Trihip{cls.__name__}", (_SingleLevelFunction,), methods)
 
     def differentiate(keyset: DispatchKeySet, *values: Any) -> Returned:
-        caller = _Caller(keyset, torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled())
+        has_grad = torch.is_grad_enabled()
+        below = keyset & torch._C._after_autograd_keyset
+        # Every call of an ordinary backward pass has nothing to record.
+        if _is_backend(below) and not any(
+            _has_derivative(values[at], has_grad) for at in positions.values()
+        ):
+            return _core.directly(cls.unflatten(values).launch)
+        caller = _Caller(below, has_grad, torch._C._is_fwd_grad_enabled())
         if not torch._C._are_functorch_transforms_active():
             return function.apply(*values, caller)
         with enable_single_level_autograd_function():
@@ -101,14 +112,26 @@ def kernel(cls: type[Operator], overload: Any) -> Callable[..., Returned]:
     return differentiate
 
 
+def _is_backend(keys: DispatchKeySet) -> bool:
+    """Whether the dispatcher would go straight to our kernel, with no mode, transform or subclass
+    between. The way back through it takes longer than the launch."""
+    return keys.highestPriorityTypeId() in (DispatchKey.CPU, DispatchKey.CUDA)
+
+
+def _has_derivative(x: Tensor | None, has_grad: bool) -> bool:
+    # A compiled graph enters forward mode without telling Python, so only the tensor knows of that.
+    return x is not None and (
+        (has_grad and x.requires_grad) or torch._unpack_dual(x, 0).tangent is not None
+    )
+
+
 def _redispatch(overload: Any, caller: _Caller, values: list[Any]) -> Returned:
-    below = caller.keyset & torch._C._after_autograd_keyset
     with torch._C._AutoDispatchBelowAutograd():
         if not torch._C._are_functorch_transforms_active():
-            return overload.redispatch(below, *values)
+            return overload.redispatch(caller.below, *values)
         # Enclosing transforms record this call too.
         with (
             torch.set_grad_enabled(caller.has_grad),
             _set_fwd_grad_enabled(caller.has_forward_grad),
         ):
-            return overload.redispatch(below, *values)
+            return overload.redispatch(caller.below, *values)
