@@ -4,7 +4,8 @@
     python benches/causal.py
 
 An error is the length of the difference from the recurrence in float64, over that of the result,
-for the first tokens. The peer tunes itself for a minute or two on its first call.
+for the first tokens. The peer tunes itself for several minutes on its first run. On Hopper, its
+backward pass needs Triton 3.7.1 or newer.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import torch
 import trihip
 from fla.ops.gated_delta_rule import chunk_gated_delta_rule, fused_recurrent_gated_delta_rule
 from fla.ops.simple_gla import chunk_simple_gla, fused_recurrent_simple_gla
-from stopwatch import Stopwatch
+from stopwatch import Stopwatch, Work
 from torch import Tensor
 
 HEADS, WIDTH, SCALE = 16, 128, 128**-0.5
@@ -25,6 +26,7 @@ CHECKED_TOKENS = 1024
 NAMES = {False: "causal_matmul", True: "delta_rule"}
 
 Operands = dict[str, Tensor]
+Layer = Callable[[Operands], Tensor]
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ def theirs(given: Operands) -> Callable[[], Tensor]:
     return lambda: function(**given, scale=SCALE, output_final_state=decodes)[0]
 
 
-def replayed(work: Callable[[], Tensor]) -> Callable[[], None]:
+def replayed(work: Work) -> Work:
     """As a graph, which leaves only the time on the card. The peer's Python can take longer."""
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
@@ -112,15 +114,19 @@ def recurrence(given: Operands) -> Tensor:
     return torch.stack(outputs)
 
 
+def error_cells(own: float, peer: float) -> str:
+    if not own < 0.01:
+        raise AssertionError(f"trihip's error is {own}, and the peer's {peer}")
+    return f"{own:.2e} | {peer:.2e}"
+
+
 def errors(given: Operands) -> str:
     exact = recurrence(given)
     own, peer = (
         float((work(given)()[0, :CHECKED_TOKENS] - exact).norm() / exact.norm())
         for work in (ours, theirs)
     )
-    if not own < 0.01:
-        raise AssertionError(f"trihip's error is {own}, and the peer's {peer}")
-    return f"{own:.2e} | {peer:.2e}"
+    return error_cells(own, peer)
 
 
 def print_head(second: str, *others: str) -> None:
@@ -129,13 +135,59 @@ def print_head(second: str, *others: str) -> None:
     print(f"\n| Function | {columns} |\n" + "|---" * (10 + len(others)) + "|")
 
 
-def compared(stopwatch: Stopwatch, given: Operands) -> tuple[str, float]:
-    """The errors and times as cells of a table, and our own time."""
-    works, cells = [ours(given), theirs(given)], [errors(given)]
+def timed(stopwatch: Stopwatch, *works: Work) -> tuple[str, float]:
+    """Our times and the peer's as cells of a table, and our own as a graph."""
+    cells = []
     for pair in (works, map(replayed, works)):
         own, peer = map(stopwatch.milliseconds, pair)
         cells.append(f"{own:.3f} | {peer:.3f} | {peer / own:.2f}")
     return " | ".join(cells), own
+
+
+def compared(stopwatch: Stopwatch, given: Operands) -> tuple[str, float]:
+    """The same cells for a forward pass, after those of its errors."""
+    checked = errors(given)
+    times, own = timed(stopwatch, ours(given), theirs(given))
+    return f"{checked} | {times}", own
+
+
+def our_layer(given: Operands) -> Tensor:
+    q, k, v, g = (given[name].transpose(1, 2) for name in "qkvg")
+    return trihip.causal_matmul(q, k, v, log_decay=g, scale=SCALE).transpose(1, 2)
+
+
+def their_layer(given: Operands) -> Tensor:
+    return theirs(given)()
+
+
+def gradients(layer: Layer, given: Operands, wanted: str, grad: Tensor) -> tuple[Tensor, ...]:
+    leaves = {name: x.detach().requires_grad_(name in wanted) for name, x in given.items()}
+    with torch.enable_grad():
+        return tuple(torch.autograd.grad(layer(leaves), [leaves[name] for name in wanted], grad))
+
+
+def gradient_errors(wanted: str) -> str:
+    """Each side's is that of its worst gradient."""
+    given = operands(1, CHECKED_TOKENS, False, 1 / 16, Form())
+    grad = torch.randn_like(given["v"])
+    wide = {name: x.double() for name, x in given.items()}
+    exact = gradients(recurrence, wide, wanted, grad[0].double())
+
+    def error(layer: Layer) -> float:
+        pairs = zip(gradients(layer, given, wanted, grad), exact, strict=True)
+        return max(float((x - right).norm() / right.norm()) for x, right in pairs)
+
+    return error_cells(error(our_layer), error(their_layer))
+
+
+def print_training(stopwatch: Stopwatch) -> None:
+    print_head("Both passes of 4 × 4096, for")
+    given = operands(4, 4096, False, 1 / 16, Form())
+    grad = torch.randn_like(given["v"])
+    for wanted in ("qkv", "qkvg"):
+        works = [partial(gradients, f, given, wanted, grad) for f in (our_layer, their_layer)]
+        cells = f"{gradient_errors(wanted)} | {timed(stopwatch, *works)[0]}"
+        print(f"| causal_matmul | {', '.join(wanted)} | {cells} |")
 
 
 def main() -> None:
@@ -163,6 +215,8 @@ def main() -> None:
             batch, tokens = (1, 16384) if form.sequences else (4, 4096)
             cells, _ = compared(stopwatch, operands(batch, tokens, is_delta, 1 / 16, form))
             print(f"| {name} | {label} | {cells} |")
+
+    print_training(stopwatch)
 
 
 if __name__ == "__main__":
