@@ -9,7 +9,7 @@ backward pass needs Triton 3.7.1 or newer.
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -114,19 +114,20 @@ def recurrence(given: Operands) -> Tensor:
     return torch.stack(outputs)
 
 
-def error_cells(own: float, peer: float) -> str:
+def error_cells(exact: Sequence[Tensor], *sides: Sequence[Tensor]) -> str:
+    """The error of our worst result, and of the peer's."""
+    own, peer = (
+        max(float((x - right).norm() / right.norm()) for x, right in zip(side, exact, strict=True))
+        for side in sides
+    )
     if not own < 0.01:
         raise AssertionError(f"trihip's error is {own}, and the peer's {peer}")
     return f"{own:.2e} | {peer:.2e}"
 
 
 def errors(given: Operands) -> str:
-    exact = recurrence(given)
-    own, peer = (
-        float((work(given)()[0, :CHECKED_TOKENS] - exact).norm() / exact.norm())
-        for work in (ours, theirs)
-    )
-    return error_cells(own, peer)
+    sides = ([work(given)()[0, :CHECKED_TOKENS]] for work in (ours, theirs))
+    return error_cells([recurrence(given)], *sides)
 
 
 def print_head(second: str, *others: str) -> None:
@@ -167,17 +168,12 @@ def gradients(layer: Layer, given: Operands, wanted: str, grad: Tensor) -> tuple
 
 
 def gradient_errors(wanted: str) -> str:
-    """Each side's is that of its worst gradient."""
     given = operands(1, CHECKED_TOKENS, False, 1 / 16, Form())
     grad = torch.randn_like(given["v"])
     wide = {name: x.double() for name, x in given.items()}
     exact = gradients(recurrence, wide, wanted, grad[0].double())
-
-    def error(layer: Layer) -> float:
-        pairs = zip(gradients(layer, given, wanted, grad), exact, strict=True)
-        return max(float((x - right).norm() / right.norm()) for x, right in pairs)
-
-    return error_cells(error(our_layer), error(their_layer))
+    sides = (gradients(layer, given, wanted, grad) for layer in (our_layer, their_layer))
+    return error_cells(exact, *sides)
 
 
 def print_training(stopwatch: Stopwatch) -> None:
